@@ -1,0 +1,18 @@
+"""colonview's supported Python API is what `__all__` lists. Every submodule is internal."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from colonview.domain.errors import ColonviewError
+
+if TYPE_CHECKING:
+    from colonview.api import Job, Project, new_project, open_project
+
+__all__ = ["ColonviewError", "Job", "Project", "new_project", "open_project"]
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, so that the window and the jobs do not pay for pandas.
+    if name in __all__:
+        return getattr(import_module("colonview.api"), name)
+    raise AttributeError(f"module 'colonview' has no attribute '{name}'")

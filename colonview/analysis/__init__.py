@@ -1,0 +1,1 @@
+"""Scores and other results worked out from labels and predictions."""

@@ -1,0 +1,1 @@
+"""Frames, schemes, tracks and predictions, in plain Python and NumPy."""

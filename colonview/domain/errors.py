@@ -1,0 +1,5 @@
+"""The errors that people are meant to read."""
+
+
+class ColonviewError(Exception):
+    """A mistake or an obstacle, told in a sentence that names its cause."""

@@ -1,0 +1,48 @@
+"""Files that appear whole or not at all, and documents that carry a format version."""
+
+import json
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from colonview.domain.errors import ColonviewError
+
+Document = dict[str, Any]
+Upgrade = Callable[[Document], Document]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A scratch path that takes the place of `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_json(path: Path, document: Any) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps(document), encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ColonviewError(f"{path} is damaged: {error}.") from error
+
+
+def upgraded(document: Document, steps: Sequence[Upgrade], what: str) -> Document:
+    """`document` in the current format, less its version. `steps[0]` turns version 1 into 2."""
+    document = dict(document)
+    version = document.pop("version")
+    if version > len(steps) + 1:
+        raise ColonviewError(f"{what} comes from a newer colonview; update colonview to use it.")
+    for step in steps[version - 1 :]:
+        document = step(document)
+    return document

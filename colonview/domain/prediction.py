@@ -1,0 +1,102 @@
+"""What a model, or an imported file, says about one recording."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from colonview.domain.files import Upgrade, replacing, upgraded
+from colonview.domain.segments import NO_CLASS, Classes, Segments
+from colonview.domain.timetable import Frames
+
+UPGRADES: tuple[Upgrade, ...] = ()
+NO_ROW = -1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Prediction:
+    """Probabilities at sampled frames. It is never a label until a person accepts it."""
+
+    frame_count: int
+    frames: Frames
+    """The sampled frames, ascending: one for each row below."""
+    labels: tuple[str, ...]
+    probabilities: NDArray[np.float32]
+    choices: Classes
+    """The segment that each row settles on, as a position in `labels`."""
+    whole: bool
+    """Whether each frame takes its nearest sample's answer, as with a model.
+
+    An imported file answers only for the frames that it lists.
+    """
+
+    @cached_property
+    def rows(self) -> NDArray[np.int64]:
+        """For each frame, the row to show there, or `NO_ROW`.
+
+        The regular gaps of a sampled file are bridged, so that it draws as a band.
+        """
+        gaps = np.diff(self.frames)
+        stride = int(np.median(gaps)) if len(gaps) else 1
+        everything = np.arange(self.frame_count)
+        rows = np.searchsorted(self.frames[:-1] + (gaps + 1) // 2, everything, side="right")
+        if not self.whole:
+            rows[np.abs(self.frames[rows] - everything) >= stride] = NO_ROW
+        return rows
+
+    @property
+    def answered(self) -> Frames:
+        """The frames that are scored and exported."""
+        return np.arange(self.frame_count) if self.whole else self.frames
+
+    @cached_property
+    def graded(self) -> bool:
+        """False where the source gave bare labels."""
+        return bool(((self.probabilities > 0) & (self.probabilities < 1)).any())
+
+    @cached_property
+    def segments(self) -> Segments:
+        classes = np.where(self.rows == NO_ROW, NO_CLASS, self.choices[self.rows])
+        return Segments.from_classes(classes.astype(np.int16), self.labels)
+
+    def curve(self, label: str) -> NDArray[np.float32]:
+        """The probability of `label` at each frame; NaN where there is none."""
+        return self._spread(self.probabilities[:, self.labels.index(label)])
+
+    def confidence(self) -> NDArray[np.float32]:
+        """The probability of the chosen segment at each frame; NaN where there is none."""
+        chosen = self.probabilities[np.arange(len(self.frames)), self.choices]
+        return self._spread(np.where(self.choices == NO_CLASS, np.nan, chosen))
+
+    def at(self, frame: int) -> list[tuple[str, float]]:
+        """The labels and their probabilities at one frame, likeliest first."""
+        if (row := self.rows[frame]) == NO_ROW:
+            return []
+        pairs = zip(self.labels, self.probabilities[row].tolist(), strict=True)
+        return sorted((pair for pair in pairs if pair[1] >= 0), key=lambda pair: -pair[1])
+
+    def _spread(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
+        return np.where(self.rows == NO_ROW, np.nan, values[self.rows]).astype(np.float32)
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            np.savez_compressed(
+                file,
+                version=len(UPGRADES) + 1,
+                frame_count=self.frame_count,
+                frames=self.frames,
+                labels=np.array(self.labels, str),
+                probabilities=self.probabilities,
+                choices=self.choices,
+                whole=self.whole,
+            )
+
+    @classmethod
+    def load(cls, path: Path) -> "Prediction":
+        with np.load(path, allow_pickle=False) as file:
+            stored = {key: file[key] for key in file}
+        stored = {key: value if value.ndim else value.item() for key, value in stored.items()}
+        stored = upgraded(stored, UPGRADES, f"The prediction in {path}")
+        return cls(**{**stored, "labels": tuple(stored["labels"].tolist())})

@@ -1,0 +1,75 @@
+"""Labelled runs of frames, and changes to them."""
+
+import secrets
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.scheme import SEGMENTS
+
+UNLABELLED = ""
+
+
+class FrameRange(NamedTuple):
+    """Frames from `start` up to, and not including, `stop`."""
+
+    start: int
+    stop: int
+
+    @classmethod
+    def inclusive(cls, first: int, last: int, frame_count: int) -> "FrameRange":
+        """The range that a person names by its first and last frames, checked."""
+        for frame in (first, last):
+            check_frame(frame, frame_count)
+        if last < first:
+            raise ColonviewError(f"The last frame, {last}, comes before the first, {first}.")
+        return cls(first, last + 1)
+
+
+def check_frame(frame: int, frame_count: int) -> None:
+    if not 0 <= frame < frame_count:
+        raise ColonviewError(
+            f"Frame {frame} is outside the recording, whose frames are 0 to {frame_count - 1}."
+        )
+
+
+def new_id() -> int:
+    return secrets.randbits(63)
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    start: int
+    stop: int
+    label: str
+    track: str = SEGMENTS
+    author: str = ""
+    id: int = field(default_factory=new_id)
+
+    @property
+    def frames(self) -> FrameRange:
+        return FrameRange(self.start, self.stop)
+
+    @property
+    def last(self) -> int:
+        return self.stop - 1
+
+
+@dataclass(frozen=True)
+class Change:
+    """What an edit does to one recording. A span that is altered is removed and added."""
+
+    removed: tuple[Span, ...]
+    added: tuple[Span, ...]
+
+    @classmethod
+    def between(cls, before: Iterable[Span], after: Iterable[Span]) -> "Change":
+        old, new = set(before), set(after)
+        return cls(tuple(old - new), tuple(new - old))
+
+    def inverse(self) -> "Change":
+        return Change(self.added, self.removed)
+
+    def __bool__(self) -> bool:
+        return bool(self.removed or self.added)

@@ -1,0 +1,38 @@
+"""Times as people read and type them."""
+
+import re
+from fractions import Fraction
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.timetable import MILLISECOND, SECOND
+
+_CLOCK = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,4}):)?(\d{1,7}(?:\.\d{0,20})?|\.\d{1,20})")
+_UNITS = re.compile(
+    r"(?:(\d{1,3})h)?(?:(\d{1,4})m(?:ins?)?)?(?:(\d{1,7}(?:\.\d{1,20})?)(?:s|secs?|seconds?))?"
+)
+
+
+def parse_time(text: str) -> int:
+    """Nanoseconds from `83.5`, `83,5`, `1:23.5`, `00:01:23` or `1m 23s`."""
+    plain = "".join(text.lower().replace(",", ".").split())
+    match = _CLOCK.fullmatch(plain) or _UNITS.fullmatch(plain)
+    if plain and match:
+        hours, minutes, seconds = (Fraction(part or 0) for part in match.groups())
+        overflows = (match[2] and seconds >= 60) or (match[1] and minutes >= 60)
+        if not overflows:
+            return int((hours * 3600 + minutes * 60 + seconds) * SECOND)
+    raise ColonviewError(f"'{text}' is not a time; write it as 83.5, 1:23.5 or 00:01:23.")
+
+
+def milliseconds(time: int) -> int:
+    """Rounded up: rounded down, a frame's time would fall in the frame before."""
+    return -(-time // MILLISECOND)
+
+
+def format_time(time: int, *, exact: bool = False) -> str:
+    """`12:41` or `1:02:03`, with milliseconds if `exact`."""
+    seconds, rest = divmod(milliseconds(time), 1000)
+    minutes, seconds = divmod(seconds, 60)
+    hours, minutes = divmod(minutes, 60)
+    clock = f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+    return f"{clock}.{rest:03}" if exact else clock

@@ -1,0 +1,1 @@
+"""Background jobs: their settings, their folders and how they start."""

@@ -1,0 +1,1 @@
+"""Pictures: frame indexes and the readers that use them."""

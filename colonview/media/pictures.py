@@ -1,0 +1,67 @@
+"""A folder of numbered pictures as a recording."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from colonview.domain.files import replacing
+from colonview.media.source import DamagedFrameError, Picture, Size
+
+SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+# The last number before the suffix. One REAL-Colon video writes them as `17.0`.
+_NUMBER = re.compile(r"(\d{1,18})(?:\.0)?\D*$")
+
+
+def number_in(name: str) -> int:
+    match = _NUMBER.search(name)
+    return int(match[1]) if match else -1
+
+
+def list_pictures(folder: Path) -> list[str]:
+    """The pictures' file names, with numbers in them ordered by value."""
+    names = [
+        entry.name
+        for entry in os.scandir(folder)
+        if entry.name.lower().endswith(SUFFIXES) and not entry.name.startswith(".")
+    ]
+    return sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name.lower()))
+
+
+def fingerprint(folder: Path, names: list[str]) -> str:
+    """A digest of all the names and of the first, middle and last pictures."""
+    digest = hashlib.sha256(os.fsencode("/".join(names)))
+    for name in (*names[:1], *names[len(names) // 2 :][:1], *names[-1:]):
+        digest.update((folder / name).read_bytes())
+    return digest.hexdigest()[:24]
+
+
+def read_picture(path: Path) -> Picture:
+    content = np.fromfile(path, np.uint8) if path.is_file() else np.empty(0, np.uint8)
+    picture = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
+    if picture is None:
+        raise DamagedFrameError(f"The picture {path} cannot be read.")
+    return np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB), np.uint8)
+
+
+def write_png(path: Path, picture: Picture) -> None:
+    with replacing(path) as scratch:
+        cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tofile(scratch)
+
+
+class PictureReader:
+    def __init__(self, folder: Path, names: list[str]) -> None:
+        self.frame_count = len(names)
+        self._folder, self._names = folder, names
+
+    def read(self, frame: int, size: Size | None = None) -> Picture:
+        picture = read_picture(self._folder / self._names[frame])
+        if size is None:
+            return picture
+        return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+    def close(self) -> None:
+        """No file stays open between reads."""

@@ -1,0 +1,147 @@
+"""Exact frames from a video file."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from colonview.media.source import DamagedFrameError, Picture, Size
+from colonview.media.video_index import (
+    DTS,
+    HIDDEN,
+    KEY,
+    MISSING,
+    POSITION,
+    PTS,
+    SIZE,
+    VideoIndex,
+    decode,
+    open_stream,
+    packets_of,
+)
+
+# Decoded pictures kept for stepping back: 48 at 1080p, about 150 MB.
+_RECENT_PIXELS = 48 * 1920 * 1080
+_MOST_RECENT = 300
+
+
+class VideoReader:
+    """Each packet enters the decoder stamped with its frame number, so the picture that comes out
+    names itself, whatever the container did to timestamps after a seek."""
+
+    def __init__(self, path: Path, index: VideoIndex) -> None:
+        self.frame_count = index.timetable.frame_count
+        self._path, self._index = path, index
+        self._keys = np.flatnonzero(index.packets[:, KEY])
+        self._key_frames = np.maximum.accumulate(index.frame_of_packet[self._keys])
+        pts = index.packets[self._keys, PTS]
+        self._by_timestamp = bool((pts != MISSING).all() and (np.diff(pts) > 0).all())
+        marks = index.packets[self._keys][:, [PTS if self._by_timestamp else POSITION, SIZE]]
+        self._key_by_mark = dict(zip(map(tuple, marks.tolist()), self._keys.tolist(), strict=True))
+        self._capacity = min(_MOST_RECENT, max(2, _RECENT_PIXELS // (index.width * index.height)))
+        self._recent: OrderedDict[int, av.VideoFrame] = OrderedDict()
+        self._converter = VideoReformatter()
+        self._container, self._stream = open_stream(path)
+        self._pictures = self._decode_from(0, packets_of(self._container, self._stream))
+        self._reached = -1
+        self._asked = -1
+        self._needed_from = 0
+
+    def read(self, frame: int, size: Size | None = None) -> Picture:
+        going_back = 0 < self._asked - frame <= self._capacity
+        self._asked = frame
+        if frame not in self._recent:
+            self._needed_from = frame - self._capacity + 1 if going_back else frame
+            self._fetch(frame)
+        turns = self._index.quarter_turns
+        width, height = size or (self._index.width, self._index.height)
+        if turns % 2:
+            width, height = height, width
+        rgb = self._converter.reformat(
+            self._recent[frame], width, height, "rgb24", interpolation="AREA"
+        )
+        return np.ascontiguousarray(np.rot90(rgb.to_ndarray(), turns), np.uint8)
+
+    def close(self) -> None:
+        self._recent.clear()
+        self._container.close()
+
+    def _fetch(self, frame: int) -> None:
+        # By display position: in an open group, the frames just before a keyframe follow it in
+        # the file but need the group before.
+        key = int(np.searchsorted(self._key_frames, frame, side="right")) - 1
+        key_frame = self._key_frames[key] if key >= 0 else 0
+        if key_frame - 1 <= self._reached < frame and self._run_to(frame):
+            return
+        # Some packets are flagged as keyframes yet only begin a gradual refresh.
+        for start in (key, key - 1):
+            self._seek(start)
+            if self._run_to(frame):
+                return
+        raise DamagedFrameError(f"Frame {frame} of {self._path.name} is damaged.")
+
+    def _run_to(self, frame: int) -> bool:
+        for picture in self._pictures:
+            if picture.pts is None or picture.pts == HIDDEN:
+                continue
+            self._reached = picture.pts
+            if picture.pts >= self._needed_from:
+                self._recent[picture.pts] = picture
+                self._recent.move_to_end(picture.pts)
+                if len(self._recent) > self._capacity:
+                    self._recent.popitem(last=False)
+            if picture.pts >= frame:
+                return picture.pts == frame
+        self._reached = self.frame_count
+        return False
+
+    def _seek(self, key: int) -> None:
+        """Restart decoding at the `key`th keyframe. Containers land early or late, so check."""
+        self._reached = -1
+        wanted = int(self._keys[key]) if key > 0 else 0
+        aim, step = key, 1
+        while aim > 0:
+            if packets := self._packets_from(wanted, int(self._keys[aim])):
+                self._pictures = self._decode_from(wanted, packets)
+                return
+            aim, step = aim - step, step * 4
+        self._container.close()
+        self._container, self._stream = open_stream(self._path)
+        packets = packets_of(self._container, self._stream)
+        for _ in range(wanted):
+            next(packets, None)
+        self._pictures = self._decode_from(wanted, packets)
+
+    def _packets_from(self, wanted: int, aim: int) -> Iterator["av.Packet[VideoStream]"] | None:
+        """The packets from number `wanted` on, if a seek to packet `aim` lands in time."""
+        pts, dts = self._index.packets[aim, [PTS, DTS]].tolist()
+        if pts == dts == MISSING:
+            return None
+        try:
+            self._container.seek(dts if pts == MISSING else pts, stream=self._stream)
+        except av.FFmpegError:
+            return None
+        packets = packets_of(self._container, self._stream)
+        for packet in packets:
+            mark = (packet.pts if self._by_timestamp else packet.pos, packet.size)
+            number = self._key_by_mark.get(mark, -1) if packet.is_keyframe else -1
+            if number >= wanted:
+                return chain([packet], packets) if number == wanted else None
+        return None
+
+    def _decode_from(
+        self, number: int, packets: Iterator["av.Packet[VideoStream]"]
+    ) -> Iterator[av.VideoFrame]:
+        stream = self._stream
+        for frame, packet in zip(self._index.frame_of_packet[number:], packets, strict=False):
+            packet.pts = int(frame)
+            # A picture that nobody wants and nothing refers to need not be decoded.
+            unwanted = HIDDEN < frame < self._needed_from
+            stream.codec_context.skip_frame = "NONREF" if unwanted else "DEFAULT"
+            yield from decode(stream, packet)
+        yield from decode(stream, None)

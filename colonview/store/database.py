@@ -1,0 +1,98 @@
+"""The SQLite file that holds all that people entered."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from colonview.domain.errors import ColonviewError
+from colonview.store import schema
+
+
+class Database:
+    """One thread's connection.
+
+    SQLite's default rollback journal stays on, because write-ahead logging fails on network drives.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._explaining():
+            self._connection = sqlite3.connect(path, isolation_level=None, timeout=15)
+        try:
+            self.rows("PRAGMA foreign_keys = ON")
+            self.rows("PRAGMA synchronous = FULL")
+            self._migrate()
+        except ColonviewError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        with self._explaining():
+            return self._connection.execute(query, values).fetchall()
+
+    def value(self, query: str, *values: object) -> Any:
+        rows = self.rows(query, *values)
+        return rows[0][0] if rows else None
+
+    def for_each(self, query: str, rows: Sequence[Sequence[object]]) -> None:
+        with self._explaining():
+            self._connection.executemany(query, rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, with other writers held off from the first read. Nests."""
+        if self._connection.in_transaction:
+            yield
+            return
+        self.rows("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.rows("COMMIT")
+        finally:
+            self._connection.rollback()
+
+    def outside_revision(self) -> int:
+        """A number that changes whenever another connection has written."""
+        return int(self.value("PRAGMA data_version"))
+
+    def setting(self, key: str, default: Any = None) -> Any:
+        stored = self.value("SELECT value FROM settings WHERE key = ?", key)
+        return default if stored is None else json.loads(stored)
+
+    def set_setting(self, key: str, value: Any) -> None:
+        self.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, json.dumps(value))
+
+    def _migrate(self) -> None:
+        ours = self.value("PRAGMA application_id") == schema.APPLICATION_ID
+        if not ours and self.value("SELECT count(*) FROM sqlite_master"):
+            raise ColonviewError(f"{self.path} is not a colonview project.")
+        version = self.value("PRAGMA user_version")
+        if version > len(schema.MIGRATIONS):
+            raise ColonviewError(
+                f"{self.path.parent} comes from a newer colonview; update colonview to open it."
+            )
+        if version == len(schema.MIGRATIONS):
+            return
+        if version:
+            backup = self.path.with_suffix(f".version-{version}.sqlite")
+            with self._explaining(), closing(sqlite3.connect(backup)) as copy:
+                self._connection.backup(copy)
+        with self.transaction():
+            for step in schema.MIGRATIONS[self.value("PRAGMA user_version") :]:
+                for statement in step:
+                    self.rows(statement)
+            self.rows(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+            self.rows(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise ColonviewError(f"{self.path} could not be read or written: {error}.") from error

@@ -1,0 +1,51 @@
+"""Predictions: a folder for each name, with a file for each recording."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+from colonview.domain.files import read_json, write_json
+from colonview.domain.prediction import Prediction
+
+_ABOUT = "about.json"
+
+
+class PredictionStore:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def names(self, recording: int | None = None) -> list[str]:
+        """All names, or those that cover one recording, the latest written first."""
+        files = self._folder.glob(f"*/{_ABOUT if recording is None else f'{recording}.npz'}")
+        newest_first = sorted(files, key=lambda file: -file.stat().st_mtime_ns)
+        return [read_json(file.with_name(_ABOUT))["name"] for file in newest_first]
+
+    def revision(self) -> frozenset[tuple[str, int]]:
+        """A value that changes whenever a prediction is written."""
+        return frozenset((path.name, path.stat().st_mtime_ns) for path in self._folder.glob("*"))
+
+    def load(self, name: str, recording: int) -> Prediction | None:
+        path = self._path(name, recording)
+        return Prediction.load(path) if path.exists() else None
+
+    def save(self, name: str, recording: int, prediction: Prediction) -> None:
+        prediction.save(self._prepare(name, recording))
+
+    def take(self, name: str, recording: int, file: Path) -> None:
+        """Move a job's file in, unless another process just has."""
+        with suppress(FileNotFoundError):
+            file.replace(self._prepare(name, recording))
+
+    def remove(self, recording: int) -> None:
+        for file in self._folder.glob(f"*/{recording}.npz"):
+            file.unlink()
+
+    def _path(self, name: str, recording: int) -> Path:
+        # A name is a user's text, so it never becomes part of a path.
+        return self._folder / hashlib.sha256(name.encode()).hexdigest()[:16] / f"{recording}.npz"
+
+    def _prepare(self, name: str, recording: int) -> Path:
+        path = self._path(name, recording)
+        if not path.with_name(_ABOUT).exists():
+            write_json(path.with_name(_ABOUT), {"name": name})
+        return path

@@ -1,0 +1,89 @@
+"""The project's recordings and their tables of times."""
+
+import json
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from colonview.domain.recording import Part, Recording
+from colonview.domain.timetable import Frames, Timetable
+from colonview.store.database import Database
+
+_COLUMNS = (
+    *("id", "name", "kind", "patient", "centre", "parts"),
+    *("frame_count", "width", "height", "duration", "synthetic"),
+)
+
+
+class RecordingStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._folder = database.path.parent
+
+    def all(self) -> list[Recording]:
+        recordings = []
+        for row in self._database.rows(f"SELECT {', '.join(_COLUMNS)} FROM recordings ORDER BY id"):
+            values = dict(zip(_COLUMNS, row, strict=True))
+            values["synthetic"] = bool(values["synthetic"])
+            values["parts"] = tuple(
+                Part(self._folder / path, digest) for path, digest in json.loads(values["parts"])
+            )
+            recordings.append(Recording(**values))
+        return recordings
+
+    def add(self, recording: Recording, timetable: Timetable, numbers: Frames | None) -> Recording:
+        """Store a recording under a new id, with an empty reference label set."""
+        parts = [[self._portable(part.path), part.fingerprint] for part in recording.parts]
+        values = {**vars(recording), "id": None, "parts": json.dumps(parts)}
+        with self._database.transaction():
+            identity = self._database.value(
+                f"INSERT INTO recordings ({', '.join(_COLUMNS)})"
+                f" VALUES ({', '.join('?' * len(_COLUMNS))}) RETURNING id",
+                *(values[column] for column in _COLUMNS),
+            )
+            self._database.rows(
+                "INSERT INTO frame_tables VALUES (?, ?, ?)",
+                identity,
+                _pack(timetable.edges),
+                None if numbers is None else _pack(numbers),
+            )
+            self._database.rows(
+                "INSERT INTO label_sets (recording, reference) VALUES (?, 1)", identity
+            )
+        return replace(recording, id=identity)
+
+    def update_details(self, recording: Recording) -> None:
+        self._database.rows(
+            "UPDATE recordings SET name = ?, patient = ?, centre = ? WHERE id = ?",
+            *(recording.name, recording.patient, recording.centre, recording.id),
+        )
+
+    def remove(self, recording: Recording) -> None:
+        self._database.rows("DELETE FROM recordings WHERE id = ?", recording.id)
+
+    def timetable(self, recording: Recording) -> Timetable:
+        query = "SELECT times FROM frame_tables WHERE recording = ?"
+        edges = _unpack(self._database.value(query, recording.id))
+        return Timetable(edges, known=recording.duration is not None)
+
+    def file_numbers(self, recording: Recording) -> Frames | None:
+        """The number in each picture's file name; None for a video."""
+        query = "SELECT numbers FROM frame_tables WHERE recording = ?"
+        packed = self._database.value(query, recording.id)
+        return None if packed is None else _unpack(packed)
+
+    def _portable(self, path: Path) -> str:
+        """Media inside the project's folder move with it."""
+        inside = path.is_relative_to(self._folder)
+        return (path.relative_to(self._folder) if inside else path).as_posix()
+
+
+def _pack(values: NDArray[np.int64]) -> bytes:
+    return zlib.compress(np.diff(values, prepend=0).astype("<i8").tobytes())
+
+
+def _unpack(packed: bytes) -> NDArray[np.int64]:
+    return np.cumsum(np.frombuffer(zlib.decompress(packed), "<i8"))

@@ -1,0 +1,61 @@
+"""The project database's format, as the steps that build it."""
+
+APPLICATION_ID = int.from_bytes(b"CLNV")
+
+# Step N takes a database from version N to N + 1. A released step never changes.
+MIGRATIONS: list[list[str]] = [
+    [
+        "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        """CREATE TABLE recordings (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            name TEXT NOT NULL UNIQUE,
+            kind TEXT NOT NULL,
+            patient TEXT NOT NULL,
+            centre TEXT NOT NULL,
+            parts TEXT NOT NULL,
+            frame_count INTEGER NOT NULL,
+            width INTEGER NOT NULL,
+            height INTEGER NOT NULL,
+            duration INTEGER,
+            synthetic INTEGER NOT NULL
+        )""",
+        """CREATE TABLE frame_tables (
+            recording INTEGER PRIMARY KEY REFERENCES recordings ON DELETE CASCADE,
+            times BLOB NOT NULL,
+            numbers BLOB
+        )""",
+        """CREATE TABLE label_sets (
+            id INTEGER PRIMARY KEY,
+            recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
+            reader TEXT NOT NULL DEFAULT '',
+            reference INTEGER NOT NULL
+        )""",
+        "CREATE UNIQUE INDEX one_reference ON label_sets (recording) WHERE reference",
+        """CREATE TABLE spans (
+            id INTEGER PRIMARY KEY,
+            label_set INTEGER NOT NULL REFERENCES label_sets ON DELETE CASCADE,
+            track TEXT NOT NULL,
+            label TEXT NOT NULL,
+            start INTEGER NOT NULL,
+            stop INTEGER NOT NULL CHECK (0 <= start AND start < stop),
+            author TEXT NOT NULL
+        )""",
+        "CREATE INDEX spans_in_order ON spans (label_set, track, start)",
+        """CREATE TABLE edits (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            summary TEXT NOT NULL,
+            author TEXT NOT NULL,
+            time TEXT NOT NULL,
+            state TEXT NOT NULL CHECK (state IN ('done', 'undone', 'abandoned'))
+        )""",
+        "CREATE INDEX edits_by_state ON edits (state)",
+        """CREATE TABLE changes (
+            label_set INTEGER NOT NULL REFERENCES label_sets ON DELETE CASCADE,
+            edit INTEGER NOT NULL REFERENCES edits,
+            removed TEXT NOT NULL,
+            added TEXT NOT NULL,
+            PRIMARY KEY (label_set, edit)
+        )""",
+        "CREATE INDEX changes_by_edit ON changes (edit)",
+    ],
+]
