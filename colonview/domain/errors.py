@@ -3,3 +3,7 @@
 
 class ColonviewError(Exception):
     """A mistake or an obstacle, told in a sentence that names its cause."""
+
+
+class MissingWeightsError(ColonviewError):
+    """The encoder's weights cannot be had, which a local file would remedy."""

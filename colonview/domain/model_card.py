@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from colonview.domain.files import Document, Upgrade, read_json, upgraded, write_json
+from colonview.domain.recording import Recording
 
 UPGRADES: tuple[Upgrade, ...] = ()
 CARD_FILE = "model.json"
@@ -33,6 +34,16 @@ class ModelCard:
     metrics: Document
     curves: list[Document]
     device: str
+
+    def side_of(self, recording: Recording) -> str:
+        """`TEST` for any recording whose pictures and patient had no part in making the model."""
+        for side in (TRAINING, VALIDATION):
+            if (
+                recording.digest in self.recordings[side]
+                or recording.patient in self.patients[side]
+            ):
+                return side
+        return TEST
 
     def save(self, folder: Path) -> None:
         write_json(folder / CARD_FILE, {"version": len(UPGRADES) + 1, **asdict(self)})

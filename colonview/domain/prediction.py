@@ -1,5 +1,6 @@
 """What a model, or an imported file, says about one recording."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,11 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.files import Upgrade, replacing, upgraded
-from colonview.domain.segments import NO_CLASS, Classes, Segments
+from colonview.domain.scheme import SEGMENTS, Scheme
+from colonview.domain.segments import NO_CLASS, Classes, Segments, true_runs
+from colonview.domain.spans import Span
 from colonview.domain.timetable import Frames
 
 UPGRADES: tuple[Upgrade, ...] = ()
 NO_ROW = -1
+FINDING_THRESHOLD = 0.5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,6 +35,24 @@ class Prediction:
 
     An imported file answers only for the frames that it lists.
     """
+
+    @classmethod
+    def from_spans(cls, frame_count: int, spans: Sequence[Span]) -> "Prediction":
+        labels = tuple(dict.fromkeys(span.label for span in spans))
+        probabilities = np.zeros((frame_count, len(labels)), np.float32)
+        choices = np.full(frame_count, NO_CLASS, np.int16)
+        for span in spans:
+            probabilities[span.start : span.stop, labels.index(span.label)] = 1
+            if span.track == SEGMENTS:
+                choices[span.start : span.stop] = labels.index(span.label)
+        return cls(
+            frame_count=frame_count,
+            frames=np.arange(frame_count),
+            labels=labels,
+            probabilities=probabilities,
+            choices=choices,
+            whole=True,
+        )
 
     @cached_property
     def rows(self) -> NDArray[np.int64]:
@@ -60,6 +82,15 @@ class Prediction:
     def segments(self) -> Segments:
         classes = np.where(self.rows == NO_ROW, NO_CLASS, self.choices[self.rows])
         return Segments.from_classes(classes.astype(np.int16), self.labels)
+
+    def spans(self, scheme: Scheme) -> list[Span]:
+        """The segments, and the runs in which any other label is at least as likely as not."""
+        others = [label for label in map(scheme.describe, self.labels) if label.track != SEGMENTS]
+        return list(self.segments.spans) + [
+            Span(*run, label.name, label.track)
+            for label in others
+            for run in true_runs(self.curve(label.name) >= FINDING_THRESHOLD)
+        ]
 
     def curve(self, label: str) -> NDArray[np.float32]:
         """The probability of `label` at each frame; NaN where there is none."""

@@ -36,3 +36,10 @@ def format_time(time: int, *, exact: bool = False) -> str:
     hours, minutes = divmod(minutes, 60)
     clock = f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
     return f"{clock}.{rest:03}" if exact else clock
+
+
+def format_wait(seconds: float) -> str:
+    """An estimate, no more precise than it deserves: `40 s`, `12 min`, `2.5 h`."""
+    if seconds < 90:
+        return f"{max(5, 5 * round(seconds / 5))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

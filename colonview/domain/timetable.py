@@ -25,7 +25,9 @@ class Timetable:
     """False where the rate is only nominal."""
 
     @classmethod
-    def from_ticks(cls, ticks: NDArray[np.int64], tick: Fraction, known: bool = True) -> "Timetable":
+    def from_ticks(
+        cls, ticks: NDArray[np.int64], tick: Fraction, known: bool = True
+    ) -> "Timetable":
         # Python's integers, because hours of 90 kHz ticks times a billion overflow 64 bits.
         scaled = (ticks - ticks[0]).astype(object) * (tick.numerator * SECOND) // tick.denominator
         return cls(scaled.astype(np.int64), known)

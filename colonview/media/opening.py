@@ -70,7 +70,9 @@ def _open_part(part: Part, cache: Path) -> Reader:
     from colonview.media import video, video_index
 
     _check_content(part, video_index.fingerprint(part.path))
-    return video.VideoReader(part.path, video_index.cached_index(part.path, part.fingerprint, cache))
+    return video.VideoReader(
+        part.path, video_index.cached_index(part.path, part.fingerprint, cache)
+    )
 
 
 def _check_content(part: Part, found: str) -> None:

@@ -9,9 +9,8 @@ import cv2
 import numpy as np
 
 from colonview.domain.files import replacing
-from colonview.media.source import DamagedFrameError, Picture, Size
+from colonview.media.source import PICTURE_SUFFIXES, DamagedFrameError, Picture, Size
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 # The last number before the suffix. One REAL-Colon video writes them as `17.0`.
 _NUMBER = re.compile(r"(\d{1,18})(?:\.0)?\D*$")
 
@@ -26,7 +25,7 @@ def list_pictures(folder: Path) -> list[str]:
     names = [
         entry.name
         for entry in os.scandir(folder)
-        if entry.name.lower().endswith(SUFFIXES) and not entry.name.startswith(".")
+        if entry.name.lower().endswith(PICTURE_SUFFIXES) and not entry.name.startswith(".")
     ]
     return sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name.lower()))
 

@@ -9,6 +9,12 @@ from numpy.typing import NDArray
 from colonview.domain.errors import ColonviewError
 from colonview.domain.timetable import Frames, Timetable
 
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".mxf", ".dv"),
+    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".h264", ".h265"),
+)
+
 Picture = NDArray[np.uint8]
 """Rows, columns and RGB, upright and with square pixels."""
 Size = tuple[int, int]

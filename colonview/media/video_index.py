@@ -76,7 +76,9 @@ def open_stream(path: Path) -> tuple[InputContainer, VideoStream]:
     raise ColonviewError(f"{path.name} holds no video that can be decoded.")
 
 
-def packets_of(container: InputContainer, stream: VideoStream) -> Iterator["av.Packet[VideoStream]"]:
+def packets_of(
+    container: InputContainer, stream: VideoStream
+) -> Iterator["av.Packet[VideoStream]"]:
     """The packets from the present position, up to the end or to where the file is cut off."""
     with suppress(av.InvalidDataError, av.EOFError):
         yield from (packet for packet in container.demux(stream) if packet.size)

@@ -20,6 +20,9 @@ class PredictionStore:
         newest_first = sorted(files, key=lambda file: -file.stat().st_mtime_ns)
         return [read_json(file.with_name(_ABOUT))["name"] for file in newest_first]
 
+    def recordings(self, name: str) -> set[int]:
+        return {int(file.stem) for file in self._path(name, 0).parent.glob("*.npz")}
+
     def revision(self) -> frozenset[tuple[str, int]]:
         """A value that changes whenever a prediction is written."""
         return frozenset((path.name, path.stat().st_mtime_ns) for path in self._folder.glob("*"))

@@ -1,0 +1,75 @@
+"""Scores together with what they rest on, so that none is taken for more than it is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from colonview.analysis.segment_scores import Tally, pooled_scores
+from colonview.domain.files import Document
+from colonview.domain.model_card import TEST, TRAINING, VALIDATION
+from colonview.domain.recording import Recording
+from colonview.domain.scheme import Scheme
+
+FEW_PATIENTS = 5
+
+
+@dataclass(frozen=True)
+class Scored:
+    recording: Recording
+    side: str | None
+    """The side of the model's split that it was on; None where that is not known."""
+    tally: Tally
+
+
+def evaluation(scored: Sequence[Scored], scheme: Scheme) -> Document:
+    """Pool every recording, and name those that shaped the model."""
+    scored = [each for each in scored if each.tally.confusion.any()]
+    unseen = [each for each in scored if each.side == TEST]
+    named = {
+        side: [each.recording.name for each in scored if each.side == side]
+        for side in (TRAINING, VALIDATION)
+    }
+    notes = []
+    if named[TRAINING]:
+        notes.append(f"Not held out: the model was trained on {', '.join(named[TRAINING])}.")
+    if named[VALIDATION]:
+        notes.append(f"Not held out: the model was picked on {', '.join(named[VALIDATION])}.")
+    if 0 < (patients := len({each.recording.patient for each in unseen})) < FEW_PATIENTS:
+        counted = "1 held-out patient" if patients == 1 else f"{patients} held-out patients"
+        notes.append(f"With {counted}, expect the score to vary widely on the next.")
+    synthetic = any(each.recording.synthetic for each in scored)
+    if synthetic:
+        notes.append("A score on synthetic recordings says nothing about real procedures.")
+    result = {
+        **pooled_scores([each.tally for each in scored], scheme),
+        "held_out": bool(scored) and len(unseen) == len(scored),
+        "trained_on": named[TRAINING],
+        "validated_on": named[VALIDATION],
+        "synthetic": synthetic,
+        "recordings": [_alone(each, scheme) for each in scored],
+        "notes": notes,
+    }
+    if 0 < len(unseen) < len(scored):
+        result["held_out_only"] = pooled_scores([each.tally for each in unseen], scheme)
+    return result
+
+
+def training_outcome(scored: Sequence[Scored], scheme: Scheme) -> Document:
+    """The test patients' scores, with the other sides' under their own keys."""
+    sides = {
+        side: evaluation([each for each in scored if each.side == side], scheme)
+        for side in (TRAINING, VALIDATION, TEST)
+    }
+    outcome = sides.pop(TEST)
+    outcome["synthetic"] = any(each.recording.synthetic for each in scored)
+    if not outcome["held_out"]:
+        outcome["notes"].append(
+            "There is no held-out score, because no labelled patient is left to test on. "
+            "Label another patient's recording to get one."
+        )
+    return outcome | {side: scores for side, scores in sides.items() if scores["frames"]}
+
+
+def _alone(scored: Scored, scheme: Scheme) -> Document:
+    scores = pooled_scores([scored.tally], scheme)
+    del scores["confusion"]
+    return {"name": scored.recording.name, "side": scored.side, **scores}

@@ -1,0 +1,73 @@
+"""Data goes to stdout; progress and messages go to stderr."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+
+from colonview.services.jobs import Jobs
+from colonview.services.recordings import Progress
+from colonview.services.workspace import Workspace
+
+ProjectArgument = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
+RecordingArgument = Annotated[str, typer.Argument(metavar="RECORDING", help="A recording's name.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+
+
+def open_workspace(path: Path) -> Workspace:
+    workspace = Workspace.open(path)
+    Jobs(workspace).collect()
+    return workspace
+
+
+def say(message: str) -> None:
+    _console(stderr=True).print(message, soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(*headings, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(str, row))
+    console = _console(stderr=False)
+    if not console.is_terminal:
+        console.width = 10_000
+    console.print(table)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A live bar on a terminal; elsewhere, such as in a log, a line for each tenth."""
+    console = _console(stderr=True)
+    columns = (
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+    )
+    with bars.Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=1)
+        tenths = 0
+
+        def update(subject: str, done: float) -> None:
+            nonlocal tenths
+            bar.update(task, description=subject, completed=done)
+            if not console.is_terminal and int(done * 10) > tenths:
+                tenths = int(done * 10)
+                say(f"{done:4.0%}  {subject}")
+
+        yield update
+
+
+def _console(*, stderr: bool) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)

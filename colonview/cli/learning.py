@@ -1,0 +1,178 @@
+"""Commands that train, predict and evaluate, and the one that looks after their jobs."""
+
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from colonview.cli.console import (
+    JsonOption,
+    ProjectArgument,
+    open_workspace,
+    print_json,
+    print_table,
+    say,
+)
+from colonview.cli.following import follow, print_scores
+from colonview.domain.errors import ColonviewError
+from colonview.domain.files import Document
+from colonview.jobs.folder import JobStatus
+from colonview.services import learning
+from colonview.services.jobs import Jobs
+from colonview.services.workspace import Workspace
+
+commands = typer.Typer()
+
+Detach = Annotated[bool, Option("--detach", help="Return as soon as the job has started.")]
+On = Annotated[Literal["local"], Option(help="Where the job runs.")]
+Recordings = Annotated[
+    list[str] | None, Argument(metavar="[RECORDING]...", help="By default, all of them.")
+]
+ModelName = Annotated[str | None, Option(metavar="NAME", help="By default, the current model.")]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as steps=500; repeatable.")
+]
+
+
+@commands.command()
+def train(
+    project: ProjectArgument,
+    model: Annotated[str | None, Option(help="The architecture; colontcn by default.")] = None,
+    recipe: Annotated[str | None, Option(help="quick (the default) or paper.")] = None,
+    protocol: Annotated[Literal["holdout"], Option(help="How patients are split.")] = "holdout",
+    name: Annotated[str | None, Option(help="A name for the model and its predictions.")] = None,
+    kind: Annotated[str | None, Option(help="By default, the kind with most labelled.")] = None,
+    assignments: Assignments = None,
+    on: On = "local",
+    detach: Detach = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Train on the labels, score on held-out patients, and predict every recording."""
+    chosen = {key: value for key, value in {"model": model, "recipe": recipe}.items() if value}
+    with open_workspace(project) as workspace:
+        overrides = chosen | parse_assignments(assignments)
+        job_id = learning.start_training(workspace, overrides, name=name, kind=kind)
+        status = _await(workspace, job_id, detach)
+    _report(status, as_json, {"metrics": status.metrics})
+
+
+@commands.command()
+def predict(
+    project: ProjectArgument,
+    recordings: Recordings = None,
+    model: ModelName = None,
+    on: On = "local",
+    detach: Detach = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Predict recordings. The prediction takes the model's name."""
+    with open_workspace(project) as workspace:
+        job_id = learning.start_prediction(workspace, model, recordings or ())
+        status = _await(workspace, job_id, detach)
+    _report(status, as_json, {})
+
+
+@commands.command()
+def evaluate(
+    project: ProjectArgument,
+    recordings: Recordings = None,
+    model: ModelName = None,
+    prediction: Annotated[
+        str | None, Option(metavar="NAME", help="Score this stored prediction; needs no job.")
+    ] = None,
+    target: Annotated[str | None, Option(help="Score a prediction of this finding.")] = None,
+    on: On = "local",
+    detach: Detach = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Score a model, or a stored prediction, against the labels."""
+    if model and prediction:
+        raise ColonviewError("Give either --model or --prediction, not both.")
+    if target and not prediction:
+        raise ColonviewError("--target scores a stored prediction, so it needs --prediction.")
+    with open_workspace(project) as workspace:
+        if prediction:
+            from colonview.services.scoring import score_prediction
+
+            metrics = score_prediction(workspace, prediction, recordings or (), target)
+            _show(prediction, metrics, metrics if as_json else None)
+        else:
+            job_id = learning.start_evaluation(workspace, model, recordings or ())
+            status = _await(workspace, job_id, detach)
+            _report(status, as_json, status.metrics or {})
+
+
+@commands.command()
+def jobs(
+    project: ProjectArgument,
+    follow_id: Annotated[str | None, Option("--follow", metavar="ID", help="Wait for it.")] = None,
+    cancel: Annotated[str | None, Option(metavar="ID", help="Stop it.")] = None,
+    resume: Annotated[str | None, Option(metavar="ID", help="Carry on where it stopped.")] = None,
+    detach: Detach = False,
+    as_json: JsonOption = False,
+) -> None:
+    """List the jobs; or follow, cancel or resume one, and then list that one."""
+    named = [job_id for job_id in (follow_id, cancel, resume) if job_id]
+    if len(named) > 1:
+        raise ColonviewError("Give only one of --follow, --cancel and --resume.")
+    with open_workspace(project) as workspace:
+        book = Jobs(workspace)
+        if cancel:
+            book.cancel(cancel)
+            book.wait(cancel)
+        elif resume:
+            book.resume(resume)
+            _await(workspace, resume, detach)
+        elif follow_id:
+            follow(book, follow_id)
+        statuses = [book.status(job_id) for job_id in named or book.ids()]
+    if as_json:
+        keys = ("id", "kind", "state", "progress", "model", "device", "error", "notes", "metrics")
+        print_json([{key: getattr(status, key) for key in keys} for status in statuses])
+    else:
+        print_table(
+            ["id", "kind", "model", "state", "progress", ""],
+            (
+                [
+                    s.id,
+                    s.kind,
+                    s.model,
+                    s.state,
+                    f"{s.progress:.0%}",
+                    s.activity if s.active else s.error,
+                ]
+                for s in statuses
+            ),
+        )
+
+
+def parse_assignments(assignments: list[str] | None) -> dict[str, str]:
+    pairs = [text.partition("=") for text in assignments or ()]
+    if wrong := [key for key, equals, _ in pairs if not equals]:
+        raise ColonviewError(f"--set takes KEY=VALUE, not '{wrong[0]}'.")
+    return {key.strip().lower().replace("-", "_"): value.strip() for key, _, value in pairs}
+
+
+def _await(workspace: Workspace, job_id: str, detach: bool) -> JobStatus:
+    book = Jobs(workspace)
+    say(f"Started job {job_id}.")
+    return book.status(job_id) if detach else follow(book, job_id)
+
+
+def _report(status: JobStatus, as_json: bool, more: Document) -> None:
+    document = {"job": status.id, "model": status.model, **more} if as_json else None
+    if status.metrics:
+        _show(status.model, status.metrics, document)
+    elif document:
+        print_json(document)
+    else:
+        print(status.id)
+
+
+def _show(subject: str, metrics: Document, document: Document | None) -> None:
+    if document:
+        print_json(document)
+    else:
+        print_scores(subject, metrics)
+    for note in metrics.get("notes", ()):
+        say(note)

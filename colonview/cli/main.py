@@ -1,0 +1,31 @@
+"""The `colonview` command."""
+
+import sys
+
+import typer
+
+from colonview.cli import labels, learning, projects
+from colonview.cli.console import say
+from colonview.domain.errors import ColonviewError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for module in (projects, labels, learning):
+    app.add_typer(module.commands)
+
+
+@app.callback(invoke_without_command=True)
+def start(context: typer.Context) -> None:
+    """Play, label and segment endoscopy video. With no command, open the start screen."""
+    if context.invoked_subcommand is None:
+        projects.show_window()
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="colonview")
+    except ColonviewError as error:
+        say(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        say(f"Error: {error.filename or 'A file'} could not be used: {error.strerror or error}.")
+        sys.exit(1)

@@ -1,0 +1,133 @@
+"""Commands for projects and their recordings."""
+
+from contextlib import closing
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from colonview.cli.console import (
+    JsonOption,
+    ProjectArgument,
+    RecordingArgument,
+    open_workspace,
+    print_json,
+    print_table,
+    progress_bar,
+    say,
+)
+from colonview.domain.errors import ColonviewError
+from colonview.domain.spans import check_frame
+from colonview.domain.timecode import format_time
+from colonview.services.places import demo_folder
+from colonview.services.recordings import Details, add_recordings, summary
+from colonview.services.workspace import Workspace
+
+commands = typer.Typer()
+
+
+def show_window(path: Path | None = None) -> None:
+    # By name, so that every other command runs on a machine without Qt's libraries.
+    raise typer.Exit(resolve_name("colonview.gui.app:run")(path))
+
+
+@commands.command("open")
+def open_path(
+    path: Annotated[Path, Argument(help="A project, a video or a folder of pictures.")],
+) -> None:
+    """Open the window on a project, or straight on a recording."""
+    if not path.exists():
+        raise ColonviewError(f"{path} does not exist.")
+    show_window(path)
+
+
+@commands.command()
+def demo(
+    folder: Annotated[Path | None, Argument(metavar="[DIR]", help="Where to keep it.")] = None,
+    window: Annotated[bool, Option(help="Open the window on it.")] = True,
+) -> None:
+    """Make a project of synthetic procedures, start training on it, and open it."""
+    from colonview.services.demo import prepare_demo
+
+    folder = folder or demo_folder()
+    with progress_bar() as progress:
+        prepare_demo(folder, progress)
+    say(f"The synthetic demo is in {folder}.")
+    if window:
+        show_window(folder)
+
+
+@commands.command()
+def new(project: ProjectArgument) -> None:
+    """Make an empty project."""
+    with Workspace.create(project) as workspace:
+        say(f"Made the project {workspace.folder}.")
+
+
+@commands.command()
+def add(
+    project: ProjectArgument,
+    paths: Annotated[list[Path], Argument(help="Videos, picture folders, or folders of either.")],
+    kind: Annotated[str, Option(help="colonoscopy or capsule.")] = "colonoscopy",
+    name: Annotated[str | None, Option(help="By default, the file's or folder's name.")] = None,
+    patient: Annotated[str | None, Option(help="By default, each is its own patient.")] = None,
+    centre: Annotated[str, Option(help="Where it was recorded.")] = "",
+    fps: Annotated[float | None, Option(help="The rate of a source with no times.")] = None,
+    join: Annotated[bool, Option("--join", help="Make one recording of all, in order.")] = False,
+) -> None:
+    """Add recordings. One that cannot be read is named and skipped, and the exit status is 1."""
+    details = Details(kind=kind.lower(), name=name, patient=patient, centre=centre, fps=fps)
+    with open_workspace(project) as workspace, progress_bar() as progress:
+        result = add_recordings(workspace, paths, details, join=join, progress=progress)
+    for recording in result.added:
+        say(f"Added {recording.name}: {recording.frame_count:,} frames.")
+    for recording in result.present:
+        say(f"{recording.name} is already in the project.")
+    for reason in result.skipped:
+        say(f"Skipped: {reason}")
+    if result.skipped:
+        raise typer.Exit(1)
+
+
+@commands.command("list")
+def list_recordings(project: ProjectArgument, as_json: JsonOption = False) -> None:
+    """List the recordings, with how much of each is labelled."""
+    with open_workspace(project) as workspace:
+        rows = {each: summary(workspace, each) for each in workspace.recordings.all()}
+    if as_json:
+        print_json(list(rows.values()))
+        return
+    print_table(
+        ["name", "kind", "patient", "frames", "size", "duration", "labelled"],
+        (
+            [
+                *(each.name, each.kind, each.patient, each.frame_count),
+                f"{each.width}x{each.height}",
+                "unknown" if each.duration is None else format_time(each.duration),
+                f"{100 * row['labelled_frames'] // each.frame_count}%",
+            ]
+            for each, row in rows.items()
+        ),
+    )
+
+
+@commands.command()
+def frame(
+    project: ProjectArgument,
+    recording: RecordingArgument,
+    frames: Annotated[list[int], Argument(metavar="N...", help="Frames, counted from 0.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Gets N.png for each frame.")],
+) -> None:
+    """Save exact frames as PNG files, whole and as displayed."""
+    from colonview.media.pictures import write_png
+
+    with open_workspace(project) as workspace:
+        found = workspace.recording(recording)
+        for number in frames:
+            check_frame(number, found.frame_count)
+        with closing(workspace.reader(found)) as reader, progress_bar() as progress:
+            for done, number in enumerate(sorted(set(frames))):
+                progress(f"Frame {number}", done / len(frames))
+                write_png(out / f"{number}.png", reader.read(number))

@@ -1,0 +1,176 @@
+"""Delimited text as people and spreadsheets save it."""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.files import replacing
+from colonview.domain.scheme import fold
+
+MAX_BYTES = 2_000_000_000
+MAX_COLUMNS = 500
+_HEADER_LINES = 50
+_SPARE_COLUMNS = 4
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_WHOLE = re.compile(r"(\d{1,12})(?:[.,]0+)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:[,.'’\s]\d{3}){1,3}")
+
+Headings = Mapping[str, Collection[str]]
+"""A format's columns, each with the headings that people give it."""
+
+
+@dataclass(frozen=True)
+class Header:
+    path: Path
+    separator: str
+    line: int
+    titles: list[str]
+    columns: dict[str, int]
+    """Where each of the format's columns is."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The non-empty rows under a header, indexed by their row number in a spreadsheet."""
+
+    header: Header
+    cells: pd.DataFrame
+
+    def text(self, column: str) -> "pd.Series[str]":
+        """A column's trimmed cells; empty ones if the file lacks it."""
+        if column not in self.header.columns:
+            return pd.Series("", index=self.cells.index)
+        codes, distinct = pd.factorize(self.cells[self.header.columns[column]].fillna(""))
+        cleaned = np.array([unshield(value.strip()) for value in distinct], object)
+        return pd.Series(cleaned[codes], index=self.cells.index)
+
+    def numbers(self, position: int) -> NDArray[np.float64]:
+        """A column of decimals, in which an empty cell is NaN."""
+        cells = self.cells[position]
+        if pd.api.types.is_numeric_dtype(cells):
+            return cells.to_numpy(np.float64)
+        text = cells.fillna("").astype(str).str.strip().str.replace(",", ".")
+        values = pd.to_numeric(text.str.removesuffix("%").str.strip(), errors="coerce")
+        if (wrong := values.isna() & (text != "")).any():
+            raise self.error(wrong.idxmax(), f"'{cells[wrong.idxmax()]}' is not a number.")
+        return np.asarray(np.where(text.str.endswith("%"), values / 100, values), np.float64)
+
+    def error(self, row: object, problem: object) -> ColonviewError:
+        return ColonviewError(f"{self.header.path.name}, row {row}: {problem}")
+
+    @contextmanager
+    def blaming(self, row: object) -> Iterator[None]:
+        try:
+            yield
+        except ColonviewError as error:
+            raise self.error(row, error) from error
+
+
+def find_header(
+    path: Path, headings: Headings, suffices: Callable[[Collection[str]], bool]
+) -> Header | None:
+    """The first line that, split at some separator, names enough of a format's columns."""
+    if path.stat().st_size > MAX_BYTES:
+        raise ColonviewError(f"{path.name} is over the limit of {MAX_BYTES // 10**9} GB.")
+    meaning = {fold(each): name for name, others in headings.items() for each in (name, *others)}
+    with _explaining(path), path.open(encoding="utf-8-sig") as file:
+        lines = list(islice(iter(lambda: file.readline(100_000), ""), _HEADER_LINES))
+    for number, line in enumerate(lines):
+        for separator in ",;\t|":
+            with _explaining(path):
+                titles = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            found = [(meaning[fold(t)], n) for n, t in enumerate(titles) if fold(t) in meaning]
+            columns = dict(found)
+            if not suffices(columns):
+                continue
+            if len(titles) > MAX_COLUMNS:
+                raise ColonviewError(f"{path.name} is over the limit of {MAX_COLUMNS} columns.")
+            for name, position in found:
+                if position != columns[name]:
+                    raise ColonviewError(
+                        f"{path.name}: both '{titles[position]}' and '{titles[columns[name]]}' "
+                        f"could be the {name} column; rename or remove one."
+                    )
+            return Header(path, separator, number, titles, columns)
+    return None
+
+
+def read_table(header: Header) -> Table:
+    width = len(header.titles)
+    with _explaining(header.path), header.path.open(encoding="utf-8-sig") as file:
+        for _ in range(header.line + 1):
+            file.readline()
+        cells = pd.read_csv(
+            file,
+            sep=header.separator,
+            names=range(width + _SPARE_COLUMNS),
+            index_col=False,
+            dtype=dict.fromkeys(header.columns.values(), object),
+            keep_default_na=False,
+            na_values=[""],
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    cells.index += header.line + 2
+    table = Table(header, cells.dropna(how="all"))
+    if (overlong := table.cells.iloc[:, width:].notna().any(axis=1)).any():
+        raise table.error(overlong.idxmax(), "It has more cells than the header.")
+    if table.cells.empty:
+        raise ColonviewError(f"{header.path.name} has a header but no rows.")
+    return table
+
+
+def frame_number(text: str) -> int:
+    whole, grouped = _WHOLE.fullmatch(text), _GROUPED.fullmatch(text)
+    if whole and grouped:
+        raise ColonviewError(
+            f"'{text}' could be frame {whole[1]} or {whole[1]}000; write it with digits alone."
+        )
+    if whole:
+        return int(whole[1])
+    if grouped:
+        return int(re.sub(r"\D", "", text))
+    raise ColonviewError(f"'{text}' is not a frame number.")
+
+
+def shield(text: str) -> str:
+    """Text that a spreadsheet will not take for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unshield(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def write_tables(path: Path, tables: Iterable[pd.DataFrame], **options: Any) -> int:
+    """Write tables that share their columns as one CSV file, and count its rows."""
+    rows = 0
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        for number, table in enumerate(tables):
+            safe = table.rename(columns=shield)
+            for column in safe.select_dtypes(exclude="number"):
+                safe[column] = safe[column].astype("category").map(shield)
+            safe.to_csv(file, index=False, header=number == 0, lineterminator="\n", **options)
+            rows += len(table)
+    return rows
+
+
+@contextmanager
+def _explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise ColonviewError(f"{path.name} is not UTF-8 text; save it as 'CSV UTF-8'.") from error
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise ColonviewError(f"{path.name} is not a table: {str(error).strip()}.") from error

@@ -1,0 +1,45 @@
+"""What a job is asked to do."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from colonview.domain.files import Document, Upgrade, upgraded
+from colonview.domain.recording import Part, Recording
+from colonview.jobs.settings import Settings
+
+UPGRADES: tuple[Upgrade, ...] = ()
+TRAIN, PREDICT, EVALUATE = "train", "predict", "evaluate"
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobSpec:
+    kind: str
+    created: str
+    model_name: str
+    scheme: Document
+    settings: Settings
+    recordings: list[Recording]
+    """All of them get a prediction."""
+    sides: dict[str, str] = field(default_factory=dict)
+    """For training: each labelled patient's side of the split."""
+    open_settings: list[str] = field(default_factory=list)
+    """Settings that the worker fits to the data and the device."""
+    cache: str
+    model_folder: str = "model"
+    """Like `cache`, relative to the job's folder, so that the project can move."""
+
+    def to_document(self) -> Document:
+        document = asdict(self)
+        for recording in document["recordings"]:
+            recording["parts"] = [[str(p["path"]), p["fingerprint"]] for p in recording["parts"]]
+        return {"version": len(UPGRADES) + 1, **document}
+
+    @classmethod
+    def from_document(cls, document: Document) -> "JobSpec":
+        values = upgraded(document, UPGRADES, "This job")
+        values["settings"] = Settings(**values["settings"])
+        values["recordings"] = [
+            Recording(**{**each, "parts": tuple(Part(Path(p), f) for p, f in each["parts"])})
+            for each in values["recordings"]
+        ]
+        return cls(**values)

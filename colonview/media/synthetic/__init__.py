@@ -1,0 +1,1 @@
+"""Rendered procedures, for the demo and the tests. They show no patient."""

@@ -1,0 +1,55 @@
+"""How each segment looks, and how that look wanders in the course of a procedure."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from colonview.domain.segments import Segments
+
+
+class Look(NamedTuple):
+    fold_depth: float
+    fold_rate: float
+    triangle: float
+    """How three-cornered the lumen is."""
+    vessels: float
+    villi: float
+    residue: float
+    lumen: float
+    """The size of the dark opening ahead; a blind end has none."""
+    bend: float
+    tint: float
+    """From bluish, below 0, to yellowish."""
+    speed: float
+    outside: float = 0
+
+
+LOOKS = {
+    "outside": Look(0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.5, 0.0, 0.3, outside=1),
+    "insertion": Look(0.45, 1.6, 0.05, 0.35, 0.1, 0.45, 0.45, 0.9, 0.15, 2.2),
+    "caecum": Look(0.75, 0.7, 0.22, 0.5, 0.0, 0.95, 0.0, 0.3, 0.7, -0.2),
+    "ileum": Look(0.12, 2.2, 0.0, 0.05, 1.0, 0.1, 0.7, 0.3, 0.5, -0.3),
+    "ascending": Look(1.0, 1.0, 0.12, 0.3, 0.0, 0.4, 1.0, 0.3, 0.35, -0.8),
+    "transverse": Look(0.8, 1.5, 0.36, 0.5, 0.0, 0.05, 1.2, 0.2, -0.6, -0.9),
+    "descending": Look(0.3, 1.3, 0.02, 0.45, 0.0, 0.05, 1.25, 0.15, -0.15, -1.0),
+    "sigmoid": Look(0.8, 2.5, 0.0, 0.4, 0.1, 0.15, 0.6, 0.75, 0.0, -0.9),
+    "rectum": Look(0.3, 0.5, 0.03, 1.2, 0.0, 0.1, 0.4, 0.4, -0.2, -0.5),
+}
+_WANDER = np.array(Look(0.12, 0.15, 0.04, 0.13, 0.04, 0.13, 0.15, 0.12, 0.2, 0.5))
+
+
+def smooth_noise(random: np.random.Generator, shape: tuple[int, int], frames: float) -> np.ndarray:
+    """Columns of unit-variance noise that change over about `frames` rows."""
+    noise = cv2.GaussianBlur(random.normal(size=shape), (1, 0), 0, sigmaY=frames)
+    return np.asarray(noise / noise.std(0))
+
+
+def looks_over_time(plan: Segments, rate: int, random: np.random.Generator) -> list[Look]:
+    """Neighbouring segments' looks overlap, so that one frame alone often misleads."""
+    names = list(LOOKS)
+    typical = np.array(list(LOOKS.values()))[plan.classes(names)]
+    blended = cv2.GaussianBlur(typical, (1, 0), 0, sigmaY=0.12 * rate)
+    patient = 0.5 * random.normal(size=len(_WANDER))
+    wander = smooth_noise(random, typical.shape, 0.3 * rate)
+    return [Look(*row) for row in (blended + (patient + wander) * _WANDER).tolist()]

@@ -1,0 +1,180 @@
+"""Labels and predictions, in and out as files."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+import pandas as pd
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.prediction import Prediction
+from colonview.domain.recording import Recording
+from colonview.domain.scheme import SEGMENTS, TRACKS
+from colonview.formats import frames, spans
+from colonview.formats.subject import Lookup, Subject, by_recording
+from colonview.formats.table import Header, find_header, read_table, write_tables
+from colonview.services.editing import lay_over
+from colonview.services.models import checked_name
+from colonview.services.recordings import Progress, no_progress
+from colonview.services.workspace import DATABASE_FILE, Workspace
+
+FORMATS: dict[str, ModuleType] = {"spans": spans, "frames": frames}
+
+
+@dataclass(frozen=True)
+class Transfer:
+    format: str
+    rows: int
+    recordings: list[str]
+    notes: list[str]
+
+    def describe(self, verb: str) -> str:
+        rows = "1 row" if self.rows == 1 else f"{self.rows:,} rows"
+        names = self.recordings
+        subject = names[0] if len(names) == 1 else f"{len(names)} recordings"
+        return " ".join([f"{verb} {rows} for {subject}.", *self.notes])
+
+
+def tables(
+    workspace: Workspace, format_name: str, recordings: Sequence[Recording], prediction: str | None
+) -> Iterator[pd.DataFrame]:
+    """A table for each recording: of its labels, or of the named prediction."""
+    module = _format(format_name)
+    columns: dict[str, None] = {}
+    for recording in recordings if prediction else ():
+        columns |= dict.fromkeys(load_prediction(workspace, prediction or "", recording).labels)
+    for recording in recordings:
+        subject = _subject(workspace, recording)
+        if prediction:
+            found = load_prediction(workspace, prediction, recording)
+            yield module.prediction_table(subject, found, prediction, list(columns))
+        else:
+            others = [s for t in TRACKS if t != SEGMENTS for s in workspace.spans(recording, t)]
+            segments = workspace.segments(recording).joined().spans
+            yield module.labels_table(subject, [*segments, *others])
+
+
+def exportable(
+    workspace: Workspace, recording: str | None, prediction: str | None
+) -> list[Recording]:
+    """The named recording, or all those that have something to export."""
+    if recording is not None:
+        return [workspace.recording(recording)]
+    if prediction:
+        return predicted_recordings(workspace, prediction)
+    if not (recordings := workspace.recordings.all()):
+        raise ColonviewError("The project has no recordings yet.")
+    return recordings
+
+
+def export_file(
+    workspace: Workspace,
+    path: Path,
+    format_name: str,
+    *,
+    recording: str | None = None,
+    prediction: str | None = None,
+    progress: Progress = no_progress,
+) -> Transfer:
+    recordings = exportable(workspace, recording, prediction)
+    precious = {part.path for each in workspace.recordings.all() for part in each.parts}
+    if path.is_dir() or path.resolve() in {*precious, workspace.folder / DATABASE_FILE}:
+        raise ColonviewError(f"{path} is a folder, a recording or the project; name a new file.")
+
+    def counted() -> Iterator[pd.DataFrame]:
+        for number, table in enumerate(tables(workspace, format_name, recordings, prediction)):
+            progress(recordings[number].name, number / len(recordings))
+            yield table
+
+    rows = write_tables(path, counted())
+    others = (workspace.spans(r, t) for r in recordings for t in TRACKS if t != SEGMENTS)
+    lossy = _format(format_name) is frames and not prediction and any(others)
+    notes = ["Format frames holds only segments; spans also holds findings and events."] * lossy
+    return Transfer(format_name, rows, [each.name for each in recordings], notes)
+
+
+def import_file(
+    workspace: Workspace,
+    path: Path,
+    format_name: str | None = None,
+    *,
+    recording: str | None = None,
+    as_prediction: str | None = None,
+) -> Transfer:
+    """Read the whole file before changing anything. Labels arrive as one edit, so one undo."""
+    format_name, header = _recognise(path, format_name)
+    module, table = FORMATS[format_name], read_table(header)
+    parts = dict(by_recording(table, _lookup(workspace, recording)))
+    if not parts:
+        raise ColonviewError(f"{path.name} has no rows for {recording}.")
+    notes = []
+    if as_prediction is not None:
+        name = checked_name(as_prediction)
+        if any(card.name == name for card in workspace.models.all()):
+            raise ColonviewError(f"'{name}' is a model's name; give the prediction another.")
+        predictions = {s.recording: module.read_prediction(rows, s) for s, rows in parts.items()}
+        for each, prediction in predictions.items():
+            workspace.predictions.save(name, each.id, prediction)
+    else:
+        labels = {s.recording: module.read_labels(rows, s) for s, rows in parts.items()}
+        if not lay_over(workspace, labels, f"Import {path.name}"):
+            notes.append("The project already had these labels.")
+    rows = sum(len(part.cells) for part in parts.values())
+    if rows < len(table.cells):
+        notes.append(f"Rows for other recordings were passed over: {len(table.cells) - rows:,}.")
+    return Transfer(format_name, rows, [subject.recording.name for subject in parts], notes)
+
+
+def load_prediction(workspace: Workspace, name: str, recording: Recording) -> Prediction:
+    if (prediction := workspace.predictions.load(name, recording.id)) is None:
+        raise ColonviewError(f"{recording.name} has no prediction called '{name}'.")
+    return prediction
+
+
+def predicted_recordings(workspace: Workspace, name: str) -> list[Recording]:
+    covered = workspace.predictions.recordings(name)
+    if recordings := [each for each in workspace.recordings.all() if each.id in covered]:
+        return recordings
+    names = ", ".join(workspace.predictions.names()) or "none yet"
+    raise ColonviewError(f"The project has no prediction '{name}'; it has {names}.")
+
+
+def _format(name: str) -> ModuleType:
+    if name.lower() not in FORMATS:
+        raise ColonviewError(f"'{name}' is not a format; the formats are {', '.join(FORMATS)}.")
+    return FORMATS[name.lower()]
+
+
+def _recognise(path: Path, format_name: str | None) -> tuple[str, Header]:
+    if not path.is_file():
+        raise ColonviewError(f"{path} is not a file.")
+    candidates = {format_name.lower(): _format(format_name)} if format_name else FORMATS
+    for name, module in candidates.items():
+        if header := find_header(path, module.HEADINGS, module.suffices):
+            return name, header
+    needs = "; or ".join(module.NEEDS for module in candidates.values())
+    raise ColonviewError(f"{path.name} has no header with the columns {needs}.")
+
+
+def _subject(workspace: Workspace, recording: Recording) -> Subject:
+    timetable = workspace.recordings.timetable(recording)
+    return Subject(recording, timetable, workspace.scheme(recording.kind))
+
+
+def _lookup(workspace: Workspace, chosen_name: str | None) -> Lookup:
+    """A chosen recording takes the rows that name none, and leaves out those of the others."""
+    chosen = None if chosen_name is None else workspace.recording(chosen_name)
+    subjects: dict[Recording, Subject] = {}
+
+    def lookup(name: str) -> Subject | None:
+        recording = workspace.recording(name) if name else chosen
+        if recording is None:
+            raise ColonviewError("It names no recording; add that column, or choose a recording.")
+        if chosen and recording != chosen:
+            return None
+        if recording not in subjects:
+            subjects[recording] = _subject(workspace, recording)
+        return subjects[recording]
+
+    return lookup

@@ -1,0 +1,84 @@
+"""Starting, watching and stopping jobs, and taking in what they have made."""
+
+import secrets
+import time
+from collections.abc import Callable, Mapping
+from datetime import datetime
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.model_card import CARD_FILE, ModelCard
+from colonview.domain.segments import Segments
+from colonview.jobs.folder import FINISHED, SPEC_FILE, JobFolder, JobStatus
+from colonview.jobs.launch import launch_locally
+from colonview.jobs.spec import TRAIN, JobSpec
+from colonview.services.models import make_current
+from colonview.services.workspace import Workspace
+
+_POLL_SECONDS = 0.2
+
+
+class Jobs:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._root = workspace.folder / "jobs"
+        self._opened: dict[str, JobFolder] = {}
+
+    def ids(self) -> list[str]:
+        """Oldest first."""
+        specs = sorted(self._root.glob(f"*/{SPEC_FILE}"), key=lambda file: file.parent.name)
+        return [file.parent.name for file in specs]
+
+    def folder(self, job_id: str) -> JobFolder:
+        if job_id not in self._opened:
+            if job_id not in self.ids():
+                raise ColonviewError(f"The project has no job '{job_id}'.")
+            self._opened[job_id] = JobFolder(self._root / job_id)
+        return self._opened[job_id]
+
+    def start(self, spec: JobSpec, labels: Mapping[int, Segments]) -> str:
+        stamp = datetime.fromisoformat(spec.created).strftime("%Y%m%d-%H%M%S-%f")[:-3]
+        job = JobFolder(self._root / f"{stamp}{secrets.token_hex(1)}")
+        times = {each.id: self._workspace.recordings.timetable(each) for each in spec.recordings}
+        job.write_inputs(spec, labels, times)
+        launch_locally(job)
+        return job.id
+
+    def status(self, job_id: str) -> JobStatus:
+        """The job's state, after taking in whatever it had made by then."""
+        job = self.folder(job_id)
+        status = job.status()
+        self._collect(job)
+        return status
+
+    def collect(self) -> None:
+        """Take in the models and predictions of jobs that ran while nobody watched."""
+        for job_id in self.ids():
+            self._collect(self.folder(job_id))
+
+    def wait(self, job_id: str, watch: Callable[[JobStatus], None] = lambda _: None) -> JobStatus:
+        while True:
+            status = self.status(job_id)
+            watch(status)
+            if not status.active:
+                return status
+            time.sleep(_POLL_SECONDS)
+
+    def cancel(self, job_id: str) -> None:
+        if self.status(job_id).active:
+            self.folder(job_id).cancel_request.touch()
+
+    def resume(self, job_id: str) -> None:
+        status = self.status(job_id)
+        if status.active or status.state == FINISHED:
+            raise ColonviewError(f"Job {job_id} is {status.state}, so there is nothing to resume.")
+        launch_locally(self.folder(job_id))
+
+    def _collect(self, job: JobFolder) -> None:
+        workspace, model = self._workspace, job.path / "model"
+        if (model / CARD_FILE).exists() and not workspace.models.has(job.id):
+            make_current(workspace, ModelCard.load(model))
+            workspace.models.copy_in(job.id, model)
+        for file in job.predictions.glob("*.npz"):
+            # A prediction waits for its model, which says whether it is held out.
+            if job.spec.kind != TRAIN or workspace.models.has(job.id):
+                workspace.predictions.take(job.spec.model_name, int(file.stem), file)

@@ -1,0 +1,195 @@
+"""Adding, describing and removing recordings. Their files are never copied or changed."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.files import Document
+from colonview.domain.recording import Part, Recording
+from colonview.domain.scheme import KINDS
+from colonview.domain.timetable import SECOND, Timetable
+from colonview.media.opening import survey
+from colonview.media.source import PICTURE_SUFFIXES, VIDEO_SUFFIXES
+from colonview.services.workspace import Workspace
+
+NOMINAL_RATES = {"colonoscopy": 25, "capsule": 5}
+MAX_NAME_LENGTH = 200
+
+Progress = Callable[[str, float], None]
+"""Told what is being worked on, and the share of all the work that is done."""
+
+
+def no_progress(_subject: str, _done: float) -> None:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Details:
+    kind: str = KINDS[0]
+    name: str | None = None
+    patient: str | None = None
+    centre: str = ""
+    fps: float | None = None
+    synthetic: bool = False
+
+
+@dataclass
+class Additions:
+    added: list[Recording] = field(default_factory=list)
+    present: list[Recording] = field(default_factory=list)
+    """Those that the project already had."""
+    skipped: list[str] = field(default_factory=list)
+    """A sentence for each source that could not be read."""
+
+
+def add_recordings(
+    workspace: Workspace,
+    paths: Sequence[Path],
+    details: Details,
+    *,
+    join: bool = False,
+    progress: Progress = no_progress,
+) -> Additions:
+    """Add videos, picture folders, and folders of either. An unreadable one stops no other."""
+    if details.kind not in KINDS:
+        raise ColonviewError(f"The kind must be {' or '.join(KINDS)}, not '{details.kind}'.")
+    if details.fps is not None and not (
+        math.isfinite(details.fps) and 0.001 <= details.fps <= 1000
+    ):
+        raise ColonviewError(f"The frame rate must be from 0.001 to 1000, not {details.fps:g}.")
+    sources = [source for path in paths for source in _sources_in(path.resolve())]
+    groups = [sources] if join else [[source] for source in sources]
+    if details.name is not None and len(groups) > 1:
+        raise ColonviewError("A name fits one recording; add these one by one, or join them.")
+    result = Additions()
+
+    def report(number: int, share: float) -> None:
+        progress(groups[number][0].name, (number + share) / len(groups))
+
+    for number, group in enumerate(groups):
+        report(number, 0)
+        try:
+            _add(workspace, group, details, result, partial(report, number))
+        except ColonviewError as error:
+            result.skipped.append(str(error))
+        except OSError as error:
+            result.skipped.append(f"{group[0].name} cannot be read: {error.strerror}.")
+    return result
+
+
+def summary(workspace: Workspace, recording: Recording) -> Document:
+    return {
+        "name": recording.name,
+        "kind": recording.kind,
+        "frames": recording.frame_count,
+        "width": recording.width,
+        "height": recording.height,
+        "duration_s": None if recording.duration is None else recording.duration / SECOND,
+        "patient": recording.patient,
+        "centre": recording.centre,
+        "synthetic": recording.synthetic,
+        "labelled_frames": workspace.segments(recording).labelled_frames,
+        "predictions": workspace.predictions.names(recording.id),
+        "paths": [str(part.path) for part in recording.parts],
+    }
+
+
+def set_details(
+    workspace: Workspace, recording: Recording, name: str, patient: str, centre: str
+) -> Recording:
+    with workspace.database.transaction():
+        others = [each for each in workspace.recordings.all() if each.id != recording.id]
+        name = _checked_name(name, others)
+        changed = replace(
+            recording, name=name, patient=patient.strip() or name, centre=centre.strip()
+        )
+        workspace.recordings.update_details(changed)
+    return changed
+
+
+def remove_recording(workspace: Workspace, recording: Recording) -> None:
+    """Forget a recording with its labels, history and predictions. This cannot be undone."""
+    workspace.recordings.remove(recording)
+    workspace.predictions.remove(recording.id)
+
+
+def _sources_in(path: Path) -> list[Path]:
+    """`path` itself, or the videos and picture folders below it."""
+    return list(_walk(path)) or [path]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for parent, children, files in os.walk(folder):
+        children[:] = sorted(name for name in children if not name.startswith("."))
+        visible = [name for name in files if not name.startswith(".")]
+        videos = sorted(name for name in visible if name.lower().endswith(VIDEO_SUFFIXES))
+        yield from (Path(parent, name) for name in videos)
+        # Pictures beside videos are a recorder's stills, not a recording.
+        if not videos and any(name.lower().endswith(PICTURE_SUFFIXES) for name in visible):
+            yield Path(parent)
+
+
+def _add(
+    workspace: Workspace,
+    sources: Sequence[Path],
+    details: Details,
+    result: Additions,
+    progress: Callable[[float], None],
+) -> None:
+    rate = Fraction(str(details.fps)) if details.fps else None
+    nominal = NOMINAL_RATES[details.kind]
+    surveys = [survey(path, workspace.cache, rate, nominal, progress) for path in sources]
+    parts = tuple(
+        Part(path, found.fingerprint) for path, found in zip(sources, surveys, strict=True)
+    )
+    timetable = Timetable.joined([found.timetable for found in surveys])
+    numbers = [found.numbers for found in surveys if found.numbers is not None]
+    with workspace.database.transaction():
+        existing = workspace.recordings.all()
+        same = [each for each in existing if each.parts == parts]
+        if same and details.name in (None, same[0].name):
+            result.present.append(same[0])
+            return
+        name = _checked_name(
+            _free_name(sources[0], existing) if details.name is None else details.name, existing
+        )
+        recording = Recording(
+            id=0,
+            name=name,
+            kind=details.kind,
+            patient=(details.patient or "").strip() or name,
+            centre=details.centre.strip(),
+            parts=parts,
+            frame_count=timetable.frame_count,
+            width=surveys[0].size[0],
+            height=surveys[0].size[1],
+            duration=timetable.duration if timetable.known else None,
+            synthetic=details.synthetic,
+        )
+        file_numbers = np.concatenate(numbers) if len(numbers) == len(surveys) else None
+        recording = workspace.recordings.add(recording, timetable, file_numbers)
+    result.added.append(recording)
+
+
+def _free_name(source: Path, existing: Sequence[Recording]) -> str:
+    stem = (source.name if source.is_dir() else source.stem).strip()
+    taken = {each.name.casefold() for each in existing}
+    names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
+    return next(name for name in names if name.casefold() not in taken)
+
+
+def _checked_name(name: str, others: Sequence[Recording]) -> str:
+    name = name.strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise ColonviewError(f"A recording's name needs from 1 to {MAX_NAME_LENGTH} characters.")
+    if any(each.name.casefold() == name.casefold() for each in others):
+        raise ColonviewError(f"The project already has a recording called '{name}'.")
+    return name

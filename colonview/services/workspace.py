@@ -1,0 +1,114 @@
+"""An open project: its folder, and the stores inside it."""
+
+import getpass
+import os
+import tomllib
+from functools import cached_property
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import colonview_resources
+from colonview.domain.errors import ColonviewError
+from colonview.domain.files import Document
+from colonview.domain.recording import Recording
+from colonview.domain.scheme import SEGMENTS, Scheme
+from colonview.domain.segments import Segments
+from colonview.domain.spans import Span
+from colonview.media.opening import open_reader
+from colonview.media.source import Reader
+from colonview.store.database import Database
+from colonview.store.labels import LabelStore
+from colonview.store.models import ModelStore
+from colonview.store.predictions import PredictionStore
+from colonview.store.recordings import RecordingStore
+
+DATABASE_FILE = "project.sqlite"
+
+
+def is_project(path: Path) -> bool:
+    return (path / DATABASE_FILE).is_file() or (path.name == DATABASE_FILE and path.is_file())
+
+
+class Workspace:
+    """For one thread. Another thread, or process, opens its own on the same folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self.cache = self.folder / "cache"
+        self.database = Database(self.folder / DATABASE_FILE)
+        self.recordings = RecordingStore(self.database)
+        self.labels = LabelStore(self.database)
+        self.predictions = PredictionStore(self.folder / "predictions")
+        self.models = ModelStore(self.folder / "models")
+        self._schemes: dict[str, Scheme] = {}
+
+    @classmethod
+    def create(cls, folder: Path) -> Self:
+        if is_project(folder):
+            raise ColonviewError(f"{folder} is already a project.")
+        folder.mkdir(parents=True, exist_ok=True)
+        return cls(folder)
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        if not is_project(path):
+            raise ColonviewError(f"{path} is not a project; 'colonview new' makes one.")
+        return cls(path if path.is_dir() else path.parent)
+
+    @classmethod
+    def open_or_create(cls, folder: Path) -> Self:
+        return cls.open(folder) if is_project(folder) else cls.create(folder)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        self.close()
+
+    @cached_property
+    def author(self) -> str:
+        return os.environ.get("COLONVIEW_AUTHOR") or getpass.getuser()
+
+    def recording(self, name: str) -> Recording:
+        """By its name; failing that, in any letter case, and with or without a file's suffix."""
+        recordings = self.recordings.all()
+        typed = name.strip().casefold()
+        for matches in (
+            [each for each in recordings if each.name == name],
+            [each for each in recordings if each.name.casefold() == typed],
+            [each for each in recordings if typed in (p.path.name.casefold() for p in each.parts)],
+        ):
+            if len(matches) == 1:
+                return matches[0]
+        known = ", ".join(each.name for each in recordings[:8]) + ", …" * (len(recordings) > 8)
+        hint = f"it has {known}" if recordings else "it has none yet"
+        raise ColonviewError(f"The project has no recording '{name}'; {hint}.")
+
+    def scheme_document(self, kind: str) -> Document:
+        """The project's own `schemes/KIND.toml` if it has one, or else the standard scheme."""
+        name = f"schemes/{kind}.toml"
+        if (own := self.folder / name).exists():
+            return tomllib.loads(own.read_text(encoding="utf-8-sig"))
+        return colonview_resources.read_toml(name)
+
+    def scheme(self, kind: str) -> Scheme:
+        if kind not in self._schemes:
+            try:
+                self._schemes[kind] = Scheme.from_document(self.scheme_document(kind))
+            except (KeyError, TypeError, ValueError) as error:
+                problem = f"it lacks {error}" if isinstance(error, KeyError) else error
+                raise ColonviewError(f"schemes/{kind}.toml cannot be used: {problem}.") from error
+        return self._schemes[kind]
+
+    def spans(self, recording: Recording, track: str) -> tuple[Span, ...]:
+        return self.labels.spans(self.labels.reference_set(recording.id), track)
+
+    def segments(self, recording: Recording) -> Segments:
+        return Segments(recording.frame_count, self.spans(recording, SEGMENTS))
+
+    def reader(self, recording: Recording) -> Reader:
+        return open_reader(recording.parts, self.cache)

@@ -1,0 +1,111 @@
+"""Finding an encoder's weights, by a timm name or in a local file. No file ever runs code."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import safetensors.torch
+import timm
+import torch
+from torch import Tensor, nn
+
+from colonview.domain.errors import ColonviewError, MissingWeightsError
+
+_HUB_FILE = "model.safetensors"
+_ARCHITECTURES = (
+    *("resnet50", "resnet18", "resnet34", "resnet101", "resnet152"),
+    *(f"vit_{size}_patch16_224" for size in ("tiny", "small", "base", "large")),
+    *(f"vit_{size}_patch8_224" for size in ("small", "base")),
+    *(
+        f"vit_{size}_patch14{r}_dinov2"
+        for size in ("small", "base", "large")
+        for r in ("", "_reg4")
+    ),
+)
+_WRAPPERS = ("state_dict", "model_state_dict", "model", "teacher")
+
+
+def is_file_name(encoder: str) -> bool:
+    return Path(encoder).is_absolute()
+
+
+def hub_file(name: str) -> Path:
+    """The weights of a timm model, downloaded only if this machine lacks them."""
+    try:
+        config = timm.models.get_pretrained_cfg(name)
+    except RuntimeError:
+        config = None
+    if config is None or not config.hf_hub_id:
+        raise MissingWeightsError(
+            f"'{name}' is neither a weights file nor a pretrained timm model."
+        )
+    cached = huggingface_hub.try_to_load_from_cache(config.hf_hub_id, _HUB_FILE)
+    if isinstance(cached, str):
+        return Path(cached)
+    try:
+        return Path(huggingface_hub.hf_hub_download(config.hf_hub_id, _HUB_FILE))
+    except Exception as error:  # The hub's client passes on its HTTP library's own errors.
+        raise MissingWeightsError(
+            f"The encoder's weights could not be downloaded. Connect to the internet once, or "
+            f"fetch {_HUB_FILE} from https://huggingface.co/{config.hf_hub_id} on another machine "
+            f"and choose that file as the encoder (--set encoder=FILE)."
+        ) from error
+
+
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    if not path.is_file():
+        raise MissingWeightsError(f"The weights file {path} is missing.")
+    try:
+        if path.suffix.lower() == ".safetensors":
+            return safetensors.torch.load_file(path)
+        content: Any = torch.load(path, map_location="cpu", weights_only=True)
+        content = next((content[key] for key in _WRAPPERS if key in content), content)
+        return {key: value for key, value in content.items() if isinstance(value, Tensor)}
+    except Exception as error:
+        raise ColonviewError(
+            f"{path.name} is not a file of plain weights (safetensors, or a PyTorch state dict)."
+        ) from error
+
+
+def build(architecture: str, size: int) -> nn.Module:
+    sized: dict[str, Any] = {"img_size": size} if architecture.startswith("vit_") else {}
+    return timm.create_model(architecture, num_classes=0, **sized)
+
+
+def load_into(network: nn.Module, tensors: dict[str, Tensor]) -> None:
+    if isinstance(network, timm.models.VisionTransformer):
+        # Renames DINO's keys, and resamples position embeddings to our picture size.
+        tensors = timm.models.vision_transformer.checkpoint_filter_fn(tensors, network)
+    missing = network.load_state_dict(tensors, strict=False).missing_keys
+    if missing:
+        raise ColonviewError(f"The encoder's weights lack '{missing[0]}'.")
+
+
+def recognise(path: Path, size: int) -> tuple[str, dict[str, Tensor]]:
+    """The architecture of a local file, and its tensors under that architecture's names."""
+    for tensors in _unprefixed(read_tensors(path)):
+        fits = []
+        for architecture in _ARCHITECTURES:
+            if architecture.startswith("vit_") != ("cls_token" in tensors):
+                continue
+            with torch.device("meta"):
+                wanted = dict(build(architecture, size).named_parameters())
+            wanted.pop("pos_embed", None)
+            found = {key.replace("register_tokens", "reg_token"): tensors[key] for key in tensors}
+            if all(key in found and found[key].shape == wanted[key].shape for key in wanted):
+                fits.append((len(wanted), architecture))
+        if fits:  # A ResNet-34 holds all of a ResNet-18's names, so take the fullest match.
+            return max(fits)[1], tensors
+    raise ColonviewError(f"{path.name} holds neither a ResNet nor a ViT that colonview knows.")
+
+
+def _unprefixed(tensors: dict[str, Tensor]) -> Iterator[dict[str, Tensor]]:
+    """Training frameworks save a backbone under prefixes such as `module.backbone.`."""
+    for key in tensors:
+        for landmark in ("layer1.0.conv1.weight", "cls_token"):
+            if key.endswith(landmark):
+                prefix = key.removesuffix(landmark)
+                yield {
+                    k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)
+                }

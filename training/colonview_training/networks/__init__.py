@@ -1,0 +1,1 @@
+"""Temporal networks. Each maps a batch of feature sequences to logits."""

@@ -1,0 +1,37 @@
+"""Recipe `quick`: settings that fit the amount of labelled video and the device."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import torch
+
+from colonview.jobs.settings import Settings
+
+# Samples to pass through the network in all: some minutes on two cores, or on a GPU.
+_BUDGET = {"cpu": 4_000_000, "cuda": 150_000_000}
+_SAMPLES_A_STEP = {"cpu": 6_000, "cuda": 50_000}
+_FEWEST_STEPS = 240
+_STEPS_A_RECORDING = 80
+_FEWEST_LEVELS = 4
+
+
+def fit_settings(
+    settings: Settings,
+    open_to_change: Collection[str],
+    lengths: Sequence[int],
+    device: torch.device,
+) -> Settings:
+    """Fill in the open settings from the training recordings' numbers of samples."""
+    typical = sum(lengths) / len(lengths)
+    if "levels" in open_to_change:
+        # The fewest blocks with which every frame of the longest recording sees all the others.
+        depths = (replace(settings, levels=n) for n in range(_FEWEST_LEVELS, settings.levels))
+        settings = next((s for s in depths if s.receptive_field >= 2 * max(lengths)), settings)
+    if "batch" in open_to_change:
+        batch = max(1, round(_SAMPLES_A_STEP[device.type] / typical))
+        settings = replace(settings, batch=min(batch, settings.batch, len(lengths)))
+    if "steps" in open_to_change:
+        affordable = _BUDGET[device.type] / (settings.batch * typical)
+        steps = min(affordable, _STEPS_A_RECORDING * len(lengths))
+        settings = replace(settings, steps=max(_FEWEST_STEPS, round(steps)))
+    return settings
