@@ -34,6 +34,7 @@ class JobStatus:
     id: str
     kind: str
     model: str
+    created: str
     state: str = QUEUED
     progress: float = 0.0
     """From 0 to 1."""
@@ -111,11 +112,16 @@ class JobFolder:
         with suppress(PermissionError):  # Windows, while a reader has the file open.
             write_json(self._heartbeat, beat)
 
+    def revision(self) -> int:
+        """A value that changes with each event."""
+        return self._events.stat().st_size if self._events.exists() else 0
+
     def status(self) -> JobStatus:
         # In this order, so that a worker that ends in between is not taken for one that died.
         beat = read_json(self._heartbeat)
         alive = self._is_alive(beat)
-        status = JobStatus(id=self.id, kind=self.spec.kind, model=self.spec.model_name)
+        spec = self.spec
+        status = JobStatus(id=self.id, kind=spec.kind, model=spec.model_name, created=spec.created)
         curves = {}
         for event in (*self._read_events(), beat):
             if point := event.get("curve"):

@@ -94,11 +94,6 @@ class Editor:
     def redo(self) -> Edit | None:
         return self._reverse(UNDONE)
 
-    def upcoming(self) -> tuple[str, str]:
-        """The summaries of what undo and redo would reverse; empty where there is nothing."""
-        undo, redo = (self._workspace.labels.next_edit(self._set, s) for s in (DONE, UNDONE))
-        return undo[1] if undo else "", redo[1] if redo else ""
-
     def _reverse(self, state: str) -> Edit | None:
         reversal = self._workspace.labels.reverse(self._set, state)
         return Edit(*reversal) if reversal else None

@@ -16,6 +16,10 @@ class ModelStore:
         cards = (ModelCard.load(file.parent) for file in self._folder.glob(f"*/{CARD_FILE}"))
         return sorted(cards, key=lambda card: (card.created, card.id))
 
+    def revision(self) -> frozenset[Path]:
+        """A value that changes whenever a model comes or goes."""
+        return frozenset(self._folder.glob(f"*/{CARD_FILE}"))
+
     def folder_of(self, identity: str) -> Path:
         return self._folder / identity
 

@@ -12,7 +12,7 @@ from colonview_training.encoder import Features
 
 @dataclass(frozen=True, eq=False)
 class FeatureRows:
-    """Rows of a cache file, read only when asked for, so that memory does not grow with a project."""
+    """Rows of a cache file, read on demand so that memory does not grow with a project."""
 
     path: Path
     width: int

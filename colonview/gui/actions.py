@@ -1,0 +1,84 @@
+"""The window's actions, made from the table in `actions.toml`."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu
+
+import colonview_resources
+from colonview.domain.errors import ColonviewError
+from colonview.domain.scheme import SEGMENTS, Scheme
+
+ALWAYS, PROJECT, RECORDING, REVIEW = "always", "project", "recording", "review"
+
+
+class Actions(QObject):
+    failed = Signal(str)
+
+    def __init__(self, window: QMainWindow) -> None:
+        super().__init__(window)
+        self.menus: dict[str, QMenu] = {}
+        self.segment_actions: dict[str, QAction] = {}
+        self._actions: dict[str, QAction] = {}
+        self._handlers: dict[str, Callable[[], object]] = {}
+        self._met: Collection[str] = (ALWAYS,)
+        for title, entries in colonview_resources.read_toml("actions.toml").items():
+            menu = self.menus[title] = window.menuBar().addMenu(title)
+            for name, entry in entries.items():
+                if entry.get("starts_group"):
+                    menu.addSeparator()
+                action = self._add(menu, entry["title"], entry.get("keys", []), name)
+                action.setData(entry.get("needs", REVIEW))
+                self._actions[name] = action
+        self.menus["Edit"].addSeparator()
+        self.segment_menu = self.menus["Edit"].addMenu("Start here, or paint the range")
+        self.relabel_menu = self.menus["Edit"].addMenu("Relabel this segment")
+
+    def __getitem__(self, name: str) -> QAction:
+        return self._actions[name]
+
+    def bind(self, handlers: Mapping[str, Callable[[], object]]) -> None:
+        self._handlers.update(handlers)
+
+    def use_scheme(
+        self, scheme: Scheme, start: Callable[[str], object], relabel: Callable[[str], object]
+    ) -> None:
+        """Give each of the scheme's segments its two actions."""
+        self.segment_menu.clear()
+        self.relabel_menu.clear()
+        self.segment_actions = {}
+        for label in scheme.on_track(SEGMENTS):
+            title, keys = label.title.replace("&", "&&"), [label.key] if label.key else []
+            names = f"start {label.name}", f"relabel {label.name}"
+            self.segment_actions[label.name] = self._add(self.segment_menu, title, keys, names[0])
+            self._add(self.relabel_menu, title, [f"Alt+{key}" for key in keys], names[1])
+            self.bind(
+                {names[0]: partial(start, label.name), names[1]: partial(relabel, label.name)}
+            )
+        self.enable(self._met)
+
+    def enable(self, met: Collection[str]) -> None:
+        """Enable the actions whose need is among those met, and no others."""
+        self._met = met
+        for action in self._all():
+            action.setEnabled((action.data() or REVIEW) in met)
+
+    def _all(self) -> Iterator[QAction]:
+        yield from self._actions.values()
+        yield from self.segment_menu.actions()
+        yield from self.relabel_menu.actions()
+
+    def _add(self, menu: QMenu, title: str, keys: list[str], name: str) -> QAction:
+        action = menu.addAction(title)
+        action.setShortcuts([QKeySequence(key) for key in keys])
+        action.triggered.connect(lambda: self.attempt(self._handlers[name]))
+        return action
+
+    def attempt(self, handler: Callable[[], object]) -> None:
+        """Do something for the user, and report an obstacle instead of raising it."""
+        try:
+            handler()
+        except (ColonviewError, OSError) as error:
+            self.failed.emit(str(error))

@@ -1,0 +1,75 @@
+"""The bar along the bottom: the pages, the latest message, any running job, and Retrain."""
+
+from PySide6.QtWidgets import QFrame, QProgressBar
+
+from colonview.gui.actions import Actions
+from colonview.gui.errands import Errands
+from colonview.gui.open_project import OpenProject
+from colonview.gui.widgets import RIGHT, ElidedText, button, row
+from colonview.jobs.spec import TRAIN
+
+
+class BottomBar(QFrame):
+    def __init__(self, project: OpenProject, actions: Actions, errands: Errands) -> None:
+        super().__init__()
+        self.setProperty("role", "bar")
+        self._project = project
+        self._errand: tuple[str, float] | None = None
+        self.tabs = [
+            button("Review", actions["show_review"], "tab"),
+            button("Models", actions["show_models"], "tab"),
+        ]
+        for tab in self.tabs:
+            tab.setCheckable(True)
+            tab.setAutoExclusive(True)
+        self.message = ElidedText("quiet")
+        self.activity = ElidedText()
+        self.activity.setAlignment(RIGHT)
+        self.progress = QProgressBar(maximum=1000, textVisible=False)
+        self.progress.setFixedWidth(110)
+        self.curves = button("Curves", actions["show_models"])
+        self.cancel = button("Cancel", actions["cancel_job"])
+        self.evaluate = button("Evaluate…", actions["evaluate"])
+        self.retrain = button("Retrain", actions["retrain"], "primary")
+        layout = row(
+            *(
+                *self.tabs,
+                8,
+                self.message,
+                self.activity,
+                self.progress,
+                self.curves,
+                self.cancel,
+                8,
+            ),
+            *(button("Export…", actions["export"]), self.evaluate, self.retrain),
+            margin=5,
+        )
+        layout.setStretchFactor(self.message, 1)
+        layout.setStretchFactor(self.activity, 1)
+        self.setLayout(layout)
+        project.said.connect(self.message.setText)
+        project.jobs_changed.connect(self._show_work)
+        errands.progressed.connect(self._show_errand)
+        errands.idle.connect(self._forget_errand)
+        self._show_work()
+
+    def _show_errand(self, activity: str, share: float) -> None:
+        self._errand = activity, share
+        self._show_work()
+
+    def _forget_errand(self) -> None:
+        self._errand = None
+        self._show_work()
+
+    def _show_work(self) -> None:
+        jobs = self._project.active_jobs
+        work = self._errand or ((jobs[0].activity, jobs[0].progress) if jobs else None)
+        if work:
+            waiting = f" ({len(jobs) - 1} more waiting)" if len(jobs) > 1 else ""
+            self.activity.setText(work[0] + waiting)
+            self.progress.setValue(int(1000 * work[1]))
+        self.activity.setVisible(work is not None)
+        self.progress.setVisible(work is not None)
+        self.cancel.setVisible(bool(jobs))
+        self.curves.setVisible(bool(jobs) and jobs[0].kind == TRAIN)

@@ -1,0 +1,76 @@
+"""The project's standing choices for training. An empty field leaves the choice to the recipe."""
+
+from dataclasses import fields
+from typing import cast, get_args
+
+from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QScrollArea, QWidget
+
+from colonview.gui.dialogs.form import FormDialog
+from colonview.gui.widgets import button, holder, row, text
+from colonview.jobs.settings import Settings
+from colonview.services.recipes import RECIPES, resolve_settings, save_settings, saved_settings
+from colonview.services.workspace import Workspace
+
+_WEIGHTS = "Weights (*.safetensors *.pt *.pth *.bin *.ckpt);;All files (*)"
+
+
+def ask_for_weights(parent: QWidget) -> str:
+    return QFileDialog.getOpenFileName(parent, "The encoder's weights", filter=_WEIGHTS)[0]
+
+
+class AdvancedDialog(FormDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        super().__init__(parent, "Advanced training settings", "Save")
+        self._workspace = workspace
+        self.entries: dict[str, QLineEdit | QComboBox] = {}
+        saved, form = saved_settings(workspace), QFormLayout()
+        for field in fields(Settings):
+            choices = ("true", "false") if field.type is bool else get_args(field.type)
+            choices = tuple(RECIPES) if field.name == "recipe" else choices
+            entry = self.entries[field.name] = _entry(choices, str(saved.get(field.name, "")))
+            entry.setFixedWidth(210)
+            extras = [button("File…", self._choose_weights)] if field.name == "encoder" else []
+            about = text(field.metadata.get("description", ""), "quiet")
+            form.addRow(field.name, row(entry, *extras, about, None))
+        area = QScrollArea(widgetResizable=True)
+        area.setWidget(holder(form))
+        area.setMinimumSize(form.sizeHint().width() + 24, 460)
+        self.form.addRow(text("Retrain uses these. An empty field follows the recipe."))
+        self.form.addRow(area)
+        self._recipe = cast(QComboBox, self.entries["recipe"])
+        self._recipe.currentIndexChanged.connect(self._show_defaults)
+        self._show_defaults()
+
+    def submit(self) -> bool:
+        typed = {
+            name: entry.text().strip() if isinstance(entry, QLineEdit) else entry.currentData()
+            for name, entry in self.entries.items()
+        }
+        save_settings(self._workspace, {name: value for name, value in typed.items() if value})
+        return True
+
+    def _show_defaults(self) -> None:
+        recipe = self._recipe
+        defaults, fitted = resolve_settings({"recipe": recipe.currentData() or Settings.recipe})
+        for name, entry in self.entries.items():
+            default = "fitted to the project" if name in fitted else str(getattr(defaults, name))
+            if isinstance(entry, QLineEdit):
+                entry.setPlaceholderText(default)
+            elif entry is not recipe:
+                entry.setItemText(0, f"as the recipe ({default.lower()})")
+
+    def _choose_weights(self) -> None:
+        entry = self.entries["encoder"]
+        if isinstance(entry, QLineEdit) and (path := ask_for_weights(self)):
+            entry.setText(path)
+
+
+def _entry(choices: tuple[str, ...], value: str) -> QLineEdit | QComboBox:
+    if not choices:
+        return QLineEdit(value)
+    box = QComboBox()
+    box.addItem(f"default ({choices[0]})", "")
+    for choice in choices:
+        box.addItem(choice, choice)
+    box.setCurrentIndex(max(0, box.findData(value.lower())))
+    return box

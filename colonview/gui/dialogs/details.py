@@ -1,0 +1,34 @@
+"""A recording's name, patient and centre."""
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from colonview.domain.recording import Recording
+from colonview.gui.dialogs.form import FormDialog
+from colonview.gui.open_project import OpenProject
+from colonview.gui.widgets import text
+from colonview.services.recordings import set_details
+
+
+class DetailsDialog(FormDialog):
+    def __init__(self, parent: QWidget, project: OpenProject, recording: Recording) -> None:
+        super().__init__(parent, "Recording details", "Save")
+        self._project, self._recording = project, recording
+        self.name = QLineEdit(recording.name)
+        self.patient = QLineEdit(recording.patient)
+        self.centre = QLineEdit(recording.centre)
+        self.form.addRow("Name", self.name)
+        self.form.addRow("Patient", self.patient)
+        advice = "Give one person's recordings the same patient, so that scores stay honest."
+        self.form.addRow("", text(advice, "quiet", wrap=True))
+        self.form.addRow("Centre", self.centre)
+        facts = f"{recording.frame_count:,} frames, {recording.width}×{recording.height}"
+        self.form.addRow(recording.kind.capitalize(), text(facts))
+        for part in recording.parts:
+            self.form.addRow("Source", QLineEdit(str(part.path), readOnly=True))
+        self.name.setFocus()
+
+    def submit(self) -> bool:
+        fields = self.name.text(), self.patient.text(), self.centre.text()
+        set_details(self._project.workspace, self._recording, *fields)
+        self._project.reload()
+        return True

@@ -1,0 +1,136 @@
+"""The window: the start screen or one project, and the ways to get from one to another."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMainWindow
+
+from colonview.gui.actions import ALWAYS, PROJECT, RECORDING, REVIEW, Actions
+from colonview.gui.dialogs.keys import KeysSheet
+from colonview.gui.errands import Errands
+from colonview.gui.project_view import ProjectView
+from colonview.gui.start_screen import StartScreen, remember_project
+from colonview.gui.widgets import tell
+from colonview.media.source import VIDEO_SUFFIXES
+from colonview.services.demo import prepare_demo
+from colonview.services.places import default_project_folder, demo_folder
+from colonview.services.recordings import Details
+from colonview.services.workspace import Workspace, is_project
+
+_VIDEOS = f"Videos ({' '.join(f'*{suffix}' for suffix in VIDEO_SUFFIXES)});;All files (*)"
+_TABLE_SUFFIXES = (".csv", ".tsv")
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.view: ProjectView | None = None
+        self.commands = Actions(self)
+        self.errands = Errands(self)
+        self.commands.failed.connect(lambda message: tell(self, "colonview", message))
+        self.errands.failed.connect(lambda title, message: tell(self, title, message))
+        self.commands.bind(
+            {
+                "new_project": self._new_project,
+                "open_project": self._choose_project,
+                "open_demo": self._open_demo,
+                "add_videos": self._choose_videos,
+                "add_folder": lambda: self._choose_folder(Details()),
+                "add_capsule": lambda: self._choose_folder(Details(kind="capsule")),
+                "close_project": lambda: self._show(None),
+                "quit": self.close,
+                "keys": lambda: KeysSheet(self, self.commands).open(),
+            }
+        )
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._adapt)
+        self.setAcceptDrops(True)
+        self.resize(QSize(1500, 920).boundedTo(self.screen().availableSize()))
+        self._show(None)
+
+    def open_paths(self, paths: Sequence[Path]) -> None:
+        """Whatever was dropped or named: a project, recordings, or a table of labels."""
+        if is_project(paths[0]):
+            self._show(Workspace.open(paths[0]))
+        elif self.view and len(paths) == 1 and paths[0].suffix.lower() in _TABLE_SUFFIXES:
+            self.view.offer_import(paths[0])
+        else:
+            self._add(paths, Details())
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._try_to_open(
+            *(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
+        )
+
+    def closeEvent(self, _: QCloseEvent) -> None:
+        self.errands.close()
+        if self.view:
+            self.view.release()
+
+    def _try_to_open(self, *paths: Path) -> None:
+        self.commands.attempt(lambda: self.open_paths(paths))
+
+    def _show(self, workspace: Workspace | None) -> None:
+        view = ProjectView(workspace, self.commands, self.errands) if workspace else None
+        if self.view:
+            self.view.release()
+        self.view = view
+        self.setCentralWidget(view or StartScreen(self.commands, self.errands, self._try_to_open))
+        if view:
+            view.situation_changed.connect(self._adapt)
+            view.review_page.picture.setFocus()
+            remember_project(view.project.workspace.folder)
+        self._adapt()
+
+    def _adapt(self) -> None:
+        """Fit the title and the enabled actions to what is on screen."""
+        view, typing = self.view, isinstance(QApplication.focusWidget(), QLineEdit)
+        recording = view.review.recording if view else None
+        needs = {
+            ALWAYS: True,
+            PROJECT: view is not None,
+            RECORDING: recording is not None,
+            REVIEW: view is not None and view.reviewing and not typing,
+        }
+        self.commands.enable([need for need, met in needs.items() if met])
+        names = [recording and recording.name, view and view.project.workspace.folder.name]
+        self.setWindowTitle(" – ".join([*filter(None, names), "colonview"]))
+
+    def _add(self, paths: Sequence[Path], details: Details) -> None:
+        if self.view is None:
+            self._show(Workspace.open_or_create(default_project_folder()))
+        assert self.view is not None
+        self.view.add(paths, details)
+
+    def _new_project(self) -> None:
+        suggestion = str(Path.home() / "New project")
+        if chosen := QFileDialog.getSaveFileName(self, "Name the new project's folder", suggestion)[
+            0
+        ]:
+            self._show(Workspace.create(Path(chosen)))
+
+    def _choose_project(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self, "Choose a project's folder"):
+            self._show(Workspace.open(Path(chosen)))
+
+    def _choose_videos(self) -> None:
+        if chosen := QFileDialog.getOpenFileNames(self, "Add videos", filter=_VIDEOS)[0]:
+            self._add([Path(each) for each in chosen], Details())
+
+    def _choose_folder(self, details: Details) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self, "Add a folder of pictures or videos"):
+            self._add([Path(chosen)], details)
+
+    def _open_demo(self) -> None:
+        self.errands.run(
+            "Demo",
+            lambda progress: prepare_demo(demo_folder(), progress),
+            lambda _: self.open_paths([demo_folder()]),
+        )

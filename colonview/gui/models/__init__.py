@@ -1,0 +1,1 @@
+"""The page that shows training runs and their scores."""

@@ -1,0 +1,109 @@
+"""The project in the window, kept in step with jobs and with other programs' changes."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.model_card import ModelCard
+from colonview.domain.recording import Recording
+from colonview.gui.errands import Errands
+from colonview.jobs.folder import JobStatus
+from colonview.services.jobs import Jobs
+from colonview.services.recordings import Progress
+from colonview.services.workspace import Workspace
+
+Result = TypeVar("Result")
+_POLL_MILLISECONDS = 400
+
+
+class OpenProject(QObject):
+    contents_changed = Signal()
+    """Any recording or label may differ."""
+    predictions_changed = Signal()
+    jobs_changed = Signal()
+    job_ended = Signal(JobStatus)
+    said = Signal(str)
+
+    def __init__(self, workspace: Workspace, errands: Errands, parent: QObject) -> None:
+        super().__init__(parent)
+        self.workspace = workspace
+        self.jobs = Jobs(workspace)
+        self.recordings: list[Recording] = []
+        self.models: list[ModelCard] = []
+        self.statuses: dict[str, JobStatus] = {}
+        self._errands = errands
+        self._open = True
+        self._revisions: dict[str, object] = {}
+        self._timer = QTimer(self, interval=_POLL_MILLISECONDS)
+        self._timer.timeout.connect(self._poll)
+        self.refresh()
+        self._timer.start()
+
+    def close(self) -> None:
+        self._open = False
+        self._timer.stop()
+        self.workspace.close()
+
+    @property
+    def active_jobs(self) -> list[JobStatus]:
+        return [status for status in self.statuses.values() if status.active]
+
+    def model(self, name: str | None) -> ModelCard | None:
+        return next((card for card in self.models if card.name == name), None)
+
+    def in_background(
+        self,
+        title: str,
+        work: Callable[[Workspace, Progress], Result],
+        done: Callable[[Result], object] = lambda _: None,
+    ) -> None:
+        folder = self.workspace.folder
+
+        def errand(progress: Progress) -> Result:
+            with Workspace.open(folder) as own:
+                return work(own, progress)
+
+        def finish(result: Result) -> None:
+            if self._open:
+                self.refresh()
+                done(result)
+
+        self._errands.run(title, errand, finish)
+
+    def reload(self) -> None:
+        self.recordings = self.workspace.recordings.all()
+        self.contents_changed.emit()
+
+    def refresh(self) -> None:
+        """Look for changes, and signal those that there are."""
+        before = self.statuses
+        self.statuses = {job_id: self._status(job_id) for job_id in self.jobs.ids()}
+        if self._differs("database", self.workspace.database.outside_revision()):
+            self.reload()
+        if new_models := self._differs("models", self.workspace.models.revision()):
+            self.models = self.workspace.models.all()
+        if self._differs("predictions", self.workspace.predictions.revision()):
+            self.predictions_changed.emit()
+        if new_models or self.statuses != before:
+            self.jobs_changed.emit()
+        for job_id, status in self.statuses.items():
+            if not status.active and job_id in before and before[job_id].active:
+                self.job_ended.emit(status)
+
+    def _poll(self) -> None:
+        try:
+            self.refresh()
+        except (ColonviewError, OSError) as error:
+            self.said.emit(str(error))
+
+    def _status(self, job_id: str) -> JobStatus:
+        known = self.statuses.get(job_id)
+        has_news = self._differs(job_id, self.jobs.folder(job_id).revision())
+        return known if known and not known.active and not has_news else self.jobs.status(job_id)
+
+    def _differs(self, subject: str, revision: object) -> bool:
+        differs = self._revisions.get(subject) != revision
+        self._revisions[subject] = revision
+        return differs

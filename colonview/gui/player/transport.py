@@ -1,0 +1,78 @@
+"""The buttons, the speed and the time under the picture."""
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
+
+from colonview.domain.timecode import format_time
+from colonview.gui.actions import Actions
+from colonview.gui.player.player import SPEEDS, Player
+from colonview.gui.theme import colour
+from colonview.gui.widgets import STRETCH, button, row, text
+
+Shape = list[tuple[float, float]]
+
+
+def _bar(left: float, width: float) -> Shape:
+    return [(left, 3), (left + width, 3), (left + width, 13), (left, 13)]
+
+
+_SHAPES: dict[str, list[Shape]] = {
+    "previous_transition": [_bar(3, 2), [(13, 3), (13, 13), (6, 8)]],
+    "frame_back": [[(10, 3), (11.5, 4.5), (8, 8), (11.5, 11.5), (10, 13), (5, 8)]],
+    "play": [[(4, 2), (14, 8), (4, 14)]],
+    "frame_on": [[(6, 3), (4.5, 4.5), (8, 8), (4.5, 11.5), (6, 13), (11, 8)]],
+    "next_transition": [_bar(11, 2), [(3, 3), (3, 13), (10, 8)]],
+}
+_PAUSE = [_bar(4, 3), _bar(9, 3)]
+
+
+def _icon(shapes: list[Shape]) -> QIcon:
+    pixmap = QPixmap(64, 64)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(colour("text"))
+        for shape in shapes:
+            painter.drawPolygon([QPointF(4 * x, 4 * y) for x, y in shape])
+    return QIcon(pixmap)
+
+
+class Transport(QWidget):
+    def __init__(self, player: Player, actions: Actions) -> None:
+        super().__init__()
+        self._player = player
+        self._buttons: dict[str, QPushButton] = {}
+        for name, shapes in _SHAPES.items():
+            self._buttons[name] = button("", actions[name], "flat")
+            self._buttons[name].setIcon(_icon(shapes))
+            self._buttons[name].setAccessibleName(actions[name].text())
+        self._speed = QComboBox()
+        self._speed.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._speed.setToolTip("Speed   [ and ]")
+        self._speed.addItems([f"{speed:g}×" for speed in SPEEDS])
+        self._speed.activated.connect(lambda number: player.set_speed(SPEEDS[number]))
+        self.time = text()
+        self.frame = text(role="quiet")
+        go = button("Go to…", actions["go_to"], "flat")
+        controls = (*self._buttons.values(), 6, self._speed)
+        self.setLayout(
+            row(*controls, 10, self.time, 10, self.frame, STRETCH, go, margin=3, spacing=2)
+        )
+        player.moved.connect(self.show_position)
+        player.motion_changed.connect(self._show_motion)
+        self._show_motion()
+
+    def show_position(self) -> None:
+        frame, timetable = self._player.frame, self._player.timetable
+        now = format_time(timetable.time_of(frame), exact=True)
+        known = f"{now} / {format_time(timetable.duration)}"
+        self.time.setText(known if timetable.known else "Time unknown")
+        widest = "".join("0" if sign.isdigit() else sign for sign in self.time.text())
+        self.time.setFixedWidth(self.time.fontMetrics().horizontalAdvance(widest) + 6)
+        self.frame.setText(f"frame {frame:,}")
+
+    def _show_motion(self) -> None:
+        self._buttons["play"].setIcon(_icon(_PAUSE if self._player.direction else _SHAPES["play"]))
+        self._speed.setCurrentIndex(SPEEDS.index(self._player.speed))

@@ -1,0 +1,116 @@
+"""An open project in the window: its pages, and the commands that concern its recordings."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFileDialog, QStackedWidget, QWidget
+
+from colonview.domain.recording import Recording
+from colonview.gui.actions import Actions
+from colonview.gui.bottom_bar import BottomBar
+from colonview.gui.dialogs.details import DetailsDialog
+from colonview.gui.dialogs.transfer import TABLES, ExportDialog, ImportDialog
+from colonview.gui.errands import Errands
+from colonview.gui.model_commands import ModelCommands
+from colonview.gui.models.page import ModelsPage
+from colonview.gui.open_project import OpenProject
+from colonview.gui.review.page import ReviewPage
+from colonview.gui.review.review import Review
+from colonview.gui.widgets import column, tell
+from colonview.services.recordings import Additions, Details, add_recordings, remove_recording
+from colonview.services.workspace import Workspace
+
+_MOST_NAMED = 12
+
+
+class ProjectView(QWidget):
+    situation_changed = Signal()
+    """The page or the recording is another, so other actions may apply."""
+
+    def __init__(self, workspace: Workspace, actions: Actions, errands: Errands) -> None:
+        super().__init__()
+        self._actions = actions
+        self.project = OpenProject(workspace, errands, self)
+        self.review = Review(self.project)
+        self.review_page = ReviewPage(self.review, actions)
+        self.models_page = ModelsPage(self.project, actions)
+        self.bar = BottomBar(self.project, actions, errands)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.review_page)
+        self._pages.addWidget(self.models_page)
+        self.setLayout(column(self._pages, self.bar, spacing=0))
+        self._commands = ModelCommands(self, self.review, actions)
+        actions.bind(self._commands.handlers())
+        actions.bind(
+            {
+                "show_review": lambda: self.show_page(0),
+                "show_models": lambda: self.show_page(1),
+                "details": self._edit_details,
+                "remove_recording": self._confirm_removal,
+                "export": lambda: ExportDialog(self, self.review).open(),
+                "import": self._choose_import,
+            }
+        )
+        self.review.opened.connect(self.situation_changed)
+        self.project.reload()
+        self.show_page(0)
+
+    @property
+    def reviewing(self) -> bool:
+        return self._pages.currentWidget() is self.review_page and self.review.recording is not None
+
+    def release(self) -> None:
+        self.review.player.close()
+        self.project.close()
+
+    def show_page(self, number: int) -> None:
+        self.review.player.pause()
+        self._pages.setCurrentIndex(number)
+        self.bar.tabs[number].setChecked(True)
+        self.situation_changed.emit()
+
+    def add(self, paths: Sequence[Path], details: Details) -> None:
+        self.project.in_background(
+            "Adding",
+            lambda own, progress: add_recordings(own, paths, details, progress=progress),
+            self._show_additions,
+        )
+
+    def offer_import(self, path: Path) -> None:
+        ImportDialog(self, self.review, path).open()
+
+    def _show_additions(self, result: Additions) -> None:
+        if arrived := result.added + result.present:
+            self.review.open(arrived[0])
+            self.show_page(0)
+            added = ", ".join(each.name for each in result.added)
+            where = f"Labels are saved as you go, in {self.project.workspace.folder}"
+            self.project.said.emit(f"Added {added}. {where}" if added else where)
+        if skipped := result.skipped:
+            more = [f"…and {len(skipped) - _MOST_NAMED} more."] * (len(skipped) > _MOST_NAMED)
+            heading = f"Added {len(result.added)}, skipped {len(skipped)}:\n"
+            tell(
+                self, "Some files were skipped", "\n".join([heading, *skipped[:_MOST_NAMED], *more])
+            )
+
+    def _choose_import(self) -> None:
+        if chosen := QFileDialog.getOpenFileName(self, "Import", filter=TABLES)[0]:
+            self.offer_import(Path(chosen))
+
+    def _edit_details(self) -> None:
+        if self.review.recording:
+            DetailsDialog(self, self.project, self.review.recording).open()
+
+    def _confirm_removal(self) -> None:
+        if recording := self.review.recording:
+            warning = (
+                f"Remove {recording.name} from the project, with its labels and their history? "
+                "This cannot be undone. The video or pictures stay where they are."
+            )
+            offer = "Remove", lambda: self._actions.attempt(lambda: self._remove(recording))
+            tell(self, "Remove the recording", warning, offer)
+
+    def _remove(self, recording: Recording) -> None:
+        remove_recording(self.project.workspace, recording)
+        self.project.reload()

@@ -1,0 +1,151 @@
+"""What the editing keys do. Each stores its edit first, and only then shows it."""
+
+from collections.abc import Callable
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.prediction import Prediction
+from colonview.domain.scheme import READ
+from colonview.domain.spans import Span
+from colonview.gui.review.review import Review
+from colonview.services.editing import Edit, Editor
+
+
+class Corrections:
+    def __init__(self, review: Review) -> None:
+        self._review = review
+        self._player = review.player
+        self._say = review.project.said.emit
+
+    def handlers(self) -> dict[str, Callable[[], object]]:
+        review = self._review
+        return {
+            "undo": lambda: self._reverse(Editor.undo, "Undone", "There is nothing to undo."),
+            "redo": lambda: self._reverse(Editor.redo, "Redone", "There is nothing to redo."),
+            "nudge_back": lambda: self.nudge(-1),
+            "nudge_on": lambda: self.nudge(1),
+            "transition_here": self.bring_transition,
+            "remove": self.remove,
+            "split": self.split,
+            "merge": self.merge,
+            "clear": self.clear,
+            "mark_in": review.mark_in,
+            "mark_out": review.mark_out,
+            "unmark": lambda: review.mark(None),
+            "polyp": lambda: self.paint("polyp"),
+            "accept": self.accept,
+            "accept_unlabelled": self.accept_unlabelled,
+        }
+
+    def start_or_paint(self, name: str) -> None:
+        if self._review.marked:
+            self.paint(name)
+            return
+        title = self._review.scheme.label(name).title
+        self._review.pick(None)
+        self._apply(
+            lambda editor: editor.start_segment(name, self._player.position),
+            f"This is already {title}. T moves the nearest transition here.",
+        )
+
+    def paint(self, name: str) -> None:
+        if not (marked := self._review.marked):
+            self._say("Mark a range first, with I and O or by dragging with Shift.")
+            return
+        self._apply(lambda editor: editor.label(name, marked), "The range already has that label.")
+        self._review.mark(None)
+
+    def relabel(self, name: str) -> None:
+        here = self._player.position
+        self._apply(
+            lambda editor: editor.relabel(here, name), "The segment already has that label."
+        )
+
+    def split(self) -> None:
+        here = self._player.position
+        self._apply(
+            lambda editor: editor.split(here), "Split needs a frame inside a labelled segment."
+        )
+
+    def merge(self) -> None:
+        start = self._review.segments.at(self._player.position).start
+        self._apply(
+            lambda editor: editor.remove_transition(start) if start else None,
+            "No segment comes before this one.",
+        )
+
+    def clear(self) -> None:
+        frames = self._review.marked or self._review.segments.at(self._player.position).frames
+        self._apply(lambda editor: editor.clear(frames), "There is no label here to clear.")
+        self._review.mark(None)
+
+    def remove(self) -> None:
+        review, here = self._review, self._player.position
+        under = (s for spans in review.others.values() for s in spans if s.start <= here < s.stop)
+        findings = [span for span in under if span.track != READ]
+        chosen = review.picked or next(iter(findings), None)
+        if isinstance(chosen, Span):
+            self._apply(lambda editor: editor.remove_span(chosen))
+        elif transition := self._transition():
+            self._apply(lambda editor: editor.remove_transition(transition))
+        review.pick(None)
+
+    def nudge(self, frames: int) -> None:
+        self._player.pause()
+        if transition := self._transition():
+            self._player.seek(self.move(transition, transition + frames))
+
+    def bring_transition(self) -> None:
+        if transition := self._transition():
+            self.move(transition, self._player.position)
+
+    def move(self, transition: int, to: int) -> int:
+        """Move a transition as far as it can go, and give where that is."""
+        self._review.reload_labels()
+        room = self._review.segments.room_for(transition)
+        to = min(max(to, room.start), room.stop - 1)
+        self._apply(
+            lambda editor: editor.move_transition(transition, to),
+            f"The transition stays at frame {transition:,}.",
+        )
+        self._review.pick(to)
+        return to
+
+    def accept(self) -> None:
+        review, here, prediction = self._review, self._player.position, self._prediction()
+        offers = (each for each in review.suggestions() if each.start <= here < each.stop)
+        frames = review.marked or next(offers, None)
+        self._apply(
+            lambda editor: editor.accept(prediction, frames) if frames else None,
+            "The prediction adds nothing here. N goes to the next place to check.",
+        )
+        review.mark(None)
+
+    def accept_unlabelled(self) -> None:
+        prediction = self._prediction()
+        self._apply(lambda editor: editor.accept_unlabelled(prediction), "Nothing is left to fill.")
+
+    def _prediction(self) -> Prediction:
+        if self._review.prediction is None:
+            raise ColonviewError("This recording has no prediction yet; press Retrain, or Predict.")
+        return self._review.prediction
+
+    def _transition(self) -> int | None:
+        if (transition := self._review.transition) is None:
+            self._say("There is no transition yet. A segment's key starts that segment here.")
+        return transition
+
+    def _reverse(self, reverse: Callable[[Editor], Edit | None], verb: str, otherwise: str) -> None:
+        if edit := self._apply(reverse, otherwise):
+            self._say(f"{verb}: {edit.summary}")
+            self._review.project.reload()  # An import changes other recordings too.
+
+    def _apply(self, change: Callable[[Editor], Edit | None], otherwise: str = "") -> Edit | None:
+        review = self._review
+        if review.recording is None:
+            return None
+        try:
+            edit = change(Editor(review.project.workspace, review.recording))
+        finally:
+            review.reload_labels()
+        self._say(f"Saved: {edit.summary}" if edit else otherwise)
+        return edit

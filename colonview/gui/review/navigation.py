@@ -1,0 +1,68 @@
+"""What the playing and moving keys do."""
+
+from collections.abc import Callable, Sequence
+
+from colonview.gui.review.review import Review
+
+
+class Navigation:
+    def __init__(self, review: Review) -> None:
+        self._review = review
+        self._player = review.player
+
+    def handlers(self) -> dict[str, Callable[[], object]]:
+        player = self._player
+        return {
+            "play": player.toggle,
+            "backwards": lambda: player.shuttle(-1),
+            "stop": player.pause,
+            "forwards": lambda: player.shuttle(1),
+            "slower": lambda: player.change_speed(-1),
+            "faster": lambda: player.change_speed(1),
+            "frame_back": lambda: player.step(-1),
+            "frame_on": lambda: player.step(1),
+            "second_back": lambda: player.skip(-1),
+            "second_on": lambda: player.skip(1),
+            "ten_back": lambda: player.skip(-10),
+            "ten_on": lambda: player.skip(10),
+            "first_frame": lambda: self.go_to(0),
+            "last_frame": lambda: self.go_to(player.timetable.frame_count - 1),
+            "previous_transition": lambda: self._to_transition(-1),
+            "next_transition": lambda: self._to_transition(1),
+            "previous_check": lambda: self._to_check(-1),
+            "next_check": lambda: self._to_check(1),
+        }
+
+    def go_to(self, frame: int) -> None:
+        self._player.pause()
+        self._player.seek(frame)
+        self._review.pick(None)
+
+    def _to_transition(self, direction: int) -> None:
+        if (frame := self._neighbour(self._review.segments.transitions, direction)) is None:
+            self._review.project.said.emit("There is no transition further that way.")
+        else:
+            self.go_to(frame)
+            self._review.pick(frame)
+
+    def _to_check(self, direction: int) -> None:
+        review = self._review
+        starts = [each.start for each in review.suggestions()]
+        if not starts:
+            agreed = "Labels and prediction agree everywhere."
+            review.project.said.emit(agreed if review.prediction else "There is no prediction yet.")
+            return
+        frame = self._neighbour(starts, direction)
+        if frame is None:
+            frame = starts[0 if direction > 0 else -1]
+        self.go_to(frame)
+        review.project.said.emit(
+            f"Place {starts.index(frame) + 1} of {len(starts)} to check. "
+            "Enter accepts the prediction here; N moves on."
+        )
+
+    def _neighbour(self, frames: Sequence[int], direction: int) -> int | None:
+        here = self._player.position
+        return next(
+            (frame for frame in frames[::direction] if (frame - here) * direction > 0), None
+        )

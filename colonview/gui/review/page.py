@@ -1,0 +1,89 @@
+"""The review page: recordings, picture and side panel above the timeline."""
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget
+
+from colonview.gui.actions import Actions
+from colonview.gui.dialogs.go_to import GoToDialog
+from colonview.gui.player.screen import Screen
+from colonview.gui.player.transport import Transport
+from colonview.gui.review.corrections import Corrections
+from colonview.gui.review.navigation import Navigation
+from colonview.gui.review.recording_list import RecordingList
+from colonview.gui.review.review import Review
+from colonview.gui.review.side_panel import SidePanel
+from colonview.gui.start_screen import invitation
+from colonview.gui.timeline.overview import Overview
+from colonview.gui.timeline.timeline import Timeline
+from colonview.gui.widgets import button, column, holder
+
+_CONTEXT_ACTIONS = ("accept", "split", "merge", "transition_here", "remove", "clear", "polyp")
+
+
+class ReviewPage(QStackedWidget):
+    def __init__(self, review: Review, actions: Actions) -> None:
+        super().__init__()
+        self._review, self._actions = review, actions
+        self._corrections = Corrections(review)
+        self._navigation = Navigation(review)
+        # First, so that the legend finds the new scheme's actions.
+        review.opened.connect(self._show_recording)
+        self.recordings = RecordingList(review, actions)
+        self.picture = Screen(review.player)
+        self.transport = Transport(review.player, actions)
+        self.side = SidePanel(review, actions)
+        self.timeline = Timeline(review)
+        self.overview = Overview(review, self.timeline)
+        self.timeline.gestures.transition_dropped.connect(self._move_transition)
+        self.timeline.gestures.menu_wanted.connect(self._show_menu)
+
+        top = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
+        top.addWidget(self.recordings)
+        top.addWidget(holder(column(self.picture, self.transport, spacing=0)))
+        top.addWidget(self.side)
+        top.setStretchFactor(1, 1)
+        top.setSizes([215, 900, 280])
+        content = column(top, self.overview, self.timeline, spacing=2)
+        content.setStretch(0, 1)
+        empty = invitation(
+            "This project has no recordings yet",
+            "Drop videos or folders of pictures here. They are never copied or changed.",
+            button("Add videos…", actions["add_videos"], "primary"),
+            button("Add a folder…", actions["add_folder"]),
+        )
+        self.addWidget(holder(empty))
+        self.addWidget(holder(content))
+        actions.bind(self._corrections.handlers() | self._navigation.handlers())
+        actions.bind(
+            {
+                "go_to": self._ask_where,
+                "previous_recording": lambda: self.recordings.step(-1),
+                "next_recording": lambda: self.recordings.step(1),
+                "search": self.recordings.search.setFocus,
+                "zoom_in": lambda: self.timeline.zoom(2),
+                "zoom_out": lambda: self.timeline.zoom(0.5),
+                "fit": self.timeline.fit,
+            }
+        )
+
+    def _show_recording(self) -> None:
+        corrections = self._corrections
+        self._actions.use_scheme(
+            self._review.scheme, corrections.start_or_paint, corrections.relabel
+        )
+        self.setCurrentIndex(int(self._review.recording is not None))
+
+    def _move_transition(self, transition: int, to: int) -> None:
+        self._actions.attempt(lambda: self._corrections.move(transition, to))
+
+    def _ask_where(self) -> None:
+        self._review.player.pause()
+        GoToDialog(self, self._review.player.timetable, self._navigation.go_to).open()
+
+    def _show_menu(self, place: QPoint) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addMenu(self._actions.segment_menu)
+        menu.addMenu(self._actions.relabel_menu)
+        menu.addActions([self._actions[name] for name in _CONTEXT_ACTIONS])
+        menu.popup(place)

@@ -1,0 +1,161 @@
+"""The recording under review: its labels, its prediction, and what is selected."""
+
+from PySide6.QtCore import QObject, Signal
+
+from colonview.analysis.comparison import differences, suggestions
+from colonview.domain.prediction import Prediction
+from colonview.domain.recording import Recording
+from colonview.domain.scheme import KINDS, SEGMENTS, TRACKS
+from colonview.domain.segments import Segments
+from colonview.domain.spans import FrameRange, Span
+from colonview.domain.timetable import Timetable
+from colonview.gui.open_project import OpenProject
+from colonview.gui.player.player import Player
+from colonview.services.models import current_model
+
+
+class Review(QObject):
+    opened = Signal()
+    labels_changed = Signal()
+    prediction_changed = Signal()
+    selection_changed = Signal()
+
+    def __init__(self, project: OpenProject) -> None:
+        super().__init__(project)
+        self.project = project
+        self.player = Player(project.workspace.cache, self)
+        self.recording: Recording | None = None
+        self.scheme = project.workspace.scheme(KINDS[0])
+        self.segments = Segments(1)
+        self.others: dict[str, tuple[Span, ...]] = {}
+        """The tracks other than the segments."""
+        self.prediction: Prediction | None = None
+        self.prediction_name: str | None = None
+        self.prediction_names: list[str] = []
+        self.differences: list[FrameRange] = []
+        self.picked: int | Span | None = None
+        """A transition or a span that the user chose."""
+        self._marks: tuple[int, int | None] | None = None
+        self._preferred: str | None = None
+        self._positions: dict[int, int] = {}
+        project.contents_changed.connect(self._follow_project)
+        project.predictions_changed.connect(self._follow_predictions)
+        self.player.moved.connect(self._follow_playhead)
+
+    @property
+    def transition(self) -> int | None:
+        """The one that keys act on: the one picked, or else the nearest."""
+        if isinstance(self.picked, int) and self.picked in self.segments.transitions:
+            return self.picked
+        return self.segments.nearest_transition(self.player.position)
+
+    @property
+    def marked(self) -> FrameRange | None:
+        """The marked range. Until it has a last frame, it ends at the playhead."""
+        if self._marks is None:
+            return None
+        first, last = self._marks
+        first, last = sorted((first, self.player.position if last is None else last))
+        return FrameRange(first, last + 1)
+
+    def suggestions(self) -> list[FrameRange]:
+        if self.prediction is None:
+            return []
+        return suggestions(self.segments, self.prediction.segments, self.scheme)
+
+    def open(self, recording: Recording | None) -> None:
+        workspace = self.project.workspace
+        timetable = (
+            workspace.recordings.timetable(recording) if recording else Timetable.at_rate(1, 1)
+        )
+        self.scheme = workspace.scheme(recording.kind if recording else KINDS[0])
+        if self.recording:
+            self._positions[self.recording.id] = self.player.position
+        self.recording, self.picked, self._marks = recording, None, None
+        self.player.load(
+            recording, timetable, self._positions.get(recording.id, 0) if recording else 0
+        )
+        self._read_labels()
+        self._read_prediction()
+        self._compare()
+        self.opened.emit()
+        self.player.moved.emit()
+
+    def reload_labels(self) -> None:
+        self._read_labels()
+        self.show_segments(self.segments)
+
+    def show_segments(self, segments: Segments) -> None:
+        """Also for a drag in progress, which is stored only when it ends."""
+        self.segments = segments
+        self._compare()
+        self.labels_changed.emit()
+
+    def show_prediction(self, name: str | None) -> None:
+        """With no name, the current model's, or else the latest."""
+        self._preferred = name
+        self._follow_predictions()
+
+    def pick(self, chosen: int | Span | None) -> None:
+        self.picked = chosen
+        self.selection_changed.emit()
+
+    def mark(self, first: int | None, last: int | None = None) -> None:
+        self._marks = None if first is None else (first, last)
+        self.selection_changed.emit()
+
+    def mark_in(self) -> None:
+        here, last = self.player.position, self._marks[1] if self._marks else None
+        self.mark(here, last if last is not None and last >= here else None)
+
+    def mark_out(self) -> None:
+        """With no first frame marked, the range starts where the segment does."""
+        here = self.player.position
+        self.mark(self._marks[0] if self._marks else self.segments.at(here).start, here)
+
+    def _read_labels(self) -> None:
+        workspace, recording = self.project.workspace, self.recording
+        self.segments = workspace.segments(recording) if recording else Segments(1)
+        self.others = {
+            track: spans
+            for track in TRACKS
+            if track != SEGMENTS and recording and (spans := workspace.spans(recording, track))
+        }
+
+    def _read_prediction(self) -> None:
+        workspace, recording = self.project.workspace, self.recording
+        self.prediction_names = workspace.predictions.names(recording.id) if recording else []
+        card = current_model(workspace, recording.kind) if recording else None
+        wishes = (self._preferred, card.name if card else None, *self.prediction_names)
+        name = self.prediction_name = next((w for w in wishes if w in self.prediction_names), None)
+        self.prediction = (
+            workspace.predictions.load(name, recording.id) if name and recording else None
+        )
+
+    def _compare(self) -> None:
+        predicted = self.prediction.segments if self.prediction else None
+        self.differences = differences(self.segments, predicted, self.scheme) if predicted else []
+
+    def _follow_project(self) -> None:
+        recordings = self.project.recordings
+        same = [each for each in recordings if self.recording and each.id == self.recording.id]
+        if same:
+            self.recording = same[0]
+            self.reload_labels()
+        else:
+            self.open(recordings[0] if recordings else None)
+
+    def _follow_predictions(self) -> None:
+        self._read_prediction()
+        self._compare()
+        self.prediction_changed.emit()
+
+    def _follow_playhead(self) -> None:
+        """A pick lapses once the playhead has left its neighbourhood."""
+        here, picked = self.player.position, self.picked
+        if isinstance(picked, Span):
+            near = picked.start <= here < picked.stop
+        else:
+            near = picked in self.segments.at(here).frames
+        if picked is not None and not near:
+            self.pick(None)

@@ -1,0 +1,156 @@
+"""Beside the picture: its label, what the model says of it, and the legend with the keys."""
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import QComboBox, QGridLayout, QPushButton, QScrollArea
+
+from colonview.domain.model_card import TEST, TRAINING, VALIDATION
+from colonview.domain.scheme import SEGMENTS, Label
+from colonview.gui.actions import Actions
+from colonview.gui.review.review import Review
+from colonview.gui.theme import colour, ink_on
+from colonview.gui.widgets import (
+    CENTRE,
+    STRETCH,
+    ElidedText,
+    LabelBars,
+    as_tooltip,
+    button,
+    column,
+    holder,
+    row,
+    text,
+)
+from colonview.services.learning import patient_sides
+
+_LIKELIEST = 3
+_STANDING = {
+    TRAINING: "The model was trained on this patient, so agreement here proves little.",
+    VALIDATION: "This patient helped to pick the model, so is not held out.",
+    TEST: "The model has never seen this patient.",
+}
+
+
+class SidePanel(QScrollArea):
+    def __init__(self, review: Review, actions: Actions) -> None:
+        super().__init__()
+        self._review, self._actions = review, actions
+        self.label = text(role="title")
+        self.label.setContentsMargins(8, 4, 8, 4)
+        self._context = ElidedText("quiet")
+        self.predictions = QComboBox()
+        self.predictions.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.predictions.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.predictions.setMinimumContentsLength(12)
+        self.predictions.textActivated.connect(review.show_prediction)
+        self.chances = LabelBars()
+        self.standing = text(role="quiet", wrap=True)
+        self._predict = button("Predict this recording", actions["predict"])
+        self._check = button("", actions["next_check"])
+        self._fill = button("Fill unlabelled", actions["accept_unlabelled"])
+        self._legend = QGridLayout()
+        self._legend.setSpacing(0)
+        self.legend: dict[str, QPushButton] = {}
+        self._legend_heading = text(role="heading")
+        self._synthetic = text("Synthetic recording: not a patient", "warning")
+        self._shown_colour = ""
+        content = column(
+            *(self.label, self._context, self._synthetic, 4),
+            row(text("Prediction", "heading"), STRETCH, self.predictions),
+            *(self.chances, self.standing, self._predict, row(self._check, self._fill), 4),
+            *(self._legend_heading, self._legend, STRETCH),
+            margin=8,
+            spacing=4,
+        )
+        self.setWidget(holder(content))
+        self.setWidgetResizable(True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumWidth(self.fontMetrics().horizontalAdvance("Descending") * 2 + 130)
+        review.opened.connect(self._show_legend)
+        review.player.moved.connect(self._show_frame)
+        review.selection_changed.connect(self._show_frame)
+        for signal in (review.opened, review.labels_changed, review.prediction_changed):
+            signal.connect(self._show_prediction)
+
+    def _show_frame(self) -> None:
+        review, frame = self._review, self._review.player.frame
+        piece = review.segments.at(frame)
+        label = review.scheme.describe(piece.label) if piece.label else None
+        self.label.setText(label.title if label else "Not labelled")
+        if (fill := colour(label.colour if label else "raised")).name() != self._shown_colour:
+            self._shown_colour = fill.name()
+            ink = ink_on(fill).name()
+            self.label.setStyleSheet(f"background: {fill.name()}; color: {ink}; border-radius: 4px")
+        under = [s for spans in review.others.values() for s in spans if s.start <= frame < s.stop]
+        words = [review.scheme.describe(span.label).title for span in under]
+        self._context.setText(" · ".join([*words, f"Frames {piece.start:,} to {piece.last:,}"]))
+        chances = review.prediction.at(frame)[:_LIKELIEST] if review.prediction else []
+        bars = [(review.scheme.describe(name), 100 * chance) for name, chance in chances]
+        self.chances.show_values(bars, _LIKELIEST)
+        self._legend_heading.setText("Paint the range" if review.marked else "Start a segment here")
+
+    def _show_prediction(self) -> None:
+        review = self._review
+        predicted = review.prediction is not None
+        self.predictions.clear()
+        self.predictions.addItems(review.prediction_names)
+        self.predictions.setCurrentText(review.prediction_name or "")
+        for widget in (self.predictions, self.chances, self._check, self._fill):
+            widget.setVisible(predicted)
+        self._predict.setVisible(not predicted and bool(review.project.models))
+        self._synthetic.setVisible(bool(review.recording and review.recording.synthetic))
+        places = len(review.suggestions())
+        self._check.setText(f"To check ({places:,})")
+        self._check.setEnabled(places > 0)
+        self._fill.setEnabled(review.segments.labelled_frames < review.segments.frame_count)
+        self.standing.setText(self._standing())
+        self._show_frame()
+
+    def _standing(self) -> str:
+        review, project = self._review, self._review.project
+        if review.recording is None:
+            return ""
+        if review.prediction is None:
+            return "None yet." if project.models else "None yet. Label a recording, then Retrain."
+        if (card := project.model(review.prediction_name)) is None:
+            return "Imported from a file."
+        if patient_sides(project.workspace).get(review.recording.patient) == TEST:
+            return "Held out: this patient's labels score the model and never train it."
+        return _STANDING[card.side_of(review.recording)]
+
+    def _show_legend(self) -> None:
+        for old in self.legend.values():
+            self._legend.removeWidget(old)
+            old.hide()
+            old.deleteLater()
+        self.legend = {}
+        labels = self._review.scheme.on_track(SEGMENTS)
+        rows = (len(labels) + 1) // 2
+        for number, label in enumerate(labels):
+            made = button(label.title, self._actions.segment_actions[label.name], "flat")
+            made.setIcon(_key_cap(label))
+            made.setIconSize(QSize(18, 18))
+            hint = f"{label.key} starts {label.title} here; Alt+{label.key} relabels the segment."
+            made.setToolTip(as_tooltip(hint if label.key else ""))
+            self._legend.addWidget(made, number % rows, number // rows)
+            self.legend[label.name] = made
+
+
+def _key_cap(label: Label) -> QIcon:
+    pixmap = QPixmap(72, 72)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(colour(label.colour))
+        painter.drawRoundedRect(QRectF(pixmap.rect()), 14, 14)
+        font = painter.font()
+        font.setPixelSize(48)
+        font.setBold(True)
+        painter.setFont(font)
+        painter.setPen(ink_on(colour(label.colour)))
+        painter.drawText(pixmap.rect(), CENTRE, label.key)
+    return QIcon(pixmap)

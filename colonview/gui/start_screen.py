@@ -1,0 +1,73 @@
+"""What the window shows before a project is open."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QBoxLayout, QProgressBar, QPushButton, QWidget
+
+from colonview.gui.actions import Actions
+from colonview.gui.errands import Errands
+from colonview.gui.widgets import CENTRE, STRETCH, as_tooltip, button, column, row, text
+from colonview.services.workspace import is_project
+
+_RECENT = "recent_projects"
+_MOST_RECENT = 6
+
+
+def recent_projects() -> list[Path]:
+    stored = QSettings().value(_RECENT, [], list)
+    assert isinstance(stored, list)
+    return [Path(each) for each in stored if is_project(Path(each))]
+
+
+def remember_project(folder: Path) -> None:
+    folders = [folder, *(each for each in recent_projects() if each != folder)]
+    QSettings().setValue(_RECENT, [str(each) for each in folders[:_MOST_RECENT]])
+
+
+def invitation(title: str, advice: str, *buttons: QPushButton) -> QBoxLayout:
+    """An empty state, which says what to do next."""
+    lines = text(title, "title"), text(advice, "quiet", wrap=True)
+    for line in lines:
+        line.setAlignment(CENTRE)
+    return column(STRETCH, *lines, 12, row(STRETCH, *buttons, STRETCH), STRETCH, margin=20)
+
+
+class StartScreen(QWidget):
+    def __init__(
+        self, actions: Actions, errands: Errands, open_path: Callable[[Path], object]
+    ) -> None:
+        super().__init__()
+        layout = invitation(
+            "colonview",
+            "Drop a colonoscopy video, a folder of pictures or a project here.",
+            button("Open videos…", actions["add_videos"], "primary"),
+            button("New project…", actions["new_project"]),
+            button("Open project…", actions["open_project"]),
+            button("Try the demo", actions["open_demo"]),
+        )
+        recent: list[QWidget] = []
+        for folder in recent_projects():
+            recent.append(button(folder.name, partial(open_path, folder), "flat"))
+            recent[-1].setToolTip(as_tooltip(str(folder)))
+        if recent:
+            recent.insert(0, text("Recent projects", "heading"))
+        self._activity = text(role="quiet")
+        self._bar = QProgressBar(maximum=1000, textVisible=False, visible=False)
+        below = column(20, self._activity, self._bar, *recent, spacing=2)
+        layout.insertLayout(layout.count() - 1, row(STRETCH, below, STRETCH))
+        notice = text(
+            "A research tool, not a medical device. Nothing leaves this computer.", "quiet"
+        )
+        layout.addWidget(notice, alignment=CENTRE)
+        self.setLayout(layout)
+        errands.progressed.connect(self._show_progress)
+        errands.idle.connect(self._bar.hide)
+        errands.idle.connect(self._activity.clear)
+
+    def _show_progress(self, activity: str, share: float) -> None:
+        self._activity.setText(activity)
+        self._bar.setValue(int(1000 * share))
+        self._bar.show()

@@ -1,0 +1,41 @@
+"""Dark and calm, as in an endoscopy room."""
+
+from string import Template
+
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication
+
+import colonview_resources
+
+_NAMED: dict[str, str] = colonview_resources.read_toml("theme.toml")["colours"]
+
+
+def colour(name: str, alpha: int = 255) -> QColor:
+    """One of the theme's colours, or one written as `#rrggbb`."""
+    chosen = QColor(_NAMED.get(name, name))
+    chosen.setAlpha(alpha)
+    return chosen
+
+
+def ink_on(background: QColor) -> QColor:
+    brightness = 0.3 * background.red() + 0.59 * background.green() + 0.11 * background.blue()
+    return colour("well") if brightness > 135 else QColor("white")
+
+
+def apply_theme(application: QApplication) -> None:
+    role = QPalette.ColorRole
+    palette = QPalette(colour("raised"), colour("panel"))
+    for roles, name in (
+        ((role.Base, role.HighlightedText), "well"),
+        ((role.Text, role.WindowText, role.ButtonText), "text"),
+        ((role.Highlight, role.Link), "accent"),
+        ((role.PlaceholderText,), "quiet"),
+    ):
+        for each in roles:
+            palette.setColor(each, colour(name))
+    for each in (role.Text, role.WindowText, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, colour("faint"))
+    application.setStyle("Fusion")
+    application.setPalette(palette)
+    sheet = (colonview_resources.FOLDER / "theme.qss").read_text(encoding="utf-8")
+    application.setStyleSheet(Template(sheet).substitute(_NAMED))

@@ -1,0 +1,1 @@
+"""The bands under the picture."""

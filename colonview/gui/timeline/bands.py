@@ -1,0 +1,146 @@
+"""Rows of the timeline. They draw in screen pixels, so their cost does not grow with length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import NDArray
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QImage, QPainter
+
+from colonview.domain.scheme import Scheme
+from colonview.domain.spans import FrameRange, Span
+from colonview.gui.theme import colour, ink_on
+from colonview.gui.widgets import CENTRE
+
+_NARROWEST_TITLE = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """Coloured runs of frames, in order of their starts."""
+
+    edges: NDArray[np.int64]
+    styles: list[tuple[QColor, str]]
+
+    @classmethod
+    def of(cls, spans: Sequence[Span], scheme: Scheme) -> "Runs":
+        labels = {name: scheme.describe(name) for name in {span.label for span in spans}}
+        styles = {name: (colour(label.colour), label.title) for name, label in labels.items()}
+        edges = np.array([(span.start, span.stop) for span in spans], np.int64).reshape(-1, 2)
+        return cls(edges, [styles[span.label] for span in spans])
+
+    @classmethod
+    def plain(cls, ranges: Sequence[FrameRange], fill: QColor) -> "Runs":
+        return cls(np.array(ranges, np.int64).reshape(-1, 2), [(fill, "")] * len(ranges))
+
+    def draw(
+        self, painter: QPainter, area: QRectF, left: float, right: float, titles: bool
+    ) -> None:
+        """Fill `area` with the frames from `left` to `right`. No run is too short to show."""
+        visible = np.flatnonzero((self.edges[:, 1] > left) & (self.edges[:, 0] < right))
+        shares = ((self.edges[visible] - left) / (right - left)).clip(0, 1)
+        pixels = np.rint(area.left() + shares * area.width()).astype(np.int64)
+        narrow = pixels[:, 0] == pixels[:, 1]
+        hidden = narrow & (np.diff(pixels[:, 0], prepend=-1) == 0) & np.roll(narrow, 1)
+        order = np.concatenate([np.flatnonzero(~narrow), np.flatnonzero(narrow & ~hidden)])
+        for number, (start, stop) in zip(
+            visible[order].tolist(), pixels[order].tolist(), strict=True
+        ):
+            fill, title = self.styles[number]
+            seam = int(titles and stop - start > 4)
+            box = QRectF(start, area.top(), max(1, stop - start - seam), area.height())
+            painter.fillRect(box, fill)
+            if titles and box.width() > _NARROWEST_TITLE:
+                for words in (title, title[:4], title[:3]):
+                    if painter.fontMetrics().horizontalAdvance(words) <= box.width() - 4:
+                        painter.setPen(ink_on(fill))
+                        painter.drawText(box, CENTRE, words)
+                        break
+
+
+class Row(pg.GraphicsObject):
+    """A strip across the whole recording, `height` pixels tall."""
+
+    def __init__(self, title: str, height: int) -> None:
+        super().__init__()
+        self.title, self.height = title, height
+        self.top = 0
+        self._frame_count = 1
+
+    def place(self, top: int, frame_count: int) -> None:
+        self.prepareGeometryChange()
+        self.top, self._frame_count = top, frame_count
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(0, self.top, self._frame_count, self.height)
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        left, right = self.getViewBox().viewRange()[0]
+        area = painter.transform().mapRect(QRectF(left, self.top, right - left, self.height))
+        painter.save()
+        painter.resetTransform()
+        area = QRectF(area.toRect())
+        painter.fillRect(area, colour("well"))
+        self.draw(painter, area, left, right)
+        painter.restore()
+
+    def draw(self, painter: QPainter, area: QRectF, left: float, right: float) -> None:
+        raise NotImplementedError
+
+
+class Band(Row):
+    def __init__(self, title: str, height: int, *, hatched: bool = False) -> None:
+        """A hatched band shows that its gaps are undecided, and not merely empty."""
+        super().__init__(title, height)
+        self.runs = Runs.plain([], QColor())
+        self._hint = ""
+        self._hatched = hatched
+
+    def show_runs(self, runs: Runs, hint_if_empty: str = "") -> None:
+        self.runs, self._hint = runs, hint_if_empty
+        self.update()
+
+    def draw(self, painter: QPainter, area: QRectF, left: float, right: float) -> None:
+        if self._hatched:
+            painter.fillRect(area, QBrush(colour("raised"), Qt.BrushStyle.BDiagPattern))
+        self.runs.draw(painter, area, left, right, titles=self.height > 14)
+        if not self.runs.styles:
+            painter.setPen(colour("quiet"))
+            painter.drawText(area, CENTRE, self._hint)
+
+
+class Curve(Row):
+    """Values from 0 to 1. A pixel shows its frames' extreme, so that one frame is never lost."""
+
+    def __init__(self, title: str, height: int, fill: QColor, extreme: np.ufunc) -> None:
+        super().__init__(title, height)
+        self.values: NDArray[np.float32] | None = None
+        self._fill, self._extreme = fill, extreme
+        self._drawn: tuple[object, QImage] = None, QImage()
+
+    def show_values(self, values: NDArray[np.float32] | None) -> None:
+        self.values = values
+        self._drawn = None, QImage()
+        self.update()
+
+    def columns(self, left: float, right: float, width: int) -> NDArray[np.float32]:
+        assert self.values is not None
+        firsts = np.linspace(left, right, width, endpoint=False).astype(int)
+        shown = self.values[: int(np.ceil(right))]
+        return np.asarray(self._extreme.reduceat(shown, firsts.clip(0, len(shown) - 1)))
+
+    def draw(self, painter: QPainter, area: QRectF, left: float, right: float) -> None:
+        if self.values is None or area.width() < 1:
+            return
+        ratio = painter.device().devicePixelRatioF()
+        width, height = round(area.width() * ratio), round(area.height() * ratio)
+        if self._drawn[0] != (view := (left, right, width, height)):
+            tops = (1 - self.columns(left, right, width)) * (height - 1.5 * ratio)
+            depth = np.arange(height)[:, None] - tops
+            shades = (depth >= 0).astype(np.uint8) + (depth >= 1.5 * ratio)
+            image = QImage(shades.data, width, height, width, QImage.Format.Format_Indexed8)
+            image.setColorTable([0, self._fill.rgba(), colour(self._fill.name(), 70).rgba()])
+            self._drawn = view, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+        painter.drawImage(area, self._drawn[1])

@@ -1,0 +1,53 @@
+"""The whole recording at a glance, with the part that the timeline shows."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QMouseEvent, QWheelEvent
+
+from colonview.gui.review.review import Review
+from colonview.gui.timeline.bands import Band, Runs
+from colonview.gui.timeline.strip import Strip
+from colonview.gui.timeline.timeline import Timeline
+
+
+class Overview(Strip):
+    def __init__(self, review: Review, timeline: Timeline) -> None:
+        super().__init__()
+        self._review, self._timeline = review, timeline
+        self.band = Band("Overview", 14, hatched=True)
+        self.band.setOpacity(0.6)
+        self._view = self.add_region("text", 50)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        for signal in (review.opened, review.labels_changed):
+            signal.connect(self._show_labels)
+        review.player.moved.connect(self._show_playhead)
+        timeline.box.sigXRangeChanged.connect(self._show_view)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if event.buttons() & Qt.MouseButton.LeftButton:
+            frame = self.place_of(event.position()).x()
+            self._timeline.centre_on(frame)
+            self._review.player.seek(int(frame))
+
+    def mouseReleaseEvent(self, _: QMouseEvent) -> None:
+        pass
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._timeline.zoom(1.25 ** (event.angleDelta().y() / 120))
+
+    def _show_labels(self) -> None:
+        segments = self._review.segments
+        self.band.show_runs(Runs.of(segments.spans, self._review.scheme))
+        self.arrange([self.band], segments.frame_count)
+        self.box.setXRange(0, segments.frame_count, padding=0)
+        self._show_view()
+
+    def _show_playhead(self) -> None:
+        self.playhead.setValue(self._review.player.frame + 0.5)
+
+    def _show_view(self) -> None:
+        left, right = self._timeline.frames_in_view
+        self._view.setRegion((left, right))
+        self._view.setVisible(right - left < self._review.segments.frame_count - 0.5)

@@ -1,0 +1,43 @@
+"""The card that follows the pointer: a frame's time, its label and the class probabilities."""
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QFrame, QWidget
+
+from colonview.domain.timecode import format_time
+from colonview.gui.review.review import Review
+from colonview.gui.widgets import LabelBars, column, text
+
+_MOST_ROWS = 4
+
+
+class Readout(QFrame):
+    def __init__(self, timeline: QWidget, review: Review) -> None:
+        super().__init__(timeline)
+        self._timeline, self._review = timeline, review
+        self.setProperty("role", "card")
+        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.where = text(role="quiet")
+        self.label = text()
+        self.chances = LabelBars()
+        self.setLayout(column(self.where, self.label, self.chances, margin=7, spacing=2))
+        self.hide()
+
+    def show_frame(self, frame: int, x: int) -> None:
+        review, timetable = self._review, self._review.player.timetable
+        time = f"{format_time(timetable.time_of(frame), exact=True)}   " if timetable.known else ""
+        self.where.setText(f"{time}frame {frame:,}")
+        name = review.segments.at(frame).label
+        self.label.setText(
+            f"Labelled {review.scheme.describe(name).title}" if name else "Not labelled"
+        )
+        chances = review.prediction.at(frame)[:_MOST_ROWS] if review.prediction else []
+        self.chances.show_values([(review.scheme.describe(n), 100 * p) for n, p in chances])
+        page = self._timeline.parentWidget()
+        assert page is not None
+        if self.parentWidget() is not page:  # It floats above the timeline, not inside it.
+            self.setParent(page)
+        self.adjustSize()
+        corner = self._timeline.mapTo(page, QPoint(x - self.width() // 2, -self.height() - 22))
+        self.move(min(max(corner.x(), 0), page.width() - self.width()), corner.y())
+        self.show()
+        self.raise_()

@@ -1,0 +1,74 @@
+"""What the timeline and its overview share: a plot of frames against pixels, with a playhead."""
+
+from collections.abc import Sequence
+
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QKeyEvent
+
+from colonview.gui.theme import colour
+from colonview.gui.timeline.bands import Row
+
+_GAP = 2
+
+
+class Strip(pg.PlotWidget):
+    def __init__(self, ruler: pg.AxisItem | None = None) -> None:
+        axes = {"bottom": ruler} if ruler else {}
+        super().__init__(background=colour("panel"), axisItems=axes, enableMenu=False)
+        self.rows: list[Row] = []
+        self.box = self.plotItem.vb
+        self.box.invertY()
+        self.box.setMouseEnabled(False, False)
+        self.box.disableAutoRange()
+        self.plotItem.hideButtons()
+        self.plotItem.showAxis("bottom", ruler is not None)
+        self.plotItem.layout.setContentsMargins(0, 0, 10, 0)
+        self._ruler_height = ruler.maximumHeight() if ruler else 0
+        self._titles = self.plotItem.getAxis("left")
+        self._titles.setPen(pg.mkPen(None))
+        self._titles.setTextPen(colour("quiet"))
+        self._titles.setStyle(tickLength=0, hideOverlappingLabels=False, textFillLimits=[(0, 9)])
+        self._titles.setWidth(self.fontMetrics().horizontalAdvance("Confidence") + 20)
+        self.playhead = self.add_line(pg.mkPen(colour("text"), width=2))
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+
+    def add_line(self, pen: object) -> pg.InfiniteLine:
+        line = pg.InfiniteLine(pen=pen)
+        line.setZValue(10)
+        self.box.addItem(line, ignoreBounds=True)
+        return line
+
+    def add_region(self, name: str, alpha: int) -> pg.LinearRegionItem:
+        region = pg.LinearRegionItem(brush=colour(name, alpha), pen=colour(name), movable=False)
+        region.setZValue(5)
+        self.box.addItem(region, ignoreBounds=True)
+        return region
+
+    def arrange(self, rows: Sequence[Row], frame_count: int) -> None:
+        for old in set(self.rows) - set(rows):
+            self.box.removeItem(old)
+        top = _GAP
+        for row in rows:
+            if row not in self.rows:
+                self.box.addItem(row, ignoreBounds=True)
+            row.place(top, frame_count)
+            top += row.height + _GAP
+        self.rows = list(rows)
+        self._titles.setTicks([[(row.top + row.height / 2, row.title) for row in rows]])
+        self.box.setYRange(0, top, padding=0)
+        self.setFixedHeight(int(top + self._ruler_height))
+
+    def place_of(self, pixel: QPointF) -> QPointF:
+        """A point of the widget as frames across and pixels down."""
+        return QPointF(self.box.mapSceneToView(self.mapToScene(pixel.toPoint())))
+
+    def pixel_of(self, frame: float, row: Row) -> QPointF:
+        middle = QPointF(frame, row.top + row.height / 2)
+        return QPointF(self.mapFromScene(self.box.mapViewToScene(middle)))
+
+    def row_at(self, place: QPointF) -> Row | None:
+        return next((r for r in self.rows if r.top <= place.y() < r.top + r.height + _GAP), None)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        event.ignore()

@@ -1,0 +1,150 @@
+"""Phase, labels, prediction, their differences and the model's confidence, frame by frame."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QMouseEvent, QWheelEvent
+
+from colonview.domain.scheme import SEGMENTS
+from colonview.domain.spans import Span
+from colonview.gui.review.review import Review
+from colonview.gui.theme import colour
+from colonview.gui.timeline.bands import Band, Curve, Row, Runs
+from colonview.gui.timeline.gestures import Gestures
+from colonview.gui.timeline.ruler import Ruler
+from colonview.gui.timeline.strip import Strip
+
+_FEWEST_FRAMES = 20
+
+
+class Timeline(Strip):
+    def __init__(self, review: Review) -> None:
+        ruler = Ruler()
+        super().__init__(ruler)
+        self._review, self._ruler = review, ruler
+        self.phases = Band("Phase", 18, hatched=True)
+        self.labels = Band("Labels", 30, hatched=True)
+        self.predicted = Band("Prediction", 24)
+        self.differs = Band("Differs", 12)
+        self.confidence = Curve("Confidence", 30, colour("accent"), np.fmin)
+        self.tracks: dict[str, Band] = {}
+        self.findings: list[Curve] = []
+        self._marked = self.add_region("text", 60)
+        self._picked = self.add_region("warning", 40)
+        self._transition = self.add_line(pg.mkPen(colour("warning"), width=3))
+        self._transition.setZValue(11)
+        self._transition.addMarker("v", 0, 9)
+        self.gestures = Gestures(self, review)
+        review.opened.connect(self._show_recording)
+        review.labels_changed.connect(self._show_labels)
+        review.prediction_changed.connect(self._show_prediction)
+        review.selection_changed.connect(self._show_selection)
+        review.player.moved.connect(self._follow_playhead)
+
+    @property
+    def frames_in_view(self) -> tuple[float, float]:
+        left, right = self.box.viewRange()[0]
+        return left, right
+
+    def show_frames(self, left: float, width: float) -> None:
+        count = self._review.segments.frame_count
+        width = min(max(width, _FEWEST_FRAMES), count)
+        left = min(max(left, 0), count - width)
+        self.box.setXRange(left, left + width, padding=0)
+
+    def fit(self) -> None:
+        self.show_frames(0, self._review.segments.frame_count)
+
+    def zoom(self, factor: float, around: float | None = None) -> None:
+        left, right = self.frames_in_view
+        fixed = self._review.player.frame + 0.5 if around is None else around
+        factor = min(factor, max(1, (right - left) / _FEWEST_FRAMES))
+        self.show_frames(fixed - (fixed - left) / factor, (right - left) / factor)
+
+    def pan(self, share: float) -> None:
+        left, right = self.frames_in_view
+        self.show_frames(left + share * (right - left), right - left)
+
+    def centre_on(self, frame: float) -> None:
+        left, right = self.frames_in_view
+        self.show_frames(frame - (right - left) / 2, right - left)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.gestures.press(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self.gestures.move(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self.gestures.release(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.gestures.double_click(event)
+
+    def leaveEvent(self, _: QEvent) -> None:
+        self.gestures.readout.hide()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        notches = (event.angleDelta().y() or event.angleDelta().x()) / 120
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.zoom(1.25**notches, self.place_of(event.position()).x())
+        else:
+            self.pan(-0.1 * notches)
+
+    def _show_recording(self) -> None:
+        self._ruler.timetable = self._review.player.timetable
+        self._ruler.picture = None
+        self.fit()
+        self._show_prediction()
+
+    def _show_prediction(self) -> None:
+        prediction, scheme = self._review.prediction, self._review.scheme
+        spans = prediction.segments.spans if prediction else ()
+        self.predicted.show_runs(Runs.of(spans, scheme), "" if prediction else "No prediction yet")
+        self.confidence.show_values(
+            prediction.confidence() if prediction and prediction.graded else None
+        )
+        self.findings = []
+        for label in map(scheme.describe, prediction.labels if prediction else ()):
+            if prediction and label.track != SEGMENTS:
+                self.findings.append(Curve(label.title, 30, colour(label.colour), np.fmax))
+                self.findings[-1].show_values(prediction.curve(label.name))
+        self._show_labels()
+
+    def _show_labels(self) -> None:
+        review, scheme = self._review, self._review.scheme
+        hint = "Press a segment's key where that segment starts, even while playing"
+        self.labels.show_runs(Runs.of(review.segments.spans, scheme), hint)
+        self.phases.show_runs(Runs.of(review.segments.phases(scheme).spans, scheme))
+        self.differs.show_runs(Runs.plain(review.differences, colour("warning")))
+        for track, spans in review.others.items():
+            band = self.tracks.setdefault(track, Band(track.capitalize(), 18))
+            band.show_runs(Runs.of(spans, scheme))
+        rows: list[Row] = [self.phases] if any(label.phase for label in scheme.labels) else []
+        rows += [self.labels, self.predicted, self.differs, self.confidence, *self.findings]
+        self.arrange(rows + [self.tracks[t] for t in review.others], review.segments.frame_count)
+        self._show_selection()
+
+    def _show_selection(self) -> None:
+        review = self._review
+        span = review.picked if isinstance(review.picked, Span) else None
+        for region, frames in ((self._marked, review.marked), (self._picked, span and span.frames)):
+            region.setVisible(frames is not None)
+            if frames:
+                region.setRegion(frames)
+        transition = None if span else review.transition
+        self._transition.setVisible(transition is not None)
+        self._transition.setValue(transition or 0)
+        height = self.box.viewRange()[1][1]
+        self._transition.setSpan(
+            self.labels.top / height, (self.labels.top + self.labels.height) / height
+        )
+
+    def _follow_playhead(self) -> None:
+        frame = self._review.player.frame + 0.5
+        arrived = frame != self.playhead.value()
+        self.playhead.setValue(frame)
+        left, right = self.frames_in_view
+        if arrived and not left <= frame <= right and not self.gestures.dragging:
+            self.centre_on(frame + 0.4 * (right - left) * self._review.player.direction)
+        self._show_selection()

@@ -1,0 +1,158 @@
+"""Small building blocks. All of them show text as plain text, since users write some of it."""
+
+import html
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QLabel,
+    QLayout,
+    QMessageBox,
+    QPushButton,
+    QSizePolicy,
+    QWidget,
+)
+
+from colonview.domain.scheme import Label
+from colonview.gui.theme import colour
+
+STRETCH = None
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+CENTRE = Qt.AlignmentFlag.AlignCenter
+
+Item = QWidget | QLayout | int | None
+"""A widget, a layout, a gap in pixels, or `STRETCH`."""
+
+
+def text(content: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+    label = QLabel(content)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setProperty("role", role)
+    label.setWordWrap(wrap)
+    return label
+
+
+def as_tooltip(content: str) -> str:
+    return f"<p>{html.escape(content)}</p>" if content else ""
+
+
+def keys_of(action: QAction) -> str:
+    return action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+
+
+def button(title: str, press: QAction | Callable[[], object], role: str = "") -> QPushButton:
+    """A button that never takes the focus, so that Space and Enter keep their meanings."""
+    made = QPushButton(title.replace("&", "&&"))
+    made.setProperty("role", role)
+    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    if isinstance(press, QAction):
+        made.clicked.connect(press.trigger)
+        made.setToolTip(as_tooltip(f"{press.text()}   {keys_of(press)}".strip()))
+    else:
+        made.clicked.connect(lambda: press())
+    return made
+
+
+def row(*items: Item, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.LeftToRight, items, margin, spacing)
+
+
+def column(*items: Item, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.TopToBottom, items, margin, spacing)
+
+
+def holder(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def _box(
+    direction: QBoxLayout.Direction, items: Sequence[Item], margin: int, spacing: int
+) -> QBoxLayout:
+    box = QBoxLayout(direction)
+    box.setContentsMargins(margin, margin, margin, margin)
+    box.setSpacing(spacing)
+    for item in items:
+        if item is None:
+            box.addStretch(1)
+        elif isinstance(item, int):
+            box.addSpacing(item)
+        elif isinstance(item, QLayout):
+            box.addLayout(item)
+        else:
+            box.addWidget(item)
+    return box
+
+
+def tell(
+    parent: QWidget, title: str, message: str, offer: tuple[str, Callable[[], object]] | None = None
+) -> None:
+    """Show a message without holding up the program, with perhaps one thing to do about it."""
+    box = QMessageBox(parent)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.setWindowTitle(title)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    box.setText(message)
+    box.setDefaultButton(box.addButton("Cancel" if offer else "OK", box.ButtonRole.RejectRole))
+    if offer:
+        choice = box.addButton(offer[0], box.ButtonRole.AcceptRole)
+        box.finished.connect(lambda: offer[1]() if box.clickedButton() is choice else None)
+    box.open()
+
+
+class ElidedText(QLabel):
+    """One line that shortens itself rather than widen the window."""
+
+    def __init__(self, role: str = "") -> None:
+        super().__init__()
+        self.setProperty("role", role)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def setText(self, content: str, /) -> None:
+        super().setText(content)
+        self.setToolTip(as_tooltip(content))
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        shown = self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideRight, self.width()
+        )
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), shown)
+
+
+class LabelBars(QWidget):
+    """A bar from 0 to 100 for each of some labels."""
+
+    _PITCH = 19
+
+    def __init__(self, suffix: str = " %", decimals: int = 0) -> None:
+        super().__init__()
+        self.values: list[tuple[Label, float]] = []
+        self._format = f"{{:.{decimals}f}}{suffix}"
+
+    def show_values(self, values: Sequence[tuple[Label, float]], rows: int | None = None) -> None:
+        self.values = list(values)
+        self.setFixedHeight(self._PITCH * (rows or len(values)))
+        self.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(220, self.height())
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        left = self.fontMetrics().horizontalAdvance("Descending   ")
+        length = self.width() - left - self.fontMetrics().horizontalAdvance(" 100 % ")
+        with QPainter(self) as painter:
+            for number, (label, value) in enumerate(self.values):
+                line = QRectF(0, number * self._PITCH, self.width(), self._PITCH)
+                painter.drawText(line, LEFT, label.title)
+                painter.drawText(line, RIGHT, self._format.format(value))
+                bar = QRectF(left, line.top() + 6, length, 8)
+                painter.fillRect(bar, colour("well"))
+                bar.setWidth(length * value / 100)
+                painter.fillRect(bar, colour(label.colour))

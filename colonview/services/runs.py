@@ -1,0 +1,31 @@
+"""Models and jobs as one list of runs. A model stays in it after its job's folder is deleted."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from colonview.domain.model_card import ModelCard
+from colonview.jobs.folder import FINISHED, JobStatus
+from colonview.jobs.spec import PREDICT, TRAIN
+
+
+@dataclass(frozen=True)
+class Run:
+    status: JobStatus
+    card: ModelCard | None
+    """The model that it made or used."""
+
+
+def list_runs(cards: Sequence[ModelCard], statuses: Iterable[JobStatus]) -> list[Run]:
+    """Newest first. A finished prediction has nothing to show, and is left out."""
+    known = {s.id: s for s in statuses if not (s.kind == PREDICT and s.state == FINISHED)}
+    for card in cards:
+        done = JobStatus(
+            id=card.id, kind=TRAIN, model=card.name, created=card.created, state=FINISHED
+        )
+        status = known.get(card.id, done)
+        known[card.id] = replace(
+            status, metrics=card.metrics, curves=card.curves, device=card.device
+        )
+    named = {card.name: card for card in cards}
+    ordered = sorted(known.values(), key=lambda status: status.created, reverse=True)
+    return [Run(status, named.get(status.model)) for status in ordered]
