@@ -55,17 +55,21 @@ class Prediction:
         )
 
     @cached_property
+    def stride(self) -> int:
+        """The usual number of frames from one sample to the next."""
+        return int(np.median(np.diff(self.frames))) if len(self.frames) > 1 else 1
+
+    @cached_property
     def rows(self) -> NDArray[np.int64]:
         """For each frame, the row to show there, or `NO_ROW`.
 
         The regular gaps of a sampled file are bridged, so that it draws as a band.
         """
         gaps = np.diff(self.frames)
-        stride = int(np.median(gaps)) if len(gaps) else 1
         everything = np.arange(self.frame_count)
         rows = np.searchsorted(self.frames[:-1] + (gaps + 1) // 2, everything, side="right")
         if not self.whole:
-            rows[np.abs(self.frames[rows] - everything) >= stride] = NO_ROW
+            rows[np.abs(self.frames[rows] - everything) >= self.stride] = NO_ROW
         return rows
 
     @property

@@ -21,6 +21,8 @@ class Label:
     name: str
     title: str
     colour: str
+    short: str = ""
+    """For where the title does not fit."""
     track: str = SEGMENTS
     key: str = ""
     phase: str = ""

@@ -129,4 +129,4 @@ def _labels(table: Table, subject: Subject) -> tuple[Classes, list[str]]:
             meanings[typed] = subject.scheme.label(typed).name
     names = sorted(set(meanings.values()))
     positions = {"": NO_CLASS} | {typed: names.index(name) for typed, name in meanings.items()}
-    return text.map(positions).to_numpy(np.int16), names
+    return np.asarray(text.map(positions), np.int16), names

@@ -62,7 +62,7 @@ class Table:
         text = cells.fillna("").astype(str).str.strip().str.replace(",", ".")
         values = pd.to_numeric(text.str.removesuffix("%").str.strip(), errors="coerce")
         if (wrong := values.isna() & (text != "")).any():
-            raise self.error(wrong.idxmax(), f"'{cells[wrong.idxmax()]}' is not a number.")
+            raise self.error(wrong.idxmax(), f"'{cells[wrong].iloc[0]}' is not a number.")
         return np.asarray(np.where(text.str.endswith("%"), values / 100, values), np.float64)
 
     def error(self, row: object, problem: object) -> ColonviewError:

@@ -32,16 +32,10 @@ class BottomBar(QFrame):
         self.evaluate = button("Evaluate…", actions["evaluate"])
         self.retrain = button("Retrain", actions["retrain"], "primary")
         layout = row(
-            *(
-                *self.tabs,
-                8,
-                self.message,
-                self.activity,
-                self.progress,
-                self.curves,
-                self.cancel,
-                8,
-            ),
+            *self.tabs,
+            8,
+            *(self.message, self.activity, self.progress, self.curves, self.cancel),
+            8,
             *(button("Export…", actions["export"]), self.evaluate, self.retrain),
             margin=5,
         )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QMargins, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMainWindow
 
@@ -21,6 +21,8 @@ from colonview.services.workspace import Workspace, is_project
 
 _VIDEOS = f"Videos ({' '.join(f'*{suffix}' for suffix in VIDEO_SUFFIXES)});;All files (*)"
 _TABLE_SUFFIXES = (".csv", ".tsv")
+_SIZE = QSize(1500, 920)
+_FRAME = QMargins(4, 30, 4, 4)
 
 
 class MainWindow(QMainWindow):
@@ -48,7 +50,10 @@ class MainWindow(QMainWindow):
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self._adapt)
         self.setAcceptDrops(True)
-        self.resize(QSize(1500, 920).boundedTo(self.screen().availableSize()))
+        room = self.screen().availableSize().shrunkBy(_FRAME)
+        self.resize(_SIZE.boundedTo(room))
+        if self.size() != _SIZE:
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         self._show(None)
 
     def open_paths(self, paths: Sequence[Path]) -> None:
@@ -100,8 +105,12 @@ class MainWindow(QMainWindow):
             REVIEW: view is not None and view.reviewing and not typing,
         }
         self.commands.enable([need for need, met in needs.items() if met])
-        names = [recording and recording.name, view and view.project.workspace.folder.name]
-        self.setWindowTitle(" – ".join([*filter(None, names), "colonview"]))
+        names = [
+            each.name
+            for each in (recording, view.project.workspace.folder if view else None)
+            if each
+        ]
+        self.setWindowTitle(" – ".join([*names, "colonview"]))
 
     def _add(self, paths: Sequence[Path], details: Details) -> None:
         if self.view is None:

@@ -55,7 +55,8 @@ class StartScreen(QWidget):
         if recent:
             recent.insert(0, text("Recent projects", "heading"))
         self._activity = text(role="quiet")
-        self._bar = QProgressBar(maximum=1000, textVisible=False, visible=False)
+        self._bar = QProgressBar(maximum=1000, textVisible=False)
+        self._bar.hide()
         below = column(20, self._activity, self._bar, *recent, spacing=2)
         layout.insertLayout(layout.count() - 1, row(STRETCH, below, STRETCH))
         notice = text(

@@ -142,7 +142,7 @@ def _list_packets(
         facts = (packet.pts, packet.dts, packet.pos, packet.size, packet.duration or 0)
         flags = (packet.is_keyframe, packet.is_discard)
         rows.append([MISSING if value is None else value for value in facts + flags])
-        if len(rows) % 500 == 0 and packet.pos:
+        if len(rows) % 500 == 0 and packet.pos and container.size:
             progress(packet.pos / container.size)
     return np.array(rows, np.int64).reshape(-1, DISCARD + 1)
 

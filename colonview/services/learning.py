@@ -8,6 +8,7 @@ from itertools import count
 
 from colonview.analysis.splits import holdout, same_people
 from colonview.domain.errors import ColonviewError
+from colonview.domain.files import Document
 from colonview.domain.model_card import ModelCard
 from colonview.domain.recording import Recording
 from colonview.jobs.settings import Settings
@@ -91,8 +92,8 @@ def _model_and_recordings(
 def _using(
     workspace: Workspace, kind: str, card: ModelCard, recordings: list[Recording]
 ) -> JobSpec:
-    saved = saved_settings(workspace)
-    settings = Settings(**card.settings | {"device": saved.get("device", "auto")})
+    here: Document = {"device": saved_settings(workspace).get("device", "auto")}
+    settings = Settings(**card.settings | here)
     spec = _spec(workspace, kind, card.name, settings, recordings)
     folder = workspace.models.folder_of(card.id).relative_to(workspace.folder)
     return replace(spec, model_folder=f"../../{folder.as_posix()}")

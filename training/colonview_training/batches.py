@@ -62,4 +62,4 @@ def _stretched(length: int, most: float, random: np.random.Generator) -> NDArray
     knots = np.linspace(0, length, 7)
     arrivals = np.append(0, np.cumsum(np.diff(knots) * most ** random.uniform(-1, 1, 6)))
     moments = np.arange(max(1, int(arrivals[-1]))) + random.random()
-    return np.interp(moments, arrivals, knots).astype(np.int64).clip(max=length - 1)
+    return np.asarray(np.interp(moments, arrivals, knots), np.int64).clip(max=length - 1)

@@ -54,11 +54,12 @@ class ConfusionMatrix(Grid):
         self.verticalHeader().setMinimumSectionSize(self.fontMetrics().height())
 
     def show_counts(self, confusion: Document, scheme: Scheme) -> None:
-        titles = [scheme.describe(name).title for name in confusion["labels"]]
+        labels = [scheme.describe(name) for name in confusion["labels"]]
+        titles = [label.title for label in labels]
         self.setRowCount(len(titles))
         self.setColumnCount(len(titles))
         self.setVerticalHeaderLabels(titles)
-        self.setHorizontalHeaderLabels([title[:4] for title in titles])
+        self.setHorizontalHeaderLabels([label.short or label.title for label in labels])
         for row, counts in enumerate(confusion["counts"]):
             for column, count in enumerate(counts):
                 share = count / max(1, sum(counts))

@@ -56,9 +56,9 @@ class Transport(QWidget):
         self.time = text()
         self.frame = text(role="quiet")
         go = button("Go to…", actions["go_to"], "flat")
-        controls = (*self._buttons.values(), 6, self._speed)
+        controls = row(*self._buttons.values(), 6, self._speed, spacing=2)
         self.setLayout(
-            row(*controls, 10, self.time, 10, self.frame, STRETCH, go, margin=3, spacing=2)
+            row(controls, 10, self.time, 10, self.frame, STRETCH, go, margin=3, spacing=2)
         )
         player.moved.connect(self.show_position)
         player.motion_changed.connect(self._show_motion)

@@ -47,7 +47,7 @@ class Navigation:
 
     def _to_check(self, direction: int) -> None:
         review = self._review
-        starts = [each.start for each in review.suggestions()]
+        starts = [each.start for each in review.places_to_check()]
         if not starts:
             agreed = "Labels and prediction agree everywhere."
             review.project.said.emit(agreed if review.prediction else "There is no prediction yet.")

@@ -63,6 +63,15 @@ class Review(QObject):
             return []
         return suggestions(self.segments, self.prediction.segments, self.scheme)
 
+    def places_to_check(self) -> list[FrameRange]:
+        """The suggestions, less those that differ only by falling between two samples."""
+        stride = self.prediction.stride if self.prediction else 1
+        return [
+            each
+            for each in self.suggestions()
+            if each.stop - each.start >= stride or not self.segments.at(each.start).label
+        ]
+
     def open(self, recording: Recording | None) -> None:
         workspace = self.project.workspace
         timetable = (

@@ -102,7 +102,7 @@ class SidePanel(QScrollArea):
             widget.setVisible(predicted)
         self._predict.setVisible(not predicted and bool(review.project.models))
         self._synthetic.setVisible(bool(review.recording and review.recording.synthetic))
-        places = len(review.suggestions())
+        places = len(review.places_to_check())
         self._check.setText(f"To check ({places:,})")
         self._check.setEnabled(places > 0)
         self._fill.setEnabled(review.segments.labelled_frames < review.segments.frame_count)

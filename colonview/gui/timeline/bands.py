@@ -22,18 +22,22 @@ class Runs:
     """Coloured runs of frames, in order of their starts."""
 
     edges: NDArray[np.int64]
-    styles: list[tuple[QColor, str]]
+    styles: list[tuple[QColor, tuple[str, ...]]]
+    """Each run's colour, and its names from the longest to the shortest."""
 
     @classmethod
     def of(cls, spans: Sequence[Span], scheme: Scheme) -> "Runs":
         labels = {name: scheme.describe(name) for name in {span.label for span in spans}}
-        styles = {name: (colour(label.colour), label.title) for name, label in labels.items()}
+        styles: dict[str, tuple[QColor, tuple[str, ...]]] = {
+            name: (colour(label.colour), (label.title, label.short))
+            for name, label in labels.items()
+        }
         edges = np.array([(span.start, span.stop) for span in spans], np.int64).reshape(-1, 2)
         return cls(edges, [styles[span.label] for span in spans])
 
     @classmethod
     def plain(cls, ranges: Sequence[FrameRange], fill: QColor) -> "Runs":
-        return cls(np.array(ranges, np.int64).reshape(-1, 2), [(fill, "")] * len(ranges))
+        return cls(np.array(ranges, np.int64).reshape(-1, 2), [(fill, ())] * len(ranges))
 
     def draw(
         self, painter: QPainter, area: QRectF, left: float, right: float, titles: bool
@@ -48,12 +52,12 @@ class Runs:
         for number, (start, stop) in zip(
             visible[order].tolist(), pixels[order].tolist(), strict=True
         ):
-            fill, title = self.styles[number]
+            fill, names = self.styles[number]
             seam = int(titles and stop - start > 4)
             box = QRectF(start, area.top(), max(1, stop - start - seam), area.height())
             painter.fillRect(box, fill)
             if titles and box.width() > _NARROWEST_TITLE:
-                for words in (title, title[:4], title[:3]):
+                for words in names:
                     if painter.fontMetrics().horizontalAdvance(words) <= box.width() - 4:
                         painter.setPen(ink_on(fill))
                         painter.drawText(box, CENTRE, words)
@@ -138,8 +142,10 @@ class Curve(Row):
         width, height = round(area.width() * ratio), round(area.height() * ratio)
         if self._drawn[0] != (view := (left, right, width, height)):
             tops = (1 - self.columns(left, right, width)) * (height - 1.5 * ratio)
-            depth = np.arange(height)[:, None] - tops
-            shades = (depth >= 0).astype(np.uint8) + (depth >= 1.5 * ratio)
+            before, down = np.append(tops[:1], tops[:-1]), np.arange(height)[:, None]
+            # 0 above the line, 1 on it (joined to the column before), and 2 below it.
+            shades = (down >= np.minimum(tops, np.fmin(tops, before))).astype(np.uint8)
+            shades += down >= np.maximum(tops, np.fmax(tops, before)) + 1.5 * ratio
             image = QImage(shades.data, width, height, width, QImage.Format.Format_Indexed8)
             image.setColorTable([0, self._fill.rgba(), colour(self._fill.name(), 70).rgba()])
             self._drawn = view, image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)

@@ -8,6 +8,8 @@ from colonview.gui.review.review import Review
 from colonview.gui.widgets import LabelBars, column, text
 
 _MOST_ROWS = 4
+_CLEARANCE = 58
+"""Enough to leave the overview and the time in sight."""
 
 
 class Readout(QFrame):
@@ -37,7 +39,9 @@ class Readout(QFrame):
         if self.parentWidget() is not page:  # It floats above the timeline, not inside it.
             self.setParent(page)
         self.adjustSize()
-        corner = self._timeline.mapTo(page, QPoint(x - self.width() // 2, -self.height() - 22))
+        corner = self._timeline.mapTo(
+            page, QPoint(x - self.width() // 2, -self.height() - _CLEARANCE)
+        )
         self.move(min(max(corner.x(), 0), page.width() - self.width()), corner.y())
         self.show()
         self.raise_()

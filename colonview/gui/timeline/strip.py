@@ -31,6 +31,7 @@ class Strip(pg.PlotWidget):
         self._titles.setStyle(tickLength=0, hideOverlappingLabels=False, textFillLimits=[(0, 9)])
         self._titles.setWidth(self.fontMetrics().horizontalAdvance("Confidence") + 20)
         self.playhead = self.add_line(pg.mkPen(colour("text"), width=2))
+        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
 
     def add_line(self, pen: object) -> pg.InfiniteLine:

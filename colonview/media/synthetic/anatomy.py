@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from colonview.domain.segments import Segments
+from colonview.domain.spans import Span
 
 
 class Look(NamedTuple):
@@ -27,7 +28,6 @@ class Look(NamedTuple):
 
 LOOKS = {
     "outside": Look(0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.5, 0.0, 0.3, outside=1),
-    "insertion": Look(0.45, 1.6, 0.05, 0.35, 0.1, 0.45, 0.45, 0.9, 0.15, 2.2),
     "caecum": Look(0.75, 0.7, 0.22, 0.5, 0.0, 0.95, 0.0, 0.3, 0.7, -0.2),
     "ileum": Look(0.12, 2.2, 0.0, 0.05, 1.0, 0.1, 0.7, 0.3, 0.5, -0.3),
     "ascending": Look(1.0, 1.0, 0.12, 0.3, 0.0, 0.4, 1.0, 0.3, 0.35, -0.8),
@@ -36,7 +36,8 @@ LOOKS = {
     "sigmoid": Look(0.8, 2.5, 0.0, 0.4, 0.1, 0.15, 0.6, 0.75, 0.0, -0.9),
     "rectum": Look(0.3, 0.5, 0.03, 1.2, 0.0, 0.1, 0.4, 0.4, -0.2, -0.5),
 }
-_WANDER = np.array(Look(0.12, 0.15, 0.04, 0.13, 0.04, 0.13, 0.15, 0.12, 0.2, 0.5))
+_WAY_IN = ("rectum", "sigmoid", "descending", "transverse", "ascending")
+_WANDER = np.array(Look(0.22, 0.3, 0.09, 0.25, 0.06, 0.22, 0.28, 0.2, 0.45, 0.5))
 
 
 def smooth_noise(random: np.random.Generator, shape: tuple[int, int], frames: float) -> np.ndarray:
@@ -47,9 +48,18 @@ def smooth_noise(random: np.random.Generator, shape: tuple[int, int], frames: fl
 
 def looks_over_time(plan: Segments, rate: int, random: np.random.Generator) -> list[Look]:
     """Neighbouring segments' looks overlap, so that one frame alone often misleads."""
-    names = list(LOOKS)
-    typical = np.array(list(LOOKS.values()))[plan.classes(names)]
+    typical = np.array(
+        [_typical(piece, frame) for piece in plan.pieces for frame in range(*piece.frames)]
+    )
     blended = cv2.GaussianBlur(typical, (1, 0), 0, sigmaY=0.12 * rate)
     patient = 0.5 * random.normal(size=len(_WANDER))
-    wander = smooth_noise(random, typical.shape, 0.3 * rate)
+    wander = smooth_noise(random, typical.shape, 0.2 * rate)
     return [Look(*row) for row in (blended + (patient + wander) * _WANDER).tolist()]
+
+
+def _typical(piece: Span, frame: int) -> Look:
+    """Insertion passes through the same segments as withdrawal, faster and less inflated."""
+    if piece.label in LOOKS:
+        return LOOKS[piece.label]
+    passing = LOOKS[_WAY_IN[len(_WAY_IN) * (frame - piece.start) // (piece.stop - piece.start)]]
+    return passing._replace(lumen=0.8 * passing.lumen, bend=passing.bend + 0.15, speed=2.2)

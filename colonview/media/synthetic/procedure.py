@@ -9,7 +9,7 @@ from colonview.domain.spans import Span
 def plan_procedure(frame_count: int, seed: int) -> Segments:
     """Like real ones, some start inside, most skip the ileum, and all go back and forth."""
     random = np.random.default_rng(seed)
-    course = [("outside", 5)] if seed % 5 != 4 else []
+    course: list[tuple[str, float]] = [("outside", 5)] if seed % 5 != 4 else []
     course += [("insertion", random.uniform(12, 42)), ("caecum", 7)]
     if seed % 2 == 0:
         course += [("ileum", 5), ("caecum", 3)]

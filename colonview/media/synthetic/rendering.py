@@ -13,14 +13,14 @@ from colonview.media.source import Picture
 from colonview.media.synthetic.anatomy import Look, looks_over_time, smooth_noise
 
 _TEXTURE = 512
-_FLESH = np.array([238, 138, 112], np.float32)
+_FLESH = np.array([228, 136, 112], np.float32)
 _ROOM = np.array([96, 140, 150], np.float32)
 # What each layer of the texture adds to the flesh's colour.
 _VESSEL = np.array([-52, -84, -52], np.float32)
-_VILLUS = np.array([50, 62, 46], np.float32)
-_RESIDUE = np.array([-14, 52, -72], np.float32)
+_VILLUS = np.array([26, 38, 30], np.float32)
+_RESIDUE = np.array([-34, 18, -52], np.float32)
 _MOTTLE = np.array([12, 20, 18], np.float32)
-_TINT = np.array([8, 14, -22], np.float32)
+_TINT = np.array([4, 10, -14], np.float32)
 
 
 def render_procedure(
@@ -37,7 +37,7 @@ def render_procedure(
     looks = looks_over_time(plan, rate, random)
     hands = smooth_noise(random, (plan.frame_count, 3), 0.6 * rate)
     # Now and then the lens touches the wall, and the picture says nothing of where it is.
-    smears = (smooth_noise(random, (plan.frame_count, 1), 0.2 * rate)[:, 0] - 1.2).clip(0, 0.5) * 2
+    smears = (smooth_noise(random, (plan.frame_count, 1), 0.2 * rate)[:, 0] - 1.0).clip(0, 0.5) * 2
     travelled = np.cumsum([look.speed for look in looks]) / rate
     with replacing(path) as scratch, av.open(str(scratch), "w", format="mp4") as container:
         options = {"preset": "ultrafast", "crf": "24", "g": str(rate)}
@@ -55,7 +55,7 @@ class _Scene:
     def __init__(self, size: tuple[int, int], random: np.random.Generator) -> None:
         self._size = width, height = size
         # Drawn at a lower resolution and enlarged, which also softens it as a lens does.
-        self._shape = rows, columns = height * 5 // 8, width * 5 // 8
+        self._shape = rows, columns = height // 2, width // 2
         y, x = np.mgrid[-rows:rows, -columns:columns].astype(np.float32) / (rows / 2)
         self._radius = np.hypot(x, y) + np.float32(1e-3)
         self._angle = np.arctan2(y, x)
@@ -87,13 +87,16 @@ class _Scene:
         mixing = np.column_stack([_VESSEL, _VILLUS, _RESIDUE, _MOTTLE]) * strengths
         colour = cv2.transform(layers, np.column_stack([mixing, flesh]))
         glints = ((layers[..., 3] + 0.5 * layers[..., 1]) * ridge - 1.75).clip(0, 0.3) * 500
-        lit = cv2.multiply(colour, cv2.merge([light] * 3)) + cv2.merge([glints * light] * 3)
-        picture = cv2.convertScaleAbs(lit)
+        shade = light * (0.55 + 0.45 * light)  # Flesh reddens in the dark.
+        lit = cv2.multiply(colour, cv2.merge([light, shade, shade]), dtype=cv2.CV_8U)
+        picture = cv2.add(
+            lit, cv2.cvtColor(cv2.convertScaleAbs(glints * light), cv2.COLOR_GRAY2RGB)
+        )
         if (blur := max(smear, look.outside)) > 0.02:
             wash = _ROOM if look.outside > smear else flesh * (1, 0.72, 0.72)
-            flat = np.full_like(picture, wash.clip(0, 255).astype(np.uint8))
+            veil = np.column_stack([np.eye(3) * (1 - 0.7 * blur), 0.7 * blur * wash])
             blurred = cv2.blur(picture, (1 + int(blur * rows / 8),) * 2)
-            picture = cv2.addWeighted(blurred, 1 - 0.8 * blur, flat, 0.8 * blur, 0)
+            picture = cv2.transform(blurred, veil)
         whole = cv2.bitwise_and(cv2.resize(picture, self._size), self._field)
         scale = self._size[1] / 1100
         place = (int(14 * scale), int(40 * scale))

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+import colonview_resources
+from colonview.analysis.comparison import differences, suggestions
+from colonview.analysis.finding_scores import finding_scores, judged_frames
+from colonview.analysis.segment_scores import pooled_scores, tally
+from colonview.domain.prediction import Prediction
+from colonview.domain.scheme import Scheme
+from colonview.domain.segments import Segments
+from colonview.domain.spans import Span
+
+SCHEME = Scheme.from_document(colonview_resources.read_toml("schemes/colonoscopy.toml"))
+NAMES = [*SCHEME.classes, "withdrawal", "uncertain"]
+
+
+def track(*runs):
+    classes = [NAMES.index(name) if name else -1 for name, length in runs for _ in range(length)]
+    return Segments.from_classes(np.array(classes, np.int16), NAMES)
+
+
+def count(truth, predicted):
+    return tally(truth, Prediction.from_spans(truth.frame_count, predicted.spans), SCHEME)
+
+
+@given(st.integers(0, 10**6))
+def test_pooled_scores_agree_with_scikit_learn(seed):
+    random = np.random.default_rng(seed)
+    truth = [random.integers(-1, 11, random.integers(20, 90)).astype(np.int16) for _ in range(3)]
+    guess = [random.integers(-1, 8, len(each)).astype(np.int16) for each in truth]
+    pairs = [
+        [Segments.from_classes(c, NAMES) for c in pair] for pair in zip(truth, guess, strict=True)
+    ]
+    scores = pooled_scores([count(*pair) for pair in pairs], SCHEME)
+    truth, guess = np.concatenate(truth), np.concatenate(guess)
+    scored = (truth >= 0) & (truth < 9) & (guess >= 0)
+    truth, guess = truth[scored], guess[scored]
+    assert scores["wf1"] == pytest.approx(100 * metrics.f1_score(truth, guess, average="weighted"))
+    assert scores["wjacc"] == pytest.approx(
+        100 * metrics.jaccard_score(truth, guess, average="weighted")
+    )
+    assert list(scores["f1"].values()) == pytest.approx(
+        100 * metrics.f1_score(truth, guess, average=None)
+    )
+    assert scores["confusion"]["counts"] == metrics.confusion_matrix(truth, guess).tolist()
+
+
+def test_wmape_is_a_mean_over_recordings_without_uncertain_frames():
+    tallies = [
+        count(track(("insertion", 10), ("caecum", 10)), track(("insertion", 15), ("rectum", 5))),
+        count(
+            track(("uncertain", 50), ("withdrawal", 100)), track(("sigmoid", 140), ("outside", 10))
+        ),
+        count(track(("insertion", 9)), track(("caecum", 9))),
+    ]
+    assert pooled_scores(tallies, SCHEME)["wmape"] == pytest.approx((50 + 10) / 2)
+
+
+def test_a_bare_withdrawal_is_not_contradicted_by_its_segments_but_can_be_refined():
+    labels = track(("withdrawal", 20), ("uncertain", 10), ("", 10))
+    predicted = track(("insertion", 5), ("caecum", 35))
+    assert differences(labels, predicted, SCHEME) == [(0, 5)]
+    assert suggestions(labels, predicted, SCHEME) == [(0, 5), (5, 20), (30, 40)]
+
+
+def test_only_frames_that_were_read_count_as_normal():
+    prediction = Prediction.from_spans(100, [Span(10, 30, "polyp", "findings")])
+    truth, chances = judged_frames(
+        prediction, "polyp", [Span(10, 20, "polyp")], [Span(25, 75, "read")]
+    )
+    scores = finding_scores(truth, chances)
+    assert (scores["frames"], scores["auc"]) == (60, pytest.approx(95))
+    assert scores["sensitivity_at_specificity"] == {"80": 100, "90": 100, "95": 0}

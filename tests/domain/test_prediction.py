@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from colonview.domain import prediction as module
+from colonview.domain.errors import ColonviewError
+from colonview.domain.prediction import Prediction
+
+
+def sampled(frames, choices, whole):
+    return Prediction(
+        frame_count=100,
+        frames=np.array(frames),
+        labels=("a", "b"),
+        probabilities=np.array([[0.8, 0.2], [0.3, 0.7]], np.float32)[choices],
+        choices=np.array(choices, np.int16),
+        whole=whole,
+    )
+
+
+def test_each_frame_takes_its_nearest_sample():
+    spans = sampled([0, 5, 10], [0, 0, 1], whole=True).segments.spans
+    assert [(span.label, *span.frames) for span in spans] == [("a", 0, 8), ("b", 8, 100)]
+
+
+def test_an_imported_file_is_bridged_only_across_its_regular_gaps():
+    prediction = sampled([0, 5, 10, 60, 65], [0] * 5, whole=False)
+    assert [span.frames for span in prediction.segments.spans] == [(0, 15), (56, 70)]
+    assert prediction.answered.tolist() == [0, 5, 10, 60, 65]
+
+
+def test_an_older_file_is_upgraded_and_a_newer_one_refused(tmp_path, monkeypatch):
+    old, new = tmp_path / "old.npz", tmp_path / "new.npz"
+    sampled([0, 5], [0, 1], whole=True).save(old)
+    with monkeypatch.context() as later:
+        later.setattr(module, "UPGRADES", (lambda stored: stored | {"frame_count": 7},))
+        Prediction.load(old).save(new)
+        assert Prediction.load(new).frame_count == 7
+    with pytest.raises(ColonviewError, match="newer colonview"):
+        Prediction.load(new)

@@ -1,0 +1,183 @@
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.prediction import Prediction
+from colonview.domain.segments import Segments
+from colonview.domain.spans import FrameRange
+from colonview.formats import table
+from colonview.services.editing import Editor, lay_over
+from colonview.services.exchange import export_file, import_file
+from colonview.services.recordings import Details, add_recordings, set_details
+from tests.support.clips import Recipe, write_clip
+
+CLEAN = [("insertion", 0, 50), ("caecum", 50, 75)]
+HEAD = "recording,label,first_frame,last_frame\n"
+
+
+def labels(workspace, recording):
+    return [(span.label, *span.frames) for span in workspace.segments(recording).spans]
+
+
+@pytest.fixture
+def load(workspace, recording, tmp_path):
+    def load(content, **options):
+        path = tmp_path / "in.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return import_file(workspace, path, **options)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        HEAD + "clip,insertion,0,49\nclip,caecum,50,74\n",
+        "\ufeffRecording;Label;First frame;Last frame\r\nCLIP;Insertion;0;49\r\nclip.mp4;Cecum;50;74",
+        "My labels\n\nlabel\tnote\tlast\tfirst\tvideo\n\nceacum\tx\t74.0\t50\tclip\n\t\t\t\t\ninsertion\t\t49\t0\tclip",
+        "video;segment;Start time;End time\nclip;insertion;0:00;0:02\nclip;caecum;2,0;00:00:03",
+        'recording, label, start_s, end_s,\n clip , "insertion", 0, 2,\nclip, caecum, 2s, 3.0,',
+        "recording,frame,label\n"
+        + "".join(f"clip,{n},{CLEAN[n >= 50][0]}\n" for n in range(74, -1, -1)),
+    ],
+)
+def test_files_as_people_save_them_give_the_same_labels(load, workspace, recording, content):
+    load(content)
+    assert labels(workspace, recording) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("clip,insertion,40,60", "row 3: It overlaps row 2"),
+        ("clip,appendix,60,70", "row 3: 'appendix' is not a label"),
+        ("\nnobody,caecum,60,70", "row 4: The project has no recording 'nobody'"),
+        ("clip,caecum,60,100", "row 3: Frame 100 is outside"),
+        ("clip,caecum,70,60", "row 3: The last frame, 60, comes before"),
+        ("clip,caecum,60.5,70", "row 3: '60.5' is not a frame"),
+        ("clip,caecum,1.000,70", "could be frame 1 or 1000"),
+        ("clip,caecum,60", "row 3: It needs a first and a last frame"),
+        ("clip,caecum,60,70,5", "row 3: It has more cells"),
+        (",caecum,60,70", "row 3: It names no recording"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_imported(load, workspace, recording, rows, message):
+    with pytest.raises(ColonviewError, match=message):
+        load(HEAD + "clip,insertion,0,49\n" + rows)
+    assert labels(workspace, recording) == []
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "no header"),
+        (HEAD, "no rows"),
+        (HEAD.encode("utf-16"), "not UTF-8"),
+        ("recording,label,start,end\nclip,caecum,0:00,1:02:00", "past the end"),
+        ("recording,frame,polyp\nclip,1,0.5", "as a prediction"),
+        ("recording,frame,label\nclip,1,caecum\nclip,1,rectum", "listed twice"),
+        ("recording,label,segment,first,last\nclip,a,b,0,1", "both 'label' and 'segment'"),
+    ],
+)
+def test_a_file_that_cannot_be_used_says_why(load, content, message):
+    with pytest.raises(ColonviewError, match=message):
+        load(content)
+
+
+def test_a_file_over_the_limit_is_refused(load, monkeypatch):
+    monkeypatch.setattr(table, "MAX_BYTES", 10)
+    with pytest.raises(ColonviewError, match="over the limit"):
+        load(HEAD)
+
+
+def test_the_recording_option_stands_in_for_its_column(load, workspace, recording):
+    load("label,start,end\ninsertion,0,2\ncaecum,2,3", recording="clip")
+    assert labels(workspace, recording) == CLEAN
+
+
+@pytest.mark.parametrize("form", ["spans", "frames", "times only"])
+@pytest.mark.parametrize(
+    "recipe",
+    [Recipe(rate=Fraction(30000, 1001)), Recipe(ticks=(*range(0, 350, 7), *range(350, 400)))],
+)
+def test_labels_come_back_on_the_same_frames(workspace, tmp_path, form, recipe):
+    (added,) = add_recordings(workspace, [write_clip(tmp_path / "v.mkv", recipe)], Details()).added
+    path = tmp_path / "out.csv"
+    for seed in range(5):
+        classes = np.random.default_rng(seed).integers(-1, 3, 100).astype(np.int16)
+        spans = Segments.from_classes(classes, ["caecum", "withdrawal", "uncertain"]).spans
+        lay_over(workspace, {added: spans}, "Label")
+        before = labels(workspace, added)
+        export_file(workspace, path, "frames" if form == "frames" else "spans")
+        if form == "times only":
+            pd.read_csv(path).drop(columns=["first_frame", "last_frame"]).to_csv(path, index=False)
+        Editor(workspace, added).clear(FrameRange(0, 100))
+        import_file(workspace, path)
+        assert labels(workspace, added) == before
+
+
+def test_a_split_segment_is_one_row_with_inclusive_frames(
+    workspace, recording, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("COLONVIEW_AUTHOR", "reader")
+    editor = Editor(workspace, recording)
+    editor.label("caecum", FrameRange(0, 50))
+    editor.split(20)
+    editor.label("polyp", FrameRange(10, 11))
+    export_file(workspace, tmp_path / "out.csv", "spans")
+    assert (tmp_path / "out.csv").read_text().splitlines() == [
+        "recording,track,label,first_frame,last_frame,start_s,end_s,author",
+        "clip,segments,caecum,0,49,0.0,2.0,reader",
+        "clip,findings,polyp,10,10,0.4,0.44,reader",
+    ]
+
+
+@pytest.mark.parametrize("name", ["=1+1", "'=quoted", "@x", "-7", "NA", "007", 'a,"b";c'])
+def test_names_never_become_formulas_and_come_back_unchanged(workspace, recording, tmp_path, name):
+    editor = Editor(workspace, set_details(workspace, recording, name, "", ""))
+    editor.label("caecum", FrameRange(0, 5))
+    export_file(workspace, tmp_path / "out.csv", "spans")
+    assert (tmp_path / "out.csv").read_text().splitlines()[1].lstrip('"')[0] not in "=+-@"
+    assert import_file(workspace, tmp_path / "out.csv").recordings == [name]
+
+
+@pytest.mark.parametrize("form", ["spans", "frames"])
+def test_a_prediction_comes_back_as_a_prediction_and_never_as_labels(
+    workspace, recording, tmp_path, form
+):
+    chances = np.random.default_rng(0).dirichlet([1, 1, 1], 20).astype(np.float32)
+    original = Prediction(
+        frame_count=100,
+        frames=np.arange(0, 100, 5),
+        labels=("outside", "caecum", "rectum"),
+        probabilities=chances,
+        choices=chances.argmax(1).astype(np.int16),
+        whole=True,
+    )
+    workspace.predictions.save("model", recording.id, original)
+    export_file(workspace, tmp_path / "out.csv", form, prediction="model")
+    import_file(workspace, tmp_path / "out.csv", as_prediction="../copy")
+    copy = workspace.predictions.load("../copy", recording.id)
+    assert (
+        copy.segments.classes(original.labels) == original.segments.classes(original.labels)
+    ).all()
+    if form == "frames":
+        assert np.allclose(copy.curve("caecum"), original.curve("caecum"), atol=1e-6)
+    assert labels(workspace, recording) == []
+
+
+def test_probabilities_may_have_decimal_commas_but_must_be_probabilities(
+    load, workspace, recording
+):
+    load("recording;frame;Polyp\nclip;1;0,25\nclip;0;50 %", as_prediction="p")
+    assert workspace.predictions.load("p", recording.id).curve("polyp")[:2].tolist() == [0.5, 0.25]
+    with pytest.raises(ColonviewError, match=r"row 2: .* 25, is not from 0 to 1"):
+        load("recording,frame,polyp\nclip,1,25", as_prediction="p")
+
+
+def test_an_export_never_overwrites_a_video(workspace, recording, clip):
+    with pytest.raises(ColonviewError, match="name a new file"):
+        export_file(workspace, clip, "spans")

@@ -1,0 +1,102 @@
+"""Real worker processes, on a tiny encoder."""
+
+import json
+import shutil
+import time
+
+import psutil
+import pytest
+
+import colonview
+from colonview.domain.spans import FrameRange
+from colonview.services.editing import Editor
+from colonview.services.jobs import Jobs
+from colonview.services.learning import start_training
+
+
+@pytest.fixture
+def labelled(workspace, recording):
+    editor = Editor(workspace, recording)
+    for name, start in (("insertion", 0), ("caecum", 33), ("rectum", 63)):
+        editor.start_segment(name, start)
+    return recording
+
+
+def wait_until(jobs, job_id, condition):
+    deadline = time.monotonic() + 120
+    while not condition(status := jobs.status(job_id)):
+        assert status.active and time.monotonic() < deadline, status
+        time.sleep(0.02)
+
+
+def test_one_recording_is_fitted_and_said_to_have_no_held_out_score(run, workspace, labelled, tiny):
+    settings = [word for key, value in tiny.items() for word in ("--set", f"{key}={value}")]
+    status, out, said = run("train", workspace.folder, "--name", "first", "--json", *settings)
+    assert status == 0, said
+    result = json.loads(out)
+    assert (result["model"], result["metrics"]["wf1"]) == ("first", None)
+    assert result["metrics"]["training"]["wf1"] > 85
+    assert "no held-out score" in said
+    assert "on CPU" in said
+    (listed,) = json.loads(run("jobs", workspace.folder, "--json")[1])
+    assert (listed["id"], listed["state"], listed["progress"]) == (result["job"], "finished", 1)
+
+    # The model outlives its job's folder, and features come from the cache, not from the video.
+    shutil.rmtree(workspace.folder / "jobs")
+    workspace.database.rows("UPDATE recordings SET parts = replace(parts, 'clip.mp4', 'gone.mp4')")
+    scores = json.loads(run("evaluate", workspace.folder, "--model", "first", "--json")[1])
+    assert (scores["trained_on"], scores["held_out"]) == (["clip"], False)
+    assert scores["wf1"] == result["metrics"]["training"]["wf1"]
+    stored = json.loads(run("evaluate", workspace.folder, "--prediction", "first", "--json")[1])
+    assert stored.items() <= scores.items()
+
+
+def test_a_cancelled_and_a_killed_job_resume_to_the_same_weights(workspace, labelled, tiny):
+    jobs, settings = Jobs(workspace), tiny | {"steps": 400}
+    broken = start_training(workspace, settings)
+    Editor(workspace, labelled).label("outside", FrameRange(0, 100))  # Too late to matter.
+    Editor(workspace, labelled).undo()
+    wait_until(jobs, broken, lambda status: len(status.curves) > 10)
+    jobs.cancel(broken)
+    assert jobs.wait(broken).state == "cancelled"
+    assert workspace.models.all() == []
+
+    jobs.resume(broken)
+    wait_until(jobs, broken, lambda status: len(status.curves) > 50)
+    psutil.Process(
+        json.loads((jobs.folder(broken).path / "heartbeat.json").read_text())["pid"]
+    ).kill()
+    assert jobs.wait(broken).state == "interrupted"
+
+    jobs.resume(broken)
+    unbroken = start_training(workspace, settings)
+    assert [jobs.wait(each).state for each in (broken, unbroken)] == ["finished"] * 2
+    first, second = (
+        workspace.models.folder_of(each) / "weights.safetensors" for each in (broken, unbroken)
+    )
+    assert first.read_bytes() == second.read_bytes()
+
+
+def test_without_the_encoders_weights_a_job_says_what_to_do(
+    workspace, labelled, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
+    status = Jobs(workspace).wait(start_training(workspace))
+    assert (status.state, status.needs_weights) == ("failed", True)
+    assert "--set encoder=FILE" in status.error
+
+
+def test_the_python_api_runs_the_loop(tmp_path, clip, tiny):
+    with colonview.new_project(tmp_path / "api") as project:
+        assert project.add(clip) == ["clip"]
+        project.label("clip", "insertion", first=0, last=49)
+        project.label("clip", "caecum", first=50, last=99)
+        job = project.train(settings=tiny)
+        assert job.wait()["training"]["wf1"] > 85
+    with colonview.open_project(tmp_path / "api") as project:
+        assert project.frame("clip", 7).shape == (120, 160, 3)
+        assert project.recordings()["labelled_frames"].tolist() == [100]
+        assert project.labels()["last_frame"].tolist() == [49, 99]
+        assert project.prediction("colontcn-1")["caecum"].iloc[-1] > 0.5
+        assert project.undo("clip")

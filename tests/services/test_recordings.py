@@ -1,0 +1,83 @@
+import shutil
+
+import pytest
+
+from colonview.domain.errors import ColonviewError
+from colonview.media.pictures import write_png
+from colonview.services.recordings import Details, add_recordings, remove_recording
+from colonview.services.workspace import Workspace
+from tests.support.clips import number_on, numbered_picture
+
+
+def write_pictures(folder, numbers, pattern="frame_{}.png"):
+    for number in numbers:
+        write_png(folder / pattern.format(number), numbered_picture(number))
+    return folder
+
+
+def test_an_unreadable_file_is_named_and_the_rest_go_in(workspace, clip, tmp_path):
+    (tmp_path / "broken.mp4").write_bytes(b"not a video" * 99)
+    (tmp_path / "empty").mkdir()
+    paths = [tmp_path / "broken.mp4", clip, tmp_path / "absent.mp4", tmp_path / "empty"]
+    result = add_recordings(workspace, paths, Details())
+    assert [each.name for each in result.added] == ["clip"]
+    for reason, name in zip(result.skipped, ["broken.mp4", "absent.mp4", "empty"], strict=True):
+        assert name in reason
+
+
+@pytest.mark.parametrize("pattern", ["frame_{}.png", "001-012_{}.0.png", "{:06}.PNG"])
+def test_pictures_go_by_number_and_keep_it_beside_their_position(workspace, tmp_path, pattern):
+    numbers = [2, 9, 10, 11, 100]
+    folder = write_pictures(tmp_path / "study", numbers, pattern)
+    (added,) = add_recordings(workspace, [folder], Details(kind="capsule")).added
+    reader = workspace.reader(added)
+    assert [number_on(reader.read(frame)) for frame in range(5)] == numbers
+    assert workspace.recordings.file_numbers(added).tolist() == numbers
+    assert added.duration is None
+
+
+def test_a_folder_of_videos_and_studies_adds_each_once(workspace, clip, tmp_path):
+    for room in ("a", "b"):
+        (tmp_path / "all" / room).mkdir(parents=True)
+        shutil.copy(clip, tmp_path / "all" / room)
+    write_pictures(tmp_path / "all" / "study", range(3))
+    added = add_recordings(workspace, [tmp_path / "all"], Details(fps=2)).added
+    assert [(r.name, r.duration / 1e9) for r in added] == [
+        ("clip", 4),
+        ("clip (2)", 4),
+        ("study", 1.5),
+    ]
+    again = add_recordings(workspace, [tmp_path / "all"], Details())
+    assert (again.added, again.present) == ([], added)
+
+
+def test_joined_files_are_one_run_of_frames(workspace, clip):
+    (joined,) = add_recordings(workspace, [clip, clip], Details(), join=True).added
+    reader = workspace.reader(joined)
+    assert [number_on(reader.read(frame)) for frame in (0, 99, 100, 199)] == [0, 99, 0, 99]
+    assert joined.duration == 8e9
+
+
+def test_a_moved_project_without_its_cache_still_plays_the_videos_inside_it(clip, tmp_path):
+    with Workspace.create(tmp_path / "here") as first:
+        add_recordings(first, [shutil.copy(clip, first.folder / "v.mp4")], Details())
+    shutil.rmtree(first.cache)
+    with Workspace.open(first.folder.rename(tmp_path / "there")) as moved:
+        assert number_on(moved.reader(moved.recording("v")).read(42)) == 42
+
+
+def test_a_removed_recording_is_gone_and_its_video_stays(workspace, recording, clip):
+    remove_recording(workspace, recording)
+    assert clip.exists()
+    with pytest.raises(ColonviewError, match="no recording 'clip'"):
+        workspace.recording("clip")
+
+
+def test_a_project_can_bring_its_own_scheme(workspace):
+    (workspace.folder / "schemes").mkdir()
+    own = workspace.folder / "schemes" / "capsule.toml"
+    own.write_text('[[labels]]\nname = "gut"\ntitle = "Gut"\n')
+    with pytest.raises(ColonviewError, match=r"capsule\.toml.*colour"):
+        workspace.scheme("capsule")
+    own.write_text(own.read_text() + 'colour = "#ffffff"\n')
+    assert workspace.scheme("capsule").classes == ("gut",)

@@ -1,0 +1,63 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from colonview.domain import model_card
+from colonview.domain.errors import ColonviewError
+from colonview.domain.files import replacing, upgraded
+from colonview.services.editing import Editor
+from colonview.services.workspace import Workspace
+from colonview.store import schema
+
+
+def test_an_older_project_is_backed_up_and_migrated(workspace, recording, monkeypatch):
+    Editor(workspace, recording).start_segment("caecum", 3)
+    step = ["ALTER TABLE spans ADD note TEXT DEFAULT 'none'"]
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, step])
+    with Workspace.open(workspace.folder) as later:
+        assert later.database.rows("SELECT label, note FROM spans") == [("caecum", "none")]
+    with closing(sqlite3.connect(workspace.folder / "project.version-1.sqlite")) as backup:
+        assert backup.execute("SELECT label FROM spans").fetchall() == [("caecum",)]
+
+
+def test_a_migration_that_fails_changes_nothing(workspace, monkeypatch):
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, ["DROP TABLE spans", "RUBBISH"]])
+    with pytest.raises(ColonviewError):
+        Workspace.open(workspace.folder)
+    assert workspace.database.rows("SELECT count(*) FROM spans") == [(0,)]
+
+
+def test_a_newer_project_is_refused_untouched(workspace):
+    workspace.database.rows("PRAGMA user_version = 99")
+    before = workspace.database.path.read_bytes()
+    with pytest.raises(ColonviewError, match="newer colonview"):
+        Workspace.open(workspace.folder)
+    assert workspace.database.path.read_bytes() == before
+
+
+def test_a_file_that_is_no_database_is_named(tmp_path):
+    (tmp_path / "project.sqlite").write_text("rubbish " * 100)
+    with pytest.raises(ColonviewError, match=r"project\.sqlite could not be read"):
+        Workspace.open(tmp_path)
+
+
+def test_documents_pass_through_each_later_upgrade_in_turn():
+    steps = [lambda d: d | {"seen": d["seen"] + "a"}, lambda d: d | {"seen": d["seen"] + "b"}]
+    results = [upgraded({"version": n, "seen": ""}, steps, "It")["seen"] for n in (1, 2, 3)]
+    assert results == ["ab", "b", ""]
+
+
+def test_a_newer_model_is_refused(tmp_path):
+    (tmp_path / "model.json").write_text('{"version": 99}')
+    with pytest.raises(ColonviewError, match="newer colonview"):
+        model_card.ModelCard.load(tmp_path)
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_scraps(tmp_path):
+    path = tmp_path / "file"
+    path.write_text("old")
+    with pytest.raises(OSError, match="full"), replacing(path) as scratch:
+        scratch.write_text("half")
+        raise OSError("disk full")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]

@@ -1,0 +1,108 @@
+"""Using the window as a person does: with key and mouse events, judged by what is painted."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog, QMessageBox
+
+from colonview.gui.main_window import MainWindow
+from tests.support.clips import number_on
+
+LEFT = Qt.MouseButton.LeftButton
+PLAIN = Qt.KeyboardModifier.NoModifier
+
+
+class User:
+    def __init__(self, qtbot, path=None):
+        self.qtbot = qtbot
+        self.window = MainWindow()
+        qtbot.addWidget(self.window)
+        self.window.showNormal()
+        self.window.resize(1366, 740)
+        if path:
+            self.window.open_paths([path])
+        self.settle()
+
+    view = property(lambda self: self.window.view)
+    review = property(lambda self: self.view.review)
+    player = property(lambda self: self.review.player)
+    page = property(lambda self: self.view.review_page)
+    timeline = property(lambda self: self.page.timeline)
+    message = property(lambda self: self.view.bar.message.text())
+
+    def until(self, condition, seconds=20):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=seconds * 1000)
+
+    def settle(self):
+        self.until(lambda: not self.window.errands.pending)
+        if self.view and self.review.recording:
+            player = self.player
+            self.until(
+                lambda: (
+                    player.frame == player.position
+                    and (player.problem or not player.image.isNull())
+                )
+            )
+        if not self.dialogs():
+            self.window.activateWindow()
+            self.until(self.window.isActiveWindow)
+
+    def press(self, *keys):
+        for key in keys:
+            QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(key))
+            self.settle()
+
+    def go_to(self, where):
+        self.press("G")
+        entry = self.dialog().entry
+        QTest.keyClicks(entry, str(where))
+        QTest.keyClick(entry, Qt.Key.Key_Return)
+        self.settle()
+
+    def click(self, widget):
+        QTest.mouseClick(widget, LEFT)
+        self.settle()
+
+    def mouse(self, verb, frame, row, modifiers=PLAIN):
+        place, surface = self.timeline.pixel_of(frame, row).toPoint(), self.timeline.viewport()
+        if verb == "Move":
+            QTest.mouseMove(surface, place)
+        else:
+            getattr(QTest, f"mouse{verb}")(surface, LEFT, modifiers, place)
+        self.settle()
+
+    def drag(self, start, end, row, modifiers=PLAIN):
+        self.mouse("Press", start, row, modifiers)
+        self.mouse("Move", end, row)
+        self.mouse("Release", end, row, modifiers)
+
+    def dialogs(self):
+        return [each for each in self.window.findChildren(QDialog) if each.isVisible()]
+
+    def dialog(self):
+        self.until(self.dialogs)
+        return self.dialogs()[-1]
+
+    def submit(self):
+        QTest.keyClick(self.dialog(), Qt.Key.Key_Return)
+        self.settle()
+
+    def dismiss_message(self):
+        box = self.dialog()
+        assert isinstance(box, QMessageBox)
+        words = box.text()
+        self.click(box.defaultButton())
+        return words
+
+    def number_on_screen(self):
+        screen = self.page.picture
+        image = (
+            screen.grab(screen.picture_area()).toImage().convertToFormat(QImage.Format.Format_RGB32)
+        )
+        return number_on(np.array(image.constBits()).reshape(image.height(), image.width(), 4))
+
+    def stored(self):
+        """The segments on disk, as label, first frame and last frame."""
+        spans = self.view.project.workspace.segments(self.review.recording).spans
+        return [(span.label, span.start, span.last) for span in spans]
