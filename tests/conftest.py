@@ -24,9 +24,8 @@ def clip(tmp_path_factory):
 def workspace(tmp_path):
     with Workspace.create(tmp_path / "project") as made:
         yield made
-    with Workspace.open_or_create(made.folder) as again:
-        for job_id in Jobs(again).ids():
-            Jobs(again).cancel(job_id)
+        for job_id in Jobs(made).ids():
+            Jobs(made).cancel(job_id)
 
 
 @pytest.fixture

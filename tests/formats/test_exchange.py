@@ -36,8 +36,10 @@ def load(workspace, recording, tmp_path):
     "content",
     [
         HEAD + "clip,insertion,0,49\nclip,caecum,50,74\n",
-        "\ufeffRecording;Label;First frame;Last frame\r\nCLIP;Insertion;0;49\r\nclip.mp4;Cecum;50;74",
-        "My labels\n\nlabel\tnote\tlast\tfirst\tvideo\n\nceacum\tx\t74.0\t50\tclip\n\t\t\t\t\ninsertion\t\t49\t0\tclip",
+        "\ufeffRecording;Label;First frame;Last frame\r\n"
+        "CLIP;Insertion;0;49\r\nclip.mp4;Cecum;50;74",
+        "My labels\n\nlabel\tnote\tlast\tfirst\tvideo\n\n"
+        "ceacum\tx\t74.0\t50\tclip\n\t\t\t\t\ninsertion\t\t49\t0\tclip",
         "video;segment;Start time;End time\nclip;insertion;0:00;0:02\nclip;caecum;2,0;00:00:03",
         'recording, label, start_s, end_s,\n clip , "insertion", 0, 2,\nclip, caecum, 2s, 3.0,',
         "recording,frame,label\n"

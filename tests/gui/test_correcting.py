@@ -109,10 +109,8 @@ def test_hovering_reads_out_the_probabilities(predicted):
     readout = predicted.timeline.gestures.readout
     assert readout.isVisible()
     assert "frame 45" in readout.where.text()
-    assert [(label.name, round(value)) for label, value in readout.chances.values][0] == (
-        "caecum",
-        80,
-    )
+    label, chance = readout.chances.values[0]
+    assert (label.name, round(chance)) == ("caecum", 80)
 
 
 def test_undo_and_redo_survive_closing_the_window(phased, qtbot, workspace):
