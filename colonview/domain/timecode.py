@@ -7,6 +7,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.timetable import MILLISECOND, SECOND
 
 _CLOCK = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,4}):)?(\d{1,7}(?:\.\d{0,20})?|\.\d{1,20})")
+_EXPONENT = re.compile(r"\d(?:\.\d{1,20})?e[+-]\d\d")
 _UNITS = re.compile(
     r"(?:(\d{1,3})h)?(?:(\d{1,4})m(?:ins?)?)?(?:(\d{1,7}(?:\.\d{1,20})?)(?:s|secs?|seconds?))?"
 )
@@ -15,6 +16,8 @@ _UNITS = re.compile(
 def parse_time(text: str) -> int:
     """Nanoseconds from `83.5`, `83,5`, `1:23.5`, `00:01:23` or `1m 23s`."""
     plain = "".join(text.lower().replace(",", ".").split())
+    if _EXPONENT.fullmatch(plain) and Fraction(plain) < 10**7:
+        return int(Fraction(plain) * SECOND)
     match = _CLOCK.fullmatch(plain) or _UNITS.fullmatch(plain)
     if plain and match:
         hours, minutes, seconds = (Fraction(part or 0) for part in match.groups())

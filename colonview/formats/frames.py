@@ -76,8 +76,8 @@ def read_prediction(table: Table, subject: Subject) -> Prediction:
         columns.setdefault(name, stated == number)
     if not columns:
         raise ColonviewError(f"{table.header.path.name} needs the columns {NEEDS}.")
-    names = tuple(columns)
-    probabilities = np.column_stack(list(columns.values())).astype(np.float32)
+    names = tuple(label.name for label in scheme.labels if label.name in columns)
+    probabilities = np.column_stack([columns[name] for name in names]).astype(np.float32)
     is_segment = np.array([scheme.label(name).track == SEGMENTS for name in names])
     chances = np.nan_to_num(probabilities) * is_segment
     choices = np.where(chances.any(1), chances.argmax(1), NO_CLASS)

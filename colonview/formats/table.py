@@ -23,6 +23,7 @@ _HEADER_LINES = 50
 _SPARE_COLUMNS = 4
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _WHOLE = re.compile(r"(\d{1,12})(?:[.,]0+)?")
+_EXPONENT = re.compile(r"\d(?:\.\d{1,20})?[eE]\+?\d\d?")  # As R writes 100000, and NumPy all.
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[,.'’\s]\d{3}){1,3}")
 
 Headings = Mapping[str, Collection[str]]
@@ -141,6 +142,8 @@ def frame_number(text: str) -> int:
         return int(whole[1])
     if grouped:
         return int(re.sub(r"\D", "", text))
+    if _EXPONENT.fullmatch(text) and float(text).is_integer():
+        return int(float(text))
     raise ColonviewError(f"'{text}' is not a frame number.")
 
 

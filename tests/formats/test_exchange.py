@@ -42,6 +42,8 @@ def load(workspace, recording, tmp_path):
         "ceacum\tx\t74.0\t50\tclip\n\t\t\t\t\ninsertion\t\t49\t0\tclip",
         "video;segment;Start time;End time\nclip;insertion;0:00;0:02\nclip;caecum;2,0;00:00:03",
         'recording, label, start_s, end_s,\n clip , "insertion", 0, 2,\nclip, caecum, 2s, 3.0,',
+        HEAD + "clip,insertion,0e+00,4.9e+01\nclip,caecum,5e+01,7.4E+01",
+        "recording,label,start,end\nclip,insertion,0e+00,2e+00\nclip,caecum,2,3.0E+00",
         "recording,frame,label\n"
         + "".join(f"clip,{n},{CLEAN[n >= 50][0]}\n" for n in range(74, -1, -1)),
     ],

@@ -1,0 +1,19 @@
+import pytest
+
+from colonview.domain.errors import ColonviewError
+from colonview.services import demo
+
+
+def test_the_demo_is_synthetic_and_leaves_one_procedure_to_label(workspace, monkeypatch):
+    monkeypatch.setattr(demo, "SECONDS", (4, 4, 4))
+    monkeypatch.setattr(demo, "SIZE", (160, 128))
+    for _ in range(2):
+        demo.prepare_demo(workspace.folder, train=False)
+    recordings = workspace.recordings.all()
+    assert [each.synthetic for each in recordings] == [True] * 3
+    assert [workspace.segments(each).labelled_frames for each in recordings] == [60, 60, 0]
+
+
+def test_the_demo_never_mixes_with_real_recordings(workspace, recording):
+    with pytest.raises(ColonviewError, match="real recordings"):
+        demo.prepare_demo(workspace.folder)
