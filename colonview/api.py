@@ -128,6 +128,7 @@ class Project:
     def train(
         self, *, name: str | None = None, settings: Mapping[str, object] | None = None
     ) -> Job:
+        self._jobs.collect()
         return Job(self._jobs, learning.start_training(self._workspace, settings, name=name))
 
     def predict(self, recordings: Sequence[str] = (), *, model: str | None = None) -> Job:

@@ -10,10 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from colonview.analysis import order_scores
 from colonview.domain.files import Document
 from colonview.domain.prediction import Prediction
 from colonview.domain.scheme import SEGMENTS, WITHDRAWAL, Scheme
 from colonview.domain.segments import NO_CLASS, Classes, Segments
+from colonview.domain.timetable import SECOND, Frames, Timetable
 
 Confusion = NDArray[np.int64]
 """Frames by label (rows) and prediction (columns)."""
@@ -26,6 +28,12 @@ class Tally:
     confusion: Confusion
     withdrawal_frames: int
     predicted_withdrawal_frames: int
+    edit: float | None
+    segments: int
+    predicted_segments: int
+    matched_segments: list[int]
+    transition_errors: list[float]
+    """In seconds; none where the recording's times are not known."""
 
 
 def confusion_matrix(truth: Classes, predicted: Classes, size: int) -> Confusion:
@@ -34,22 +42,35 @@ def confusion_matrix(truth: Classes, predicted: Classes, size: int) -> Confusion
     return np.bincount(cells, minlength=size * size).reshape(size, size)
 
 
-def tally(labels: Segments, prediction: Prediction, scheme: Scheme) -> Tally:
-    """Count the frames that have both a label and a prediction."""
+def tally(
+    labels: Segments,
+    prediction: Prediction,
+    scheme: Scheme,
+    timetable: Timetable,
+    frames: Frames | None = None,
+) -> Tally:
+    """Count the frames, of all or of `frames`, that have both a label and a prediction."""
     segments = scheme.on_track(SEGMENTS)
     names = [label.name for label in segments]
-    frames = prediction.answered
-    counts = confusion_matrix(
-        labels.classes(names)[frames], prediction.segments.classes(names)[frames], len(names)
-    )
+    frames = prediction.answered if frames is None else frames
+    truth, guess = labels.classes(names)[frames], prediction.segments.classes(names)[frames]
+    counts = confusion_matrix(truth, guess, len(names))
     # A bare `withdrawal` label counts towards the time, though it names no segment to score.
     timed = np.array([bool(label.phase) for label in segments])
     withdrawing = np.array([label.phase == WITHDRAWAL for label in segments])
     scored = np.array([label.scored for label in segments])
+    kept = np.isin(truth, np.flatnonzero(scored)) & (guess != NO_CLASS)
+    truth, guess, seconds = truth[kept], guess[kept], timetable.edges[frames[kept]] / SECOND
+    errors = order_scores.transition_errors(truth, guess, seconds) if timetable.known else ()
     return Tally(
-        counts * scored[:, None],
-        int(counts[withdrawing].sum()),
-        int(counts[timed][:, withdrawing].sum()),
+        confusion=counts * scored[:, None],
+        withdrawal_frames=int(counts[withdrawing].sum()),
+        predicted_withdrawal_frames=int(counts[timed][:, withdrawing].sum()),
+        edit=order_scores.edit_score(truth, guess) if len(truth) else None,
+        segments=len(order_scores.segment_starts(truth)),
+        predicted_segments=len(order_scores.segment_starts(guess)),
+        matched_segments=order_scores.matched_segments(truth, guess),
+        transition_errors=list(errors),
     )
 
 
@@ -68,14 +89,13 @@ def weighted_jaccard(confusion: Confusion) -> float:
     return float(np.average(jaccard, weights=confusion.sum(1)))
 
 
-def withdrawal_error(tallies: Sequence[Tally]) -> float | None:
-    """WMAPE: a mean over the recordings that have a withdrawal."""
-    errors = [
+def withdrawal_errors(tallies: Sequence[Tally]) -> list[float]:
+    """In percent, for the recordings that have a withdrawal. WMAPE is their mean."""
+    return [
         100 * abs(each.predicted_withdrawal_frames / each.withdrawal_frames - 1)
         for each in tallies
         if each.withdrawal_frames
     ]
-    return float(np.mean(errors)) if errors else None
 
 
 def pooled_scores(tallies: Sequence[Tally], scheme: Scheme) -> Document:
@@ -87,11 +107,35 @@ def pooled_scores(tallies: Sequence[Tally], scheme: Scheme) -> Document:
     return {
         "wf1": weighted_f1(confusion) if len(present) else None,
         "wjacc": weighted_jaccard(confusion) if len(present) else None,
-        "wmape": withdrawal_error(tallies),
+        "wmape": _mean(withdrawal_errors(tallies)),
         "f1": {segments[n].name: float(f1[n]) for n in present if segments[n].scored},
+        **_order_scores(tallies),
         "frames": int(confusion.sum()),
         "confusion": {
             "labels": [segments[n].name for n in present],
             "counts": confusion[np.ix_(present, present)].tolist(),
         },
     }
+
+
+def _order_scores(tallies: Sequence[Tally]) -> Document:
+    labelled = sum(each.segments for each in tallies)
+    predicted = sum(each.predicted_segments for each in tallies)
+    errors = np.array([error for each in tallies for error in each.transition_errors])
+    found = errors[np.isfinite(errors)]
+    return {
+        "edit": _mean([each.edit for each in tallies if each.edit is not None]),
+        "f1_at": {
+            str(overlap): 200 * sum(t.matched_segments[n] for t in tallies) / (labelled + predicted)
+            for n, overlap in enumerate(order_scores.OVERLAPS)
+            if labelled
+        },
+        "transition_error_s": float(np.median(found)) if len(found) else None,
+        "missed_transitions": len(errors) - len(found),
+        "segments": labelled,
+        "predicted_segments": predicted,
+    }
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return float(np.mean(values)) if values else None

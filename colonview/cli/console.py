@@ -34,12 +34,15 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2))
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], *, whole: bool = False
+) -> None:
+    """A `whole` table is never cut to the terminal's width."""
     table = Table(*headings, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(str, row))
     console = _console(stderr=False)
-    if not console.is_terminal:
+    if whole or not console.is_terminal:
         console.width = 10_000
     console.print(table)
 

@@ -3,9 +3,17 @@
 from colonview.cli.console import print_table, progress_bar, say
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document
+from colonview.domain.prediction import OUTPUTS
 from colonview.jobs.folder import FINISHED, JobStatus
 from colonview.services.jobs import Jobs
-from colonview.services.score_text import headline, percent
+from colonview.services.score_text import class_figures, figures, headline, percent
+from colonview.services.workspace import Workspace
+
+
+def await_job(workspace: Workspace, job_id: str, detach: bool) -> JobStatus:
+    jobs = Jobs(workspace)
+    say(f"Started job {job_id}.")
+    return jobs.status(job_id) if detach else follow(jobs, job_id)
 
 
 def follow(jobs: Jobs, job_id: str) -> JobStatus:
@@ -21,7 +29,7 @@ def follow(jobs: Jobs, job_id: str) -> JobStatus:
         say(note)
     if status.state != FINISHED:
         raise ColonviewError(status.error or f"Job {job_id} was {status.state}.")
-    say(f"Job {job_id} finished on {status.device}.")
+    say(f"Job {job_id} finished" + (f" on {status.device}." if status.device else "."))
     return status
 
 
@@ -31,8 +39,13 @@ def print_scores(subject: str, metrics: Document) -> None:
         levels = metrics["sensitivity_at_specificity"].items()
         print_table(["specificity", "sensitivity"], [(key, percent(v)) for key, v in levels])
     elif metrics["frames"]:
-        rows = [("wF1", metrics["wf1"]), ("wJacc", metrics["wjacc"]), ("WMAPE", metrics["wmape"])]
-        rows += [(f"F1 {name}", value) for name, value in metrics["f1"].items()]
+        outputs = {name: metrics[name] for name in OUTPUTS if name in metrics} or {"%": metrics}
+        columns = [figures(each) | class_figures(each) for each in outputs.values()]
+        names = dict.fromkeys(name for column in columns for name in column)
+        print_table(["score", *outputs], [(n, *(c.get(n, "") for c in columns)) for n in names])
         if "held_out_only" in metrics:
-            rows.append(("wF1, held-out only", metrics["held_out_only"]["wf1"]))
-        print_table(["score", "%"], [(name, percent(value)) for name, value in rows])
+            print(
+                f"wF1 on the held-out recordings alone: {percent(metrics['held_out_only']['wf1'])}"
+            )
+        if "folds" in metrics:
+            print(f"wF1 of each fold: {', '.join(percent(f['wf1']) for f in metrics['folds'])}")

@@ -58,9 +58,9 @@ def redo(project: ProjectArgument, recording: RecordingArgument) -> None:
 @commands.command("import")
 def import_(
     project: ProjectArgument,
-    path: Annotated[Path, Argument(help="A CSV file.")],
+    path: Annotated[Path, Argument(help="A CSV file, or a REAL-Colon folder.")],
     format_name: Annotated[
-        str | None, Option("--format", help="spans or frames; by default, as the header shows.")
+        str | None, Option("--format", help="spans, frames or real-colon; by default, recognised.")
     ] = None,
     recording: Annotated[
         str | None, Option(help="Import only this recording's rows, and rows that name none.")
@@ -75,7 +75,12 @@ def import_(
     with open_workspace(project) as workspace, progress_bar() as progress:
         progress(f"Reading {path.name}", 0)
         transfer = import_file(
-            workspace, path, format_name, recording=recording, as_prediction=as_prediction
+            workspace,
+            path,
+            format_name,
+            recording=recording,
+            as_prediction=as_prediction,
+            progress=progress,
         )
     say(transfer.describe("Imported"))
 
@@ -83,8 +88,8 @@ def import_(
 @commands.command()
 def export(
     project: ProjectArgument,
-    out: Annotated[Path, Option(metavar="PATH", help="The file to write.")],
-    format_name: Annotated[str, Option("--format", help="spans or frames.")] = "spans",
+    out: Annotated[Path, Option(metavar="PATH", help="The file; for real-colon, a folder.")],
+    format_name: Annotated[str, Option("--format", help="spans, frames or real-colon.")] = "spans",
     recording: Annotated[str | None, Option(help="By default, all of them.")] = None,
     prediction: Annotated[
         str | None, Option(metavar="NAME", help="Export this prediction instead of the labels.")

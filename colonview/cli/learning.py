@@ -1,6 +1,6 @@
 """Commands that train, predict and evaluate, and the one that looks after their jobs."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import typer
 from typer import Argument, Option
@@ -13,13 +13,14 @@ from colonview.cli.console import (
     print_table,
     say,
 )
-from colonview.cli.following import follow, print_scores
+from colonview.cli.following import await_job, follow, print_scores
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document
 from colonview.jobs.folder import JobStatus
+from colonview.jobs.settings import Model, Protocol
 from colonview.services import learning
 from colonview.services.jobs import Jobs
-from colonview.services.workspace import Workspace
+from colonview.services.models import find_model, standing
 
 commands = typer.Typer()
 
@@ -37,9 +38,9 @@ Assignments = Annotated[
 @commands.command()
 def train(
     project: ProjectArgument,
-    model: Annotated[str | None, Option(help="The architecture; colontcn by default.")] = None,
+    model: Annotated[str | None, Option(help=f"{', '.join(get_args(Model))}.")] = None,
     recipe: Annotated[str | None, Option(help="quick (the default) or paper.")] = None,
-    protocol: Annotated[Literal["holdout"], Option(help="How patients are split.")] = "holdout",
+    protocol: Annotated[str | None, Option(help=f"{', '.join(get_args(Protocol))}.")] = None,
     name: Annotated[str | None, Option(help="A name for the model and its predictions.")] = None,
     kind: Annotated[str | None, Option(help="By default, the kind with most labelled.")] = None,
     assignments: Assignments = None,
@@ -48,12 +49,14 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train on the labels, score on held-out patients, and predict every recording."""
-    chosen = {key: value for key, value in {"model": model, "recipe": recipe}.items() if value}
+    chosen = {"model": model, "recipe": recipe, "protocol": protocol}
     with open_workspace(project) as workspace:
-        overrides = chosen | parse_assignments(assignments)
+        overrides = {key: v for key, v in chosen.items() if v} | parse_assignments(assignments)
         job_id = learning.start_training(workspace, overrides, name=name, kind=kind)
-        status = _await(workspace, job_id, detach)
-    _report(status, as_json, {"metrics": status.metrics})
+        status = await_job(workspace, job_id, detach)
+        if not status.active:
+            say(standing(workspace, find_model(workspace, status.model)))
+    report(status, as_json, {"metrics": status.metrics})
 
 
 @commands.command()
@@ -68,8 +71,8 @@ def predict(
     """Predict recordings. The prediction takes the model's name."""
     with open_workspace(project) as workspace:
         job_id = learning.start_prediction(workspace, model, recordings or ())
-        status = _await(workspace, job_id, detach)
-    _report(status, as_json, {})
+        status = await_job(workspace, job_id, detach)
+    report(status, as_json, {})
 
 
 @commands.command()
@@ -98,8 +101,8 @@ def evaluate(
             _show(prediction, metrics, metrics if as_json else None)
         else:
             job_id = learning.start_evaluation(workspace, model, recordings or ())
-            status = _await(workspace, job_id, detach)
-            _report(status, as_json, status.metrics or {})
+            status = await_job(workspace, job_id, detach)
+            report(status, as_json, status.metrics or {})
 
 
 @commands.command()
@@ -122,7 +125,7 @@ def jobs(
             book.wait(cancel)
         elif resume:
             book.resume(resume)
-            _await(workspace, resume, detach)
+            await_job(workspace, resume, detach)
         elif follow_id:
             follow(book, follow_id)
         statuses = [book.status(job_id) for job_id in named or book.ids()]
@@ -153,13 +156,7 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, str]:
     return {key.strip().lower().replace("-", "_"): value.strip() for key, _, value in pairs}
 
 
-def _await(workspace: Workspace, job_id: str, detach: bool) -> JobStatus:
-    book = Jobs(workspace)
-    say(f"Started job {job_id}.")
-    return book.status(job_id) if detach else follow(book, job_id)
-
-
-def _report(status: JobStatus, as_json: bool, more: Document) -> None:
+def report(status: JobStatus, as_json: bool, more: Document) -> None:
     document = {"job": status.id, "model": status.model, **more} if as_json else None
     if status.metrics:
         _show(status.model, status.metrics, document)

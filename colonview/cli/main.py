@@ -4,12 +4,12 @@ import sys
 
 import typer
 
-from colonview.cli import labels, learning, projects
+from colonview.cli import labels, learning, models, projects
 from colonview.cli.console import say
 from colonview.domain.errors import ColonviewError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in (projects, labels, learning):
+for module in (projects, labels, learning, models):
     app.add_typer(module.commands)
 
 

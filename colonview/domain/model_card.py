@@ -1,6 +1,6 @@
 """All that is needed to use and to trust a model, apart from its weights."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from colonview.domain.files import Document, Upgrade, read_json, upgraded, write_json
@@ -12,6 +12,44 @@ WEIGHTS_FILE = "weights.safetensors"
 LABELS_FILE = "labels.json"
 
 TRAINING, VALIDATION, TEST = SIDES = ("training", "validation", "test")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fold:
+    """One network of a model. Cross-validation makes several, and `holdout` one."""
+
+    patients: dict[str, list[str]]
+    """The patients on each side, with those of any network that it started from."""
+    recordings: dict[str, list[str]]
+    """The content digests of each side's recordings, which outlast a renaming."""
+    costs: list[list[float]]
+    """What decoding charges for a change from each class to each other."""
+
+    def side_of(self, recording: Recording) -> str:
+        """`TEST` for any recording whose pictures and patient had no part in the network."""
+        for side in (TRAINING, VALIDATION):
+            if (
+                recording.digest in self.recordings[side]
+                or recording.patient in self.patients[side]
+            ):
+                return side
+        return TEST
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """A new model's wF1 beside that of the model that was current, on the same recordings."""
+
+    rival_id: str
+    rival_name: str
+    side: str
+    score: float
+    rival_score: float | None
+    """None where the rival can no longer run."""
+
+    @property
+    def no_worse(self) -> bool:
+        return self.rival_score is None or self.score >= self.rival_score
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,27 +65,39 @@ class ModelCard:
     """The complete `jobs.settings.Settings` of its training, seed included."""
     encoder: Document
     """The encoder's architecture, width, preprocessing and weights' digest."""
-    patients: dict[str, list[str]]
-    """The patients on each side of the split."""
-    recordings: dict[str, list[str]]
-    """The content digests of each side's recordings, which outlast a renaming."""
-    metrics: Document
-    curves: list[Document]
-    device: str
+    folds: list[Fold]
+    profile: Document
+    """One network's parameters, multiply-accumulates and receptive field."""
+    metrics: Document = field(default_factory=dict)
+    curves: list[Document] = field(default_factory=list)
+    device: str = ""
+    origin: str = ""
+    """The file that it was imported from."""
+    origin_scores: str = ""
+    """How it scored where it was made, in words."""
+    parent: str = ""
+    """The name of the model whose weights it started from."""
+    comparison: Comparison | None = None
+    signature: str = ""
+    """Equal for two trainings with the same settings, pictures, labels and split."""
 
     def side_of(self, recording: Recording) -> str:
-        """`TEST` for any recording whose pictures and patient had no part in making the model."""
-        for side in (TRAINING, VALIDATION):
-            if (
-                recording.digest in self.recordings[side]
-                or recording.patient in self.patients[side]
-            ):
-                return side
-        return TEST
+        """Its side in the folds that know least of it, which are those that predict it."""
+        return max((fold.side_of(recording) for fold in self.folds), key=SIDES.index)
+
+    def folds_for(self, recording: Recording) -> list[int]:
+        side = self.side_of(recording)
+        return [n for n, fold in enumerate(self.folds) if fold.side_of(recording) == side]
+
+    def to_document(self) -> Document:
+        return {"version": len(UPGRADES) + 1, **asdict(self)}
 
     def save(self, folder: Path) -> None:
-        write_json(folder / CARD_FILE, {"version": len(UPGRADES) + 1, **asdict(self)})
+        write_json(folder / CARD_FILE, self.to_document())
 
     @classmethod
     def load(cls, folder: Path) -> "ModelCard":
-        return cls(**upgraded(read_json(folder / CARD_FILE), UPGRADES, f"The model in {folder}"))
+        values = upgraded(read_json(folder / CARD_FILE), UPGRADES, f"The model in {folder}")
+        values["folds"] = [Fold(**each) for each in values["folds"]]
+        values["comparison"] = values["comparison"] and Comparison(**values["comparison"])
+        return cls(**values)

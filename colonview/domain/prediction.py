@@ -1,7 +1,7 @@
 """What a model, or an imported file, says about one recording."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from colonview.domain.timetable import Frames
 UPGRADES: tuple[Upgrade, ...] = ()
 NO_ROW = -1
 FINDING_THRESHOLD = 0.5
+RAW, DECODED = OUTPUTS = ("raw", "decoded")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,6 +36,13 @@ class Prediction:
 
     An imported file answers only for the frames that it lists.
     """
+    decoded: Classes = field(default_factory=lambda: np.empty(0, np.int16))
+    output: str = ""
+    """Which of `OUTPUTS` a model's `choices` are. An imported file has only its own."""
+    coarse: bool = False
+    """Made from a fraction of the samples, while the rest were being encoded."""
+    causal: bool = False
+    """A frame then takes the sample before it, and never one after."""
 
     @classmethod
     def from_spans(cls, frame_count: int, spans: Sequence[Span]) -> "Prediction":
@@ -54,6 +62,12 @@ class Prediction:
             whole=True,
         )
 
+    def showing(self, output: str) -> "Prediction":
+        if not self.output or output == self.output:
+            return self
+        raw = self.probabilities.argmax(1).astype(np.int16)
+        return replace(self, choices=raw if output == RAW else self.decoded, output=output)
+
     @cached_property
     def stride(self) -> int:
         """The usual number of frames from one sample to the next."""
@@ -67,7 +81,8 @@ class Prediction:
         """
         gaps = np.diff(self.frames)
         everything = np.arange(self.frame_count)
-        rows = np.searchsorted(self.frames[:-1] + (gaps + 1) // 2, everything, side="right")
+        changes = self.frames[:-1] + (gaps if self.causal else (gaps + 1) // 2)
+        rows = np.searchsorted(changes, everything, side="right")
         if not self.whole:
             rows[np.abs(self.frames[rows] - everything) >= self.stride] = NO_ROW
         return rows
@@ -116,17 +131,10 @@ class Prediction:
         return np.where(self.rows == NO_ROW, np.nan, values[self.rows]).astype(np.float32)
 
     def save(self, path: Path) -> None:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        values |= {"version": len(UPGRADES) + 1, "labels": np.array(self.labels, str)}
         with replacing(path) as scratch, scratch.open("wb") as file:
-            np.savez_compressed(
-                file,
-                version=len(UPGRADES) + 1,
-                frame_count=self.frame_count,
-                frames=self.frames,
-                labels=np.array(self.labels, str),
-                probabilities=self.probabilities,
-                choices=self.choices,
-                whole=self.whole,
-            )
+            np.savez_compressed(file, **values)
 
     @classmethod
     def load(cls, path: Path) -> "Prediction":

@@ -46,6 +46,8 @@ class Span:
     track: str = SEGMENTS
     author: str = ""
     id: int = field(default_factory=new_id)
+    lesion: str = ""
+    """Shared by the sightings of one lesion."""
 
     @property
     def frames(self) -> FrameRange:

@@ -24,6 +24,8 @@ class Subject:
     recording: Recording
     timetable: Timetable
     scheme: Scheme
+    numbers: Frames
+    """Those in the pictures' file names."""
 
     def seconds(self, edges: Frames) -> NDArray[np.float64]:
         """The times to write for some frames; NaN where they are not known."""

@@ -41,6 +41,7 @@ class MainWindow(QMainWindow):
                 "add_videos": self._choose_videos,
                 "add_folder": lambda: self._choose_folder(Details()),
                 "add_capsule": lambda: self._choose_folder(Details(kind="capsule")),
+                "import_real_colon": self._choose_download,
                 "close_project": lambda: self._show(None),
                 "quit": self.close,
                 "keys": lambda: KeysSheet(self, self.commands).open(),
@@ -62,6 +63,8 @@ class MainWindow(QMainWindow):
             self._show(Workspace.open(paths[0]))
         elif self.view and len(paths) == 1 and paths[0].suffix.lower() in _TABLE_SUFFIXES:
             self.view.offer_import(paths[0])
+        elif len(paths) == 1 and paths[0].suffix.lower() in (".cvmodel", ".pth"):
+            self._project_view().model_commands.import_model(paths[0])
         else:
             self._add(paths, Details())
 
@@ -112,11 +115,21 @@ class MainWindow(QMainWindow):
         ]
         self.setWindowTitle(" – ".join([*names, "colonview"]))
 
-    def _add(self, paths: Sequence[Path], details: Details) -> None:
+    def _project_view(self) -> ProjectView:
         if self.view is None:
             self._show(Workspace.open_or_create(default_project_folder()))
         assert self.view is not None
-        self.view.add(paths, details)
+        return self.view
+
+    def _add(self, paths: Sequence[Path], details: Details) -> None:
+        if len(paths) == 1 and any(paths[0].glob("[0-9][0-9][0-9]-[0-9][0-9][0-9]_frames")):
+            self._project_view().import_download(paths[0])
+        else:
+            self._project_view().add(paths, details)
+
+    def _choose_download(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self, "Choose the REAL-Colon folder"):
+            self._project_view().import_download(Path(chosen))
 
     def _new_project(self) -> None:
         suggestion = str(Path.home() / "New project")

@@ -1,27 +1,35 @@
 """What Retrain, Predict and Evaluate do, and what happens when their jobs end."""
 
 from collections.abc import Callable
+from pathlib import Path
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from colonview.domain.recording import Recording
 from colonview.gui.actions import Actions
 from colonview.gui.dialogs.advanced import AdvancedDialog, ask_for_weights
 from colonview.gui.dialogs.evaluate import EvaluateDialog
+from colonview.gui.dialogs.tables import TablesDialog
+from colonview.gui.dialogs.train import TrainDialog
+from colonview.gui.models.page import ModelsPage
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import tell
 from colonview.jobs.folder import CANCELLED, FAILED, FINISHED, JobStatus
-from colonview.jobs.spec import PREDICT, TRAIN
+from colonview.jobs.spec import IMPORT, PREDICT, TRAIN
 from colonview.services import learning
 from colonview.services.jobs import Jobs
+from colonview.services.models import current_model, find_model, standing
 from colonview.services.recipes import save_settings, saved_settings
 from colonview.services.recordings import Progress
 from colonview.services.score_text import headline
 from colonview.services.workspace import Workspace
 
+_MODELS = "Models (*.cvmodel *.pth);;All files (*)"
+
 
 class ModelCommands:
-    def __init__(self, view: QWidget, review: Review, actions: Actions) -> None:
+    def __init__(self, view: QWidget, review: Review, actions: Actions, page: ModelsPage) -> None:
+        self._page, self._last_error = page, ""
         self._view, self._review, self._actions = view, review, actions
         self._project = review.project
         self._project.job_ended.connect(self._announce)
@@ -35,6 +43,11 @@ class ModelCommands:
             ),
             "predict_all": lambda: self._predict([]),
             "evaluate": lambda: EvaluateDialog(self._view, project, self._evaluate).open(),
+            "train": lambda: TrainDialog(self._view, project).open(),
+            "tables": lambda: TablesDialog(self._view, project).open(),
+            "import_model": self._choose_model,
+            "import_folds": self._choose_folds,
+            "export_model": self._export_model,
             "cancel_job": self._cancel,
             "advanced": lambda: AdvancedDialog(self._view, project.workspace).open(),
         }
@@ -52,6 +65,42 @@ class ModelCommands:
             return "Training on the labels as they are now. You can keep working."
 
         project.in_background("Retrain", start, project.said.emit)
+
+    def import_model(self, path: Path) -> None:
+        def start(workspace: Workspace, _: Progress) -> str:
+            from colonview.services.model_transfer import start_model_import
+
+            return start_model_import(workspace, path)
+
+        self._project.in_background("Importing", start)
+
+    def _choose_model(self) -> None:
+        if chosen := QFileDialog.getOpenFileName(self._view, "Import a model", filter=_MODELS)[0]:
+            self.import_model(Path(chosen))
+
+    def _choose_folds(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(
+            self._view, "A folder such as colontcn_5fold"
+        ):
+            self.import_model(Path(chosen))
+
+    def _export_model(self) -> None:
+        """The one chosen on the models page, or else the current one."""
+        project, run = self._project, self._page.chosen if self._page.isVisible() else None
+        card = (run and run.card) or find_model(project.workspace, None)
+        suggestion = str(project.workspace.folder / "model.cvmodel")
+        chosen, _ = QFileDialog.getSaveFileName(
+            self._view, f"Export {card.name}", suggestion, _MODELS
+        )
+
+        def export(workspace: Workspace, _: Progress) -> str:
+            from colonview.services.model_transfer import export_model
+
+            export_model(workspace, card.name, Path(chosen))
+            return f"Saved {card.name}, with no patient's name or labels, as {chosen}"
+
+        if chosen:
+            project.in_background("Exporting", export, project.said.emit)
 
     def _predict(self, recordings: list[Recording]) -> None:
         names = [each.name for each in recordings]
@@ -72,9 +121,10 @@ class ModelCommands:
 
     def _announce(self, status: JobStatus) -> None:
         say = self._project.said.emit
-        if status.state == FINISHED and status.metrics:
-            verb = "is ready" if status.kind == TRAIN else "was evaluated"
-            say(f"{status.model} {verb}: {headline(status.metrics)}. More under Models.")
+        if status.state == FINISHED and status.kind in (TRAIN, IMPORT):
+            self._introduce(status)
+        elif status.state == FINISHED and status.metrics:
+            say(f"{status.model} was evaluated: {headline(status.metrics)}. More under Models.")
         elif status.state == FINISHED:
             say(" ".join([f"The prediction of {status.model} is ready.", *status.notes]))
         elif status.state == CANCELLED:
@@ -83,9 +133,20 @@ class ModelCommands:
             say(f"The job {'failed' if status.state == FAILED else 'was interrupted'}.")
             remedy = status.needs_weights and status.kind == TRAIN
             offer = ("Choose a weights file…", self._retrain_from_file) if remedy else None
-            tell(self._view, "The job stopped", status.error, offer)
-        if status.state == FINISHED and status.kind in (TRAIN, PREDICT):
-            self._review.show_prediction(status.model)
+            if status.error != self._last_error:  # A queue of jobs can fail for one reason.
+                tell(self._view, "The job stopped", status.error, offer)
+            self._last_error = status.error if self._project.active_jobs else ""
+        if status.state == FINISHED and status.kind == PREDICT:
+            self._review.show_predictions([status.model])
+
+    def _introduce(self, status: JobStatus) -> None:
+        """A model that has not taken over is stacked beneath the one that stays."""
+        workspace = self._project.workspace
+        card = find_model(workspace, status.model)
+        current = current_model(workspace, card.kind) or card
+        score = f": {headline(card.metrics)}" if card.metrics else ""
+        self._project.said.emit(f"{card.name} is ready{score}. {standing(workspace, card)}")
+        self._review.show_predictions([current.name, card.name])
 
     def _retrain_from_file(self) -> None:
         if path := ask_for_weights(self._view):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QStackedWidget, QWidget
@@ -18,8 +19,17 @@ from colonview.gui.open_project import OpenProject
 from colonview.gui.review.page import ReviewPage
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import column, tell
-from colonview.services.recordings import Additions, Details, add_recordings, remove_recording
+from colonview.services.recordings import (
+    Additions,
+    Details,
+    Progress,
+    add_recordings,
+    remove_recording,
+)
 from colonview.services.workspace import Workspace
+
+if TYPE_CHECKING:
+    from colonview.services.exchange import Transfer
 
 _MOST_NAMED = 12
 
@@ -34,14 +44,15 @@ class ProjectView(QWidget):
         self.project = OpenProject(workspace, errands, self)
         self.review = Review(self.project)
         self.review_page = ReviewPage(self.review, actions)
-        self.models_page = ModelsPage(self.project, actions)
+        self.models_page = ModelsPage(self.review, actions)
+        self.models_page.review_wanted.connect(lambda: self.show_page(0))
         self.bar = BottomBar(self.project, actions, errands)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.review_page)
         self._pages.addWidget(self.models_page)
         self.setLayout(column(self._pages, self.bar, spacing=0))
-        self._commands = ModelCommands(self, self.review, actions)
-        actions.bind(self._commands.handlers())
+        self.model_commands = ModelCommands(self, self.review, actions, self.models_page)
+        actions.bind(self.model_commands.handlers())
         actions.bind(
             {
                 "show_review": lambda: self.show_page(0),
@@ -76,6 +87,24 @@ class ProjectView(QWidget):
             lambda own, progress: add_recordings(own, paths, details, progress=progress),
             self._show_additions,
         )
+
+    def import_download(self, folder: Path) -> None:
+        def read(workspace: Workspace, progress: Progress) -> "Transfer":
+            from colonview.services.exchange import import_file
+
+            return import_file(workspace, folder, "real-colon", progress=progress)
+
+        def show(transfer: "Transfer") -> None:
+            self.show_page(0)
+            self.project.said.emit(transfer.describe("Imported"))
+            if transfer.notes:
+                tell(
+                    self,
+                    "REAL-Colon",
+                    "\n\n".join(["The folder was imported.", *transfer.notes[:_MOST_NAMED]]),
+                )
+
+        self.project.in_background("Importing", read, show)
 
     def offer_import(self, path: Path) -> None:
         ImportDialog(self, self.review, path).open()

@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QApplication
 
 import colonview_resources
 
-_NAMED: dict[str, str] = colonview_resources.read_toml("theme.toml")["colours"]
+_THEME = colonview_resources.read_toml("theme.toml")
+_NAMED: dict[str, str] = _THEME["colours"]
 
 
 def colour(name: str, alpha: int = 255) -> QColor:
@@ -15,6 +16,12 @@ def colour(name: str, alpha: int = 255) -> QColor:
     chosen = QColor(_NAMED.get(name, name))
     chosen.setAlpha(alpha)
     return chosen
+
+
+def series_colour(number: int) -> QColor:
+    """Tells one run from another, in curves and tables."""
+    series = _THEME["series"]
+    return colour(series[number % len(series)])
 
 
 def ink_on(background: QColor) -> QColor:

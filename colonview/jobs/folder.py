@@ -63,6 +63,8 @@ class JobFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.id = path.name
+        self.project = path.parent.parent
+        self.made_model = path / "model"
         self.log = path / "worker.log"
         self.checkpoints = path / "checkpoints"
         self.predictions = path / "predictions"
@@ -87,6 +89,10 @@ class JobFolder:
     @cached_property
     def spec(self) -> JobSpec:
         return JobSpec.from_document(read_json(self.path / SPEC_FILE))
+
+    @property
+    def given_model(self) -> Path:
+        return self.project / "models" / self.spec.model_id
 
     @cached_property
     def _labels(self) -> Document:

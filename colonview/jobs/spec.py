@@ -8,7 +8,7 @@ from colonview.domain.recording import Part, Recording
 from colonview.jobs.settings import Settings
 
 UPGRADES: tuple[Upgrade, ...] = ()
-TRAIN, PREDICT, EVALUATE = "train", "predict", "evaluate"
+TRAIN, PREDICT, EVALUATE, IMPORT = "train", "predict", "evaluate", "import"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,13 +20,15 @@ class JobSpec:
     settings: Settings
     recordings: list[Recording]
     """All of them get a prediction."""
-    sides: dict[str, str] = field(default_factory=dict)
-    """For training: each labelled patient's side of the split."""
+    splits: list[dict[str, str]] = field(default_factory=list)
+    """For training: each labelled patient's side, in each fold."""
     open_settings: list[str] = field(default_factory=list)
     """Settings that the worker fits to the data and the device."""
-    cache: str
-    model_folder: str = "model"
-    """Like `cache`, relative to the job's folder, so that the project can move."""
+    signature: str = ""
+    model_id: str = ""
+    """The model to use; or for training, the current one, to start from and to compare with."""
+    sources: list[str] = field(default_factory=list)
+    """For an import: a model file, or the ColonTCN authors' checkpoints."""
 
     def to_document(self) -> Document:
         document = asdict(self)

@@ -51,14 +51,15 @@ def survey(
     return Survey(digest, (index.width, index.height), timetable)
 
 
-def open_reader(parts: Sequence[Part], cache: Path) -> Reader:
+def open_reader(parts: Sequence[Part], cache: Path, *, streaming: bool = False) -> Reader:
+    """A streaming reader keeps no frames for stepping back, and leaves the other cores alone."""
     if not parts:
         raise ColonviewError("This recording has labels but no pictures.")
-    readers = [_open_part(part, cache) for part in parts]
+    readers = [_open_part(part, cache, streaming) for part in parts]
     return readers[0] if len(readers) == 1 else JoinedReader(readers)
 
 
-def _open_part(part: Part, cache: Path) -> Reader:
+def _open_part(part: Part, cache: Path, streaming: bool) -> Reader:
     if part.path.is_dir():
         from colonview.media import pictures
 
@@ -71,7 +72,7 @@ def _open_part(part: Part, cache: Path) -> Reader:
 
     _check_content(part, video_index.fingerprint(part.path))
     return video.VideoReader(
-        part.path, video_index.cached_index(part.path, part.fingerprint, cache)
+        part.path, video_index.cached_index(part.path, part.fingerprint, cache), streaming
     )
 
 

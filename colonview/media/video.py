@@ -34,7 +34,7 @@ class VideoReader:
     """Each packet enters the decoder stamped with its frame number, so the picture that comes out
     names itself, whatever the container did to timestamps after a seek."""
 
-    def __init__(self, path: Path, index: VideoIndex) -> None:
+    def __init__(self, path: Path, index: VideoIndex, streaming: bool = False) -> None:
         self.frame_count = index.timetable.frame_count
         self._path, self._index = path, index
         self._keys = np.flatnonzero(index.packets[:, KEY])
@@ -44,9 +44,10 @@ class VideoReader:
         marks = index.packets[self._keys][:, [PTS if self._by_timestamp else POSITION, SIZE]]
         self._key_by_mark = dict(zip(map(tuple, marks.tolist()), self._keys.tolist(), strict=True))
         self._capacity = min(_MOST_RECENT, max(2, _RECENT_PIXELS // (index.width * index.height)))
+        self._capacity, self._threads = (1, 1) if streaming else (self._capacity, 0)
         self._recent: OrderedDict[int, av.VideoFrame] = OrderedDict()
         self._converter = VideoReformatter()
-        self._container, self._stream = open_stream(path)
+        self._container, self._stream = open_stream(path, self._threads)
         self._pictures = self._decode_from(0, packets_of(self._container, self._stream))
         self._reached = -1
         self._asked = -1
@@ -63,7 +64,7 @@ class VideoReader:
         if turns % 2:
             width, height = height, width
         rgb = self._converter.reformat(
-            self._recent[frame], width, height, "rgb24", interpolation="AREA"
+            self._recent[frame], width, height, "rgb24", interpolation="AREA", threads=self._threads
         )
         return np.ascontiguousarray(np.rot90(rgb.to_ndarray(), turns), np.uint8)
 
@@ -111,7 +112,7 @@ class VideoReader:
                 return
             aim, step = aim - step, step * 4
         self._container.close()
-        self._container, self._stream = open_stream(self._path)
+        self._container, self._stream = open_stream(self._path, self._threads)
         packets = packets_of(self._container, self._stream)
         for _ in range(wanted):
             next(packets, None)

@@ -62,7 +62,8 @@ def fingerprint(path: Path) -> str:
     return digest.hexdigest()[:24]
 
 
-def open_stream(path: Path) -> tuple[InputContainer, VideoStream]:
+def open_stream(path: Path, threads: int = 0) -> tuple[InputContainer, VideoStream]:
+    """With no number of threads, the decoder chooses."""
     options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
     try:
         container = av.open(str(path.absolute()), options=options, metadata_errors="replace")
@@ -70,7 +71,7 @@ def open_stream(path: Path) -> tuple[InputContainer, VideoStream]:
         raise ColonviewError(f"{path.name} is not a video that can be read.") from error
     for stream in container.streams.video:
         if stream.codec_context and not stream.disposition & av.stream.Disposition.attached_pic:
-            stream.thread_type = "AUTO"
+            stream.thread_type, stream.thread_count = "AUTO", threads
             return container, stream
     container.close()
     raise ColonviewError(f"{path.name} holds no video that can be decoded.")

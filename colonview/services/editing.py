@@ -129,10 +129,15 @@ def lay_over(
             segments = workspace.segments(recording)
             painted = segments.paint(span for span in new if span.track == SEGMENTS)
             tracks = {span.track for span in new} & (set(TRACKS) - {SEGMENTS})
-            present = {(s.frames, s.label) for t in tracks for s in workspace.spans(recording, t)}
-            others = [s for s in new if s.track in tracks and (s.frames, s.label) not in present]
+            present = {_gist(s) for t in tracks for s in workspace.spans(recording, t)}
+            present |= {(frames, label, "") for frames, label, _ in present}
+            others = [s for s in new if s.track in tracks and _gist(s) not in present]
             if change := Change.between(segments.spans, [*painted.spans, *others]):
                 changes[workspace.labels.reference_set(recording.id)] = change
         if changes:
             workspace.labels.commit(changes, summary, workspace.author)
     return changes
+
+
+def _gist(span: Span) -> tuple[FrameRange, str, str]:
+    return span.frames, span.label, span.lesion

@@ -7,19 +7,21 @@ from types import ModuleType
 
 import pandas as pd
 
+from colonview.analysis.evaluation import listed
 from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import SEGMENTS, TRACKS
-from colonview.formats import frames, spans
+from colonview.formats import frames, real_colon, spans
 from colonview.formats.subject import Lookup, Subject, by_recording
 from colonview.formats.table import Header, find_header, read_table, write_tables
 from colonview.services.editing import lay_over
 from colonview.services.models import checked_name
+from colonview.services.real_colon import import_download
 from colonview.services.recordings import Progress, no_progress
-from colonview.services.workspace import DATABASE_FILE, Workspace
+from colonview.services.workspace import Workspace
 
-FORMATS: dict[str, ModuleType] = {"spans": spans, "frames": frames}
+FORMATS: dict[str, ModuleType] = {"spans": spans, "frames": frames, "real-colon": real_colon}
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,10 @@ class Transfer:
     rows: int
     recordings: list[str]
     notes: list[str]
+    unit: str = "row"
 
     def describe(self, verb: str) -> str:
-        rows = "1 row" if self.rows == 1 else f"{self.rows:,} rows"
+        rows = f"{self.rows:,} {self.unit}" + "s" * (self.rows != 1)
         names = self.recordings
         subject = names[0] if len(names) == 1 else f"{len(names)} recordings"
         return " ".join([f"{verb} {rows} for {subject}.", *self.notes])
@@ -78,19 +81,34 @@ def export_file(
     progress: Progress = no_progress,
 ) -> Transfer:
     recordings = exportable(workspace, recording, prediction)
-    precious = {part.path for each in workspace.recordings.all() for part in each.parts}
-    if path.is_dir() or path.resolve() in {*precious, workspace.folder / DATABASE_FILE}:
-        raise ColonviewError(f"{path} is a folder, a recording or the project; name a new file.")
+    module = _format(format_name)
 
     def counted() -> Iterator[pd.DataFrame]:
         for number, table in enumerate(tables(workspace, format_name, recordings, prediction)):
             progress(recordings[number].name, number / len(recordings))
             yield table
 
-    rows = write_tables(path, counted())
+    if module is real_colon and (path.suffix.lower() != ".csv" or len(recordings) > 1):
+        paths = [path / f"{real_colon.file_stem(each.name)}.csv" for each in recordings]
+        if len({str(each).casefold() for each in paths}) < len(paths):
+            raise ColonviewError("Two recordings would get the same file name; rename one.")
+        if path.suffix.lower() == ".csv" or path.is_file():
+            raise ColonviewError("real-colon writes a file for each recording, so name a folder.")
+        rows = sum(write_tables(p, [table]) for p, table in zip(paths, counted(), strict=True))
+    else:
+        workspace.check_writable(path)
+        rows = write_tables(path, counted())
     others = (workspace.spans(r, t) for r in recordings for t in TRACKS if t != SEGMENTS)
-    lossy = _format(format_name) is frames and not prediction and any(others)
-    notes = ["Format frames holds only segments; spans also holds findings and events."] * lossy
+    lossy = module is not spans and not prediction and any(others)
+    notes = [
+        f"Format {format_name} holds only segments; spans also holds findings and events."
+    ] * lossy
+    if coarse := [
+        r.name
+        for r in recordings
+        if prediction and load_prediction(workspace, prediction, r).coarse
+    ]:
+        notes.append(f"The prediction is still only a coarse one for {listed(coarse)}.")
     return Transfer(format_name, rows, [each.name for each in recordings], notes)
 
 
@@ -101,11 +119,24 @@ def import_file(
     *,
     recording: str | None = None,
     as_prediction: str | None = None,
+    progress: Progress = no_progress,
 ) -> Transfer:
     """Read the whole file before changing anything. Labels arrive as one edit, so one undo."""
+    if path.is_dir() and _format(format_name or "real-colon") is real_colon:
+        if as_prediction is not None:
+            raise ColonviewError("A folder is imported as labels; a prediction, file by file.")
+        came, notes = import_download(workspace, path, recording, progress)
+        return Transfer(
+            "real-colon", sum(map(len, came.values())), [r.name for r in came], notes, "span"
+        )
     format_name, header = _recognise(path, format_name)
     module, table = FORMATS[format_name], read_table(header)
-    parts = dict(by_recording(table, _lookup(workspace, recording)))
+    if module is real_colon:
+        parts = {
+            _subject(workspace, workspace.recording(recording or real_colon.video_of(table))): table
+        }
+    else:
+        parts = dict(by_recording(table, _lookup(workspace, recording)))
     if not parts:
         raise ColonviewError(f"{path.name} has no rows for {recording}.")
     notes = []
@@ -159,7 +190,8 @@ def _recognise(path: Path, format_name: str | None) -> tuple[str, Header]:
 
 def _subject(workspace: Workspace, recording: Recording) -> Subject:
     timetable = workspace.recordings.timetable(recording)
-    return Subject(recording, timetable, workspace.scheme(recording.kind))
+    numbers = workspace.recordings.picture_numbers(recording)
+    return Subject(recording, timetable, workspace.scheme(recording.kind), numbers)
 
 
 def _lookup(workspace: Workspace, chosen_name: str | None) -> Lookup:

@@ -1,6 +1,7 @@
 """Starting, watching and stopping jobs, and taking in what they have made."""
 
 import secrets
+import shutil
 import time
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -11,7 +12,7 @@ from colonview.domain.segments import Segments
 from colonview.jobs.folder import FINISHED, SPEC_FILE, JobFolder, JobStatus
 from colonview.jobs.launch import launch_locally
 from colonview.jobs.spec import TRAIN, JobSpec
-from colonview.services.models import make_current
+from colonview.services.models import offer_as_current
 from colonview.services.workspace import Workspace
 
 _POLL_SECONDS = 0.2
@@ -35,11 +36,21 @@ class Jobs:
             self._opened[job_id] = JobFolder(self._root / job_id)
         return self._opened[job_id]
 
-    def start(self, spec: JobSpec, labels: Mapping[int, Segments]) -> str:
+    def start(
+        self,
+        spec: JobSpec,
+        labels: Mapping[int, Segments],
+        prepare: Callable[[JobFolder], None] = lambda _: None,
+    ) -> str:
         stamp = datetime.fromisoformat(spec.created).strftime("%Y%m%d-%H%M%S-%f")[:-3]
         job = JobFolder(self._root / f"{stamp}{secrets.token_hex(1)}")
         times = {each.id: self._workspace.recordings.timetable(each) for each in spec.recordings}
-        job.write_inputs(spec, labels, times)
+        try:
+            prepare(job)
+            job.write_inputs(spec, labels, times)
+        except BaseException:
+            shutil.rmtree(job.path, ignore_errors=True)
+            raise
         launch_locally(job)
         return job.id
 
@@ -74,11 +85,17 @@ class Jobs:
         launch_locally(self.folder(job_id))
 
     def _collect(self, job: JobFolder) -> None:
-        workspace, model = self._workspace, job.path / "model"
-        if (model / CARD_FILE).exists() and not workspace.models.has(job.id):
-            make_current(workspace, ModelCard.load(model))
-            workspace.models.copy_in(job.id, model)
-        for file in job.predictions.glob("*.npz"):
-            # A prediction waits for its model, which says whether it is held out.
-            if job.spec.kind != TRAIN or workspace.models.has(job.id):
-                workspace.predictions.take(job.spec.model_name, int(file.stem), file)
+        workspace = self._workspace
+        if (job.made_model / CARD_FILE).exists() and not workspace.models.has(job.id):
+            offer_as_current(workspace, ModelCard.load(job.made_model))
+            workspace.models.copy_in(job.id, job.made_model)
+        # A prediction waits for its model, which says whether it is held out.
+        files = sorted(job.predictions.glob("*.npz"))  # A coarse one sorts before its refinement.
+        for file in (
+            files if files and (job.spec.kind != TRAIN or workspace.models.has(job.id)) else ()
+        ):
+            name, (recording, *kinds) = job.spec.model_name, file.stem.split(".")
+            if kinds and int(recording) in workspace.predictions.recordings(name):
+                file.unlink(missing_ok=True)
+            else:
+                workspace.predictions.take(name, int(recording), file)

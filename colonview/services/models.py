@@ -2,6 +2,7 @@
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.model_card import ModelCard
+from colonview.services.score_text import compared
 from colonview.services.workspace import Workspace
 
 MAX_NAME_LENGTH = 100
@@ -18,6 +19,27 @@ def current_model(workspace: Workspace, kind: str | None = None) -> ModelCard | 
 
 def make_current(workspace: Workspace, card: ModelCard) -> None:
     workspace.database.set_setting(f"current_model.{card.kind}", card.id)
+
+
+def offer_as_current(workspace: Workspace, card: ModelCard) -> None:
+    """A new model takes over only from none, or from one that it has matched."""
+    with workspace.database.transaction():
+        current, comparison = current_model(workspace, card.kind), card.comparison
+        if not current or (
+            comparison and comparison.no_worse and comparison.rival_id == current.id
+        ):
+            make_current(workspace, card)
+
+
+def standing(workspace: Workspace, card: ModelCard) -> str:
+    """Whether a model that has just come is the current one, and why."""
+    current, comparison = current_model(workspace, card.kind) or card, card.comparison
+    outcome = (
+        f"{card.name} is now current" if current.id == card.id else f"{current.name} stays current"
+    )
+    if comparison is None or comparison.rival_score is None:
+        return f"{outcome}."
+    return f"{outcome}: {compared(card.name, comparison)}."
 
 
 def find_model(workspace: Workspace, name: str | None, kind: str | None = None) -> ModelCard:

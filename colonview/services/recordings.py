@@ -96,6 +96,8 @@ def summary(workspace: Workspace, recording: Recording) -> Document:
         "patient": recording.patient,
         "centre": recording.centre,
         "synthetic": recording.synthetic,
+        "facts": workspace.recordings.facts(recording),
+        "lesions": workspace.lesions.details(recording.id),
         "labelled_frames": workspace.segments(recording).labelled_frames,
         "predictions": workspace.predictions.names(recording.id),
         "paths": [str(part.path) for part in recording.parts],
@@ -106,12 +108,13 @@ def set_details(
     workspace: Workspace, recording: Recording, name: str, patient: str, centre: str
 ) -> Recording:
     with workspace.database.transaction():
-        others = [each for each in workspace.recordings.all() if each.id != recording.id]
+        stored = {each.id: each for each in workspace.recordings.all()}
+        recording, others = stored.pop(recording.id, recording), list(stored.values())
         name = _checked_name(name, others)
         changed = replace(
             recording, name=name, patient=patient.strip() or name, centre=centre.strip()
         )
-        workspace.recordings.update_details(changed)
+        workspace.recordings.update(changed)
     return changed
 
 

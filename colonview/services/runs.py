@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from colonview.domain.model_card import ModelCard
 from colonview.jobs.folder import FINISHED, JobStatus
-from colonview.jobs.spec import PREDICT, TRAIN
+from colonview.jobs.spec import IMPORT, PREDICT, TRAIN
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,15 @@ def list_runs(cards: Sequence[ModelCard], statuses: Iterable[JobStatus]) -> list
     known = {s.id: s for s in statuses if not (s.kind == PREDICT and s.state == FINISHED)}
     for card in cards:
         done = JobStatus(
-            id=card.id, kind=TRAIN, model=card.name, created=card.created, state=FINISHED
+            id=card.id,
+            kind=IMPORT if card.origin else TRAIN,
+            model=card.name,
+            created=card.created,
+            state=FINISHED,
         )
         status = known.get(card.id, done)
         known[card.id] = replace(
-            status, metrics=card.metrics, curves=card.curves, device=card.device
+            status, metrics=card.metrics or None, curves=card.curves, device=card.device
         )
     named = {card.name: card for card in cards}
     ordered = sorted(known.values(), key=lambda status: status.created, reverse=True)

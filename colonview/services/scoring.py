@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from colonview.analysis.evaluation import Scored, evaluation
+from colonview.analysis.evaluation import evaluation, score_recording
 from colonview.analysis.finding_scores import finding_scores, judged_frames
-from colonview.analysis.segment_scores import tally
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document
 from colonview.domain.recording import Recording
@@ -28,10 +27,13 @@ def score_prediction(
     scheme = workspace.scheme(kinds.pop())
     card = next((card for card in workspace.models.all() if card.name == name), None)
     scored = [
-        Scored(
+        score_recording(
             each,
             card.side_of(each) if card else None,
-            tally(workspace.segments(each), load_prediction(workspace, name, each), scheme),
+            workspace.segments(each),
+            load_prediction(workspace, name, each),
+            scheme,
+            workspace.recordings.timetable(each),
         )
         for each in recordings
     ]

@@ -19,6 +19,7 @@ from colonview.media.opening import open_reader
 from colonview.media.source import Reader
 from colonview.store.database import Database
 from colonview.store.labels import LabelStore
+from colonview.store.lesions import LesionStore
 from colonview.store.models import ModelStore
 from colonview.store.predictions import PredictionStore
 from colonview.store.recordings import RecordingStore
@@ -39,6 +40,7 @@ class Workspace:
         self.database = Database(self.folder / DATABASE_FILE)
         self.recordings = RecordingStore(self.database)
         self.labels = LabelStore(self.database)
+        self.lesions = LesionStore(self.database)
         self.predictions = PredictionStore(self.folder / "predictions")
         self.models = ModelStore(self.folder / "models")
         self._schemes: dict[str, Scheme] = {}
@@ -87,6 +89,14 @@ class Workspace:
         known = ", ".join(each.name for each in recordings[:8]) + ", …" * (len(recordings) > 8)
         hint = f"it has {known}" if recordings else "it has none yet"
         raise ColonviewError(f"The project has no recording '{name}'; {hint}.")
+
+    def check_writable(self, path: Path) -> None:
+        """Refuse to let an export replace anything that the project rests on."""
+        precious = {part.path for each in self.recordings.all() for part in each.parts}
+        if path.is_dir() or path.resolve() in {*precious, self.folder / DATABASE_FILE}:
+            raise ColonviewError(
+                f"{path} is a folder, a recording or the project; name a new file."
+            )
 
     def scheme_document(self, kind: str) -> Document:
         """The project's own `schemes/KIND.toml` if it has one, or else the standard scheme."""

@@ -8,7 +8,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import Change, Span
 from colonview.store.database import Database
 
-_SPAN = "start, stop, label, track, author, id"
+_SPAN = "start, stop, label, track, author, id, lesion"
 DONE, UNDONE = "done", "undone"
 
 
@@ -98,13 +98,13 @@ class LabelStore:
             "DELETE FROM spans WHERE id = ?", [(span.id,) for span in change.removed]
         )
         self._database.for_each(
-            f"INSERT INTO spans (label_set, {_SPAN}) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            f"INSERT INTO spans (label_set, {_SPAN}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [(label_set, *_row(span)) for span in change.added],
         )
 
 
-def _row(span: Span) -> tuple[int, int, str, str, str, int]:
-    return span.start, span.stop, span.label, span.track, span.author, span.id
+def _row(span: Span) -> tuple[int, int, str, str, str, int, str]:
+    return span.start, span.stop, span.label, span.track, span.author, span.id, span.lesion
 
 
 def _dump(spans: Iterable[Span]) -> str:

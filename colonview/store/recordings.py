@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,8 +37,7 @@ class RecordingStore:
 
     def add(self, recording: Recording, timetable: Timetable, numbers: Frames | None) -> Recording:
         """Store a recording under a new id, with an empty reference label set."""
-        parts = [[self._portable(part.path), part.fingerprint] for part in recording.parts]
-        values = {**vars(recording), "id": None, "parts": json.dumps(parts)}
+        values = self._values(recording) | {"id": None}
         with self._database.transaction():
             identity = self._database.value(
                 f"INSERT INTO recordings ({', '.join(_COLUMNS)})"
@@ -55,11 +55,28 @@ class RecordingStore:
             )
         return replace(recording, id=identity)
 
-    def update_details(self, recording: Recording) -> None:
+    def update(self, recording: Recording) -> None:
+        values = self._values(recording)
+        assignments = ", ".join(f"{column} = ?" for column in _COLUMNS[1:])
         self._database.rows(
-            "UPDATE recordings SET name = ?, patient = ?, centre = ? WHERE id = ?",
-            *(recording.name, recording.patient, recording.centre, recording.id),
+            f"UPDATE recordings SET {assignments} WHERE id = ?",
+            *(values[column] for column in _COLUMNS[1:]),
+            recording.id,
         )
+
+    def set_timetable(self, recording: Recording, timetable: Timetable) -> None:
+        query = "UPDATE frame_tables SET times = ? WHERE recording = ?"
+        self._database.rows(query, _pack(timetable.edges), recording.id)
+        self.update(replace(recording, duration=timetable.duration))
+
+    def facts(self, recording: Recording) -> dict[str, str]:
+        """Such as the patient's age and the endoscope's brand."""
+        query = "SELECT facts FROM recordings WHERE id = ?"
+        return dict(json.loads(self._database.value(query, recording.id) or "{}"))
+
+    def add_facts(self, recording: Recording, facts: Mapping[str, str]) -> None:
+        merged = json.dumps({**self.facts(recording), **facts})
+        self._database.rows("UPDATE recordings SET facts = ? WHERE id = ?", merged, recording.id)
 
     def remove(self, recording: Recording) -> None:
         self._database.rows("DELETE FROM recordings WHERE id = ?", recording.id)
@@ -69,11 +86,17 @@ class RecordingStore:
         edges = _unpack(self._database.value(query, recording.id))
         return Timetable(edges, known=recording.duration is not None)
 
-    def file_numbers(self, recording: Recording) -> Frames | None:
-        """The number in each picture's file name; None for a video."""
+    def picture_numbers(self, recording: Recording) -> Frames:
+        """The number in each picture's file name; its position, where names do not number them."""
         query = "SELECT numbers FROM frame_tables WHERE recording = ?"
         packed = self._database.value(query, recording.id)
-        return None if packed is None else _unpack(packed)
+        if packed is not None and (np.diff(numbers := _unpack(packed), prepend=-1) > 0).all():
+            return numbers
+        return np.arange(recording.frame_count)
+
+    def _values(self, recording: Recording) -> dict[str, object]:
+        parts = [[self._portable(part.path), part.fingerprint] for part in recording.parts]
+        return {**vars(recording), "parts": json.dumps(parts)}
 
     def _portable(self, path: Path) -> str:
         """Media inside the project's folder move with it."""

@@ -17,7 +17,8 @@ MIGRATIONS: list[list[str]] = [
             width INTEGER NOT NULL,
             height INTEGER NOT NULL,
             duration INTEGER,
-            synthetic INTEGER NOT NULL
+            synthetic INTEGER NOT NULL,
+            facts TEXT NOT NULL DEFAULT '{}'
         )""",
         """CREATE TABLE frame_tables (
             recording INTEGER PRIMARY KEY REFERENCES recordings ON DELETE CASCADE,
@@ -38,9 +39,26 @@ MIGRATIONS: list[list[str]] = [
             label TEXT NOT NULL,
             start INTEGER NOT NULL,
             stop INTEGER NOT NULL CHECK (0 <= start AND start < stop),
-            author TEXT NOT NULL
+            author TEXT NOT NULL,
+            lesion TEXT NOT NULL
         )""",
         "CREATE INDEX spans_in_order ON spans (label_set, track, start)",
+        """CREATE TABLE lesions (
+            recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
+            name TEXT NOT NULL,
+            details TEXT NOT NULL,
+            PRIMARY KEY (recording, name)
+        )""",
+        """CREATE TABLE boxes (
+            recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
+            frame INTEGER NOT NULL,
+            lesion TEXT NOT NULL,
+            x0 INTEGER NOT NULL,
+            y0 INTEGER NOT NULL,
+            x1 INTEGER NOT NULL,
+            y1 INTEGER NOT NULL,
+            PRIMARY KEY (recording, frame, lesion, x0, y0, x1, y1)
+        ) WITHOUT ROWID""",
         """CREATE TABLE edits (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             summary TEXT NOT NULL,

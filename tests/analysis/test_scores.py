@@ -12,6 +12,7 @@ from colonview.domain.prediction import Prediction
 from colonview.domain.scheme import Scheme
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Span
+from colonview.domain.timetable import Timetable
 
 SCHEME = Scheme.from_document(colonview_resources.read_toml("schemes/colonoscopy.toml"))
 NAMES = [*SCHEME.classes, "withdrawal", "uncertain"]
@@ -23,7 +24,12 @@ def track(*runs):
 
 
 def count(truth, predicted):
-    return tally(truth, Prediction.from_spans(truth.frame_count, predicted.spans), SCHEME)
+    return tally(
+        truth,
+        Prediction.from_spans(truth.frame_count, predicted.spans),
+        SCHEME,
+        Timetable.at_rate(truth.frame_count, 5),
+    )
 
 
 @given(st.integers(0, 10**6))

@@ -51,7 +51,7 @@ def test_the_whole_loop_in_the_window(qtbot, workspace, tmp_path, monkeypatch):
     assert not user.dialogs()
     user.click(user.view.bar.curves)
     models = user.view.models_page
-    user.until(lambda: models.curves.score.getData()[0] is not None, 240)
+    user.until(lambda: models.curves.score.listDataItems(), 240)
     assert "Training on" in user.view.bar.activity.text()
     user.click(user.view.bar.tabs[0])
     user.until(lambda: user.review.prediction and not user.view.project.active_jobs, 240)
@@ -61,8 +61,8 @@ def test_the_whole_loop_in_the_window(qtbot, workspace, tmp_path, monkeypatch):
     truth = {
         path.stem: plan.classes(scheme.classes) for path, plan in zip(paths, PLANS, strict=True)
     }
-    (tested,) = card.patients["test"]
-    training = [truth[name] for name in card.patients["training"]]
+    (tested,) = card.folds[0].patients["test"]
+    training = [truth[name] for name in card.folds[0].patients["training"]]
     for guess in guesses_without_pictures(training, len(truth[tested])):
         assert card.metrics["wf1"] > 100 * f1_score(truth[tested], guess, average="weighted") + 15
 

@@ -32,7 +32,7 @@ def test_pictures_go_by_number_and_keep_it_beside_their_position(workspace, tmp_
     (added,) = add_recordings(workspace, [folder], Details(kind="capsule")).added
     reader = workspace.reader(added)
     assert [number_on(reader.read(frame)) for frame in range(5)] == numbers
-    assert workspace.recordings.file_numbers(added).tolist() == numbers
+    assert workspace.recordings.picture_numbers(added).tolist() == numbers
     assert added.duration is None
 
 

@@ -21,7 +21,7 @@ def test_a_local_file_is_recognised_and_gives_timms_own_features(architecture, t
     scaled = (pictures / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     expected = plain(torch.from_numpy(scaled).float().permute(0, 3, 1, 2)).detach()
     assert encoder.identity["architecture"] == architecture
-    assert np.allclose(encoder(pictures), expected, rtol=2e-3, atol=1e-3)
+    assert np.allclose(encoder(torch.from_numpy(pictures)), expected, rtol=2e-3, atol=1e-3)
 
 
 def test_a_weights_file_cannot_run_code(tmp_path):
@@ -38,8 +38,8 @@ def test_a_weights_file_cannot_run_code(tmp_path):
 def test_a_denser_sampling_encodes_only_the_new_frames(workspace, recording, random_weights):
     extractor = Extractor(Encoder.load(str(random_weights), 64, CPU), workspace.cache, print)
     encoded = []
-    sparse = extractor.features(recording, np.arange(0, 100, 10), encoded.append).read()
-    dense = extractor.features(recording, np.arange(0, 100, 5), encoded.append).read()
+    sparse = extractor.features(recording, np.arange(0, 100, 10), encoded.append)[0].read()
+    dense = extractor.features(recording, np.arange(0, 100, 5), encoded.append)[0].read()
     assert sum(encoded) == 20
     assert np.array_equal(dense[::2], sparse)
 

@@ -1,4 +1,4 @@
-"""Drawing training batches from the feature cache."""
+"""Choosing each training step's recordings, and which of their cached frames it sees."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,54 +11,70 @@ from torch import Tensor
 from colonview.domain.segments import Classes
 from colonview.jobs.settings import Settings
 from colonview_training.feature_cache import FeatureRows
-from colonview_training.networks.layout import Layout
 
+Positions = NDArray[np.int64]
 _STATISTICS_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
+    """A labelled recording. Under temporal augmentation it holds every frame."""
+
+    variants: Sequence[FeatureRows]
+    """The frames as they are, and then under each spatial augmentation."""
+    targets: Classes
+    samples: Positions
+    """Those at the sampling rate."""
+
+    @property
+    def sampled_features(self) -> FeatureRows:
+        return self.variants[0].take(self.samples)
+
+    @property
+    def sampled_targets(self) -> Classes:
+        return self.targets[self.samples]
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """One recording as one step sees it."""
+
     features: FeatureRows
+    positions: Positions
     targets: Classes
 
 
-@dataclass(frozen=True)
-class Batch:
-    features: Tensor
-    targets: Tensor
-    layout: Layout
-
-
-def draw_batch(
-    examples: Sequence[Example], step: int, settings: Settings, device: torch.device
-) -> Batch:
+def draw_batch(examples: Sequence[Example], step: int, settings: Settings) -> list[Draw]:
     """The batch of one step. It depends on nothing else, so a resumed run draws the same."""
     random = np.random.default_rng([settings.seed, step])
-    chosen = [examples[n] for n in random.permutation(len(examples))[: settings.batch]]
-    picks = [_stretched(len(each.targets), settings.time_stretch, random) for each in chosen]
-    pairs = list(zip(chosen, picks, strict=True))
-    features = np.concatenate([each.features.read(rows) for each, rows in pairs])
-    targets = np.concatenate([each.targets[rows] for each, rows in pairs])
-    return Batch(
-        torch.from_numpy(features).to(device),
-        torch.from_numpy(targets).to(device, torch.int64),
-        Layout([len(rows) for rows in picks], device),
-    )
+    chosen = random.permutation(len(examples))[: settings.batch]
+    return [_draw(examples[number], settings, random) for number in chosen]
 
 
 def feature_statistics(examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
     """Each feature's mean, and the factor that evens out its spread."""
-    stride = 1 + sum(len(each.targets) for each in examples) // _STATISTICS_ROWS
-    rows = np.concatenate([each.features.read(slice(None, None, stride)) for each in examples])
+    stride = 1 + sum(len(each.samples) for each in examples) // _STATISTICS_ROWS
+    rows = np.concatenate([each.variants[0].read(each.samples[::stride]) for each in examples])
     spread, mean = torch.std_mean(torch.from_numpy(rows).float(), 0, correction=0)
     # Without a floor, a feature that is almost always zero would be blown up into noise.
     return mean, 1 / (spread + spread.mean()).clamp(min=1e-6)
 
 
-def _stretched(length: int, most: float, random: np.random.Generator) -> NDArray[np.int64]:
+def _draw(example: Example, settings: Settings, random: np.random.Generator) -> Draw:
+    variant, positions = 0, example.samples
+    if len(example.variants) > 1 and random.random() < settings.spatial_augmentation:
+        variant = int(random.integers(1, len(example.variants)))
+    if random.random() < settings.temporal_augmentation:
+        # Section 3.1: frames taken at random from the native rate, as many on average.
+        chances = random.random(len(example.targets), np.float32)
+        positions = np.flatnonzero(chances <= max(chances.min(), len(positions) / len(chances)))
+    if settings.time_stretch > 1:
+        positions = positions[_stretched(len(positions), settings.time_stretch, random)]
+    return Draw(example.variants[variant], positions, example.targets[positions])
+
+
+def _stretched(length: int, most: float, random: np.random.Generator) -> Positions:
     """The rows of a procedure done at another, wavering pace, so that position says less."""
-    if most == 1:
-        return np.arange(length)
     knots = np.linspace(0, length, 7)
     arrivals = np.append(0, np.cumsum(np.diff(knots) * most ** random.uniform(-1, 1, 6)))
     moments = np.arange(max(1, int(arrivals[-1]))) + random.random()

@@ -1,8 +1,13 @@
 """Where to compute."""
 
+import traceback
+from functools import cache
+
 import torch
 
 from colonview.domain.errors import ColonviewError
+from colonview_training.networks.convolution import activated_convolution
+from colonview_training.networks.layout import Layout, Taps
 
 
 def choose_device(wish: str) -> torch.device:
@@ -15,3 +20,17 @@ def choose_device(wish: str) -> torch.device:
 
 def describe_device(device: torch.device) -> str:
     return f"CUDA ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "CPU"
+
+
+@cache
+def has_kernels() -> bool:
+    """Whether the fast path runs here: it needs bfloat16, Triton, and a C compiler for Triton."""
+    if not torch.cuda.is_bf16_supported(including_emulation=False):
+        return False
+    x = torch.ones(16, 16, device="cuda")
+    try:
+        activated_convolution(x.bfloat16(), x[None], x[0], Taps.of(1, 1), Layout([16], x.device))
+    except Exception:  # Triton passes on whatever its compilers raise.
+        traceback.print_exc()
+        return False
+    return True

@@ -9,10 +9,13 @@ import numpy as np
 import timm
 import torch
 from numpy.typing import NDArray
+from PIL import Image
 from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 
 from colonview.domain.files import Document
+from colonview.jobs.settings import TORCHVISION_RESNET
+from colonview.media.source import Picture, Reader
 from colonview_training import encoder_weights
 
 Features = NDArray[np.float16]
@@ -36,7 +39,7 @@ class Encoder:
         self.network = network.to(device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._mean = 255 * torch.tensor(mean, device=device).view(3, 1, 1)
         self._std = 255 * torch.tensor(std, device=device).view(3, 1, 1)
-        self.width = self(np.zeros((1, size, size, 3), np.uint8)).shape[1]
+        self.width = self(self.blank_batch(1)).shape[1]
         self.identity: Document = {
             "architecture": architecture.split(".")[0],
             "weights": digest,
@@ -45,14 +48,20 @@ class Encoder:
             "mean": list(mean),
             "std": list(std),
             "crop": None,
+            "resize": "bilinear"
+            if digest.startswith(encoder_weights.TORCHVISION_DIGEST)
+            else "area",
         }
 
     @classmethod
     def load(cls, source: str, size: int, device: torch.device) -> "Encoder":
-        """From a timm name or the absolute path of a weights file."""
-        if encoder_weights.is_file_name(source):
+        """From a timm name, `TORCHVISION_RESNET`, or the absolute path of a weights file."""
+        if Path(source).is_absolute():
             path = Path(source)
             architecture, tensors = encoder_weights.recognise(path, size)
+        elif source == TORCHVISION_RESNET:
+            path = encoder_weights.torchvision_file()
+            architecture, tensors = "resnet50", encoder_weights.read_tensors(path)
         else:
             path = encoder_weights.hub_file(source)
             tensors = encoder_weights.read_tensors(path)
@@ -69,8 +78,27 @@ class Encoder:
         described = json.dumps(self.identity, sort_keys=True).encode()
         return f"{self.identity['architecture']}-{hashlib.sha256(described).hexdigest()[:16]}"
 
+    def matches(self, identity: Document) -> bool:
+        """A published digest may be only the beginning of the whole."""
+        same_weights = self.identity["weights"].startswith(identity["weights"])
+        return same_weights and self.identity | {"weights": identity["weights"]} == identity
+
+    def picture(self, reader: Reader, frame: int) -> Picture:
+        size = self.size, self.size
+        if self.identity["resize"] == "area":
+            return reader.read(frame, size)
+        # As the ColonTCN authors do it, through torchvision.
+        return np.asarray(
+            Image.fromarray(reader.read(frame)).resize(size, Image.Resampling.BILINEAR)
+        )
+
+    def blank_batch(self, count: int) -> Tensor:
+        """Room for pictures, from which the device can fetch them directly."""
+        shape = (count, self.size, self.size, 3)
+        return torch.empty(shape, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
+
     @torch.inference_mode()
-    def __call__(self, pictures: NDArray[np.uint8]) -> Features:
-        batch = torch.from_numpy(pictures).to(self.device).permute(0, 3, 1, 2)
+    def __call__(self, pictures: Tensor) -> Features:
+        batch = pictures.to(self.device, non_blocking=True).permute(0, 3, 1, 2)
         features: Tensor = self.network(((batch - self._mean) / self._std).to(self._dtype))
         return features.half().cpu().numpy()

@@ -8,10 +8,14 @@ import huggingface_hub
 import safetensors.torch
 import timm
 import torch
+import torchvision
 from torch import Tensor, nn
 
 from colonview.domain.errors import ColonviewError, MissingWeightsError
+from colonview.jobs.settings import TORCHVISION_RESNET
 
+TORCHVISION_DIGEST = "0676ba61"
+"""How that file's SHA-256 begins, as torchvision publishes it in the file's name."""
 _HUB_FILE = "model.safetensors"
 _ARCHITECTURES = (
     *("resnet50", "resnet18", "resnet34", "resnet101", "resnet152"),
@@ -24,10 +28,6 @@ _ARCHITECTURES = (
     ),
 )
 _WRAPPERS = ("state_dict", "model_state_dict", "model", "teacher")
-
-
-def is_file_name(encoder: str) -> bool:
-    return Path(encoder).is_absolute()
 
 
 def hub_file(name: str) -> Path:
@@ -53,6 +53,22 @@ def hub_file(name: str) -> Path:
         ) from error
 
 
+def torchvision_file() -> Path:
+    """The ColonTCN authors' encoder, where torchvision itself would keep it."""
+    url = torchvision.models.ResNet50_Weights.IMAGENET1K_V1.url
+    path = Path(torch.hub.get_dir(), "checkpoints", url.rpartition("/")[2])
+    if not path.exists():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            torch.hub.download_url_to_file(url, str(path), TORCHVISION_DIGEST, progress=False)
+        except (OSError, RuntimeError) as error:
+            raise ColonviewError(
+                "torchvision's ResNet-50 weights IMAGENET1K_V1 could not be downloaded, and no "
+                f"others can stand in. Fetch {url} on another machine, and save it as {path}."
+            ) from error
+    return path
+
+
 def read_tensors(path: Path) -> dict[str, Tensor]:
     if not path.is_file():
         raise MissingWeightsError(f"The weights file {path} is missing.")
@@ -71,6 +87,22 @@ def read_tensors(path: Path) -> dict[str, Tensor]:
 def build(architecture: str, size: int) -> nn.Module:
     sized: dict[str, Any] = {"img_size": size} if architecture.startswith("vit_") else {}
     return timm.create_model(architecture, num_classes=0, **sized)
+
+
+def feature_width(source: str, size: int) -> int:
+    """Without downloading anything."""
+    if Path(source).is_absolute():
+        source, _ = recognise(Path(source), size)
+    try:
+        with torch.device("meta"):
+            name = "resnet50" if source == TORCHVISION_RESNET else source
+            # Only timm's own list: a name such as `hf-hub:…` would be fetched.
+            network = build(name.rpartition(":")[2], size)
+            return int(network.eval()(torch.empty(1, 3, size, size)).shape[1])
+    except (RuntimeError, AssertionError) as error:
+        raise ColonviewError(
+            f"'{source}' is not a timm model for pictures of that size."
+        ) from error
 
 
 def load_into(network: nn.Module, tensors: dict[str, Tensor]) -> None:

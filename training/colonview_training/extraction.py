@@ -1,69 +1,109 @@
-"""Filling the feature cache: one thread decodes while the encoder works."""
+"""Filling the feature cache: threads decode the next batches while the encoder works."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+import psutil
+from torch import Tensor
 
 from colonview.domain.recording import Recording
 from colonview.domain.timetable import Frames
 from colonview.media.opening import open_reader
 from colonview.media.source import DamagedFrameError
+from colonview_training.augmentation import Look
 from colonview_training.encoder import Encoder
 from colonview_training.feature_cache import FeatureFile, FeatureRows
 
+_MOST_DECODERS = 16
+
 
 class Extractor:
+    """Variant 0 is the pictures as they are, and each further one a spatial augmentation."""
+
     def __init__(self, encoder: Encoder, cache: Path, note: Callable[[str], None]) -> None:
         self.encoder, self._cache, self._note = encoder, cache, note
+        self._decoders = 1 if encoder.device.type == "cpu" else min(_cores(), _MOST_DECODERS)
 
-    def missing(self, recording: Recording, frames: Frames) -> int:
-        return len(self._file(recording).missing(frames))
+    def missing(self, recording: Recording, frames: Frames, variants: int = 1) -> int:
+        return sum(len(self._file(recording, n).missing(frames)) for n in range(variants))
 
     def features(
-        self, recording: Recording, frames: Frames, advance: Callable[[int], None]
-    ) -> FeatureRows:
-        """The features of some frames, encoding those that the cache lacks."""
-        file = self._file(recording)
-        if len(missing := file.missing(frames)):
-            self._encode(recording, missing, file, advance)
-        return file.select(frames)
-
-    def _file(self, recording: Recording) -> FeatureFile:
-        folder = self._cache / "features" / self.encoder.key
-        return FeatureFile(folder, recording.digest, self.encoder.width)
-
-    def _encode(
         self,
         recording: Recording,
         frames: Frames,
-        file: FeatureFile,
         advance: Callable[[int], None],
-    ) -> None:
-        size, step = self.encoder.size, self.encoder.batch
-        batches = [frames[start : start + step] for start in range(0, len(frames), step)]
-        damaged = []
-        reader = open_reader(recording.parts, self._cache)
+        variants: int = 1,
+    ) -> list[FeatureRows]:
+        """Each variant's features of some frames, encoding those that the cache lacks."""
+        files = [self._file(recording, number) for number in range(variants)]
+        lacking = np.array([np.isin(frames, file.missing(frames)) for file in files])
+        wanted, step = np.flatnonzero(lacking.any(0)), self.encoder.batch
+        batches = [
+            (frames[wanted[start : start + step]], lacking[:, wanted[start : start + step]])
+            for start in range(0, len(wanted), step)
+        ]
+        for variant, numbers, pictures in self._decoded(recording, batches):
+            files[variant].append(numbers, self.encoder(pictures))
+            advance(len(numbers))
+        return [file.select(frames) for file in files]
 
-        def decode(batch: Frames) -> NDArray[np.uint8]:
-            pictures = np.zeros((len(batch), size, size, 3), np.uint8)
-            for number, frame in enumerate(batch.tolist()):
+    def _file(self, recording: Recording, variant: int) -> FeatureFile:
+        name = f"{recording.digest}-{variant}" if variant else recording.digest
+        return FeatureFile(self._cache / "features" / self.encoder.key, name, self.encoder.width)
+
+    def _decoded(
+        self, recording: Recording, batches: Sequence[tuple[Frames, np.ndarray]]
+    ) -> Iterator[tuple[int, Frames, Tensor]]:
+        """Each frame is decoded once, however many variants lack it."""
+        own, damaged = threading.local(), list[int]()
+
+        def decode(frames: Frames, lacking: np.ndarray) -> list[tuple[int, Frames, Tensor]]:
+            if not hasattr(own, "reader"):
+                own.reader = open_reader(recording.parts, self._cache, streaming=True)
+                readers.enter_context(closing(own.reader))
+            plain = self.encoder.blank_batch(len(frames))
+            for picture, frame in zip(plain.numpy(), frames.tolist(), strict=True):
                 try:
-                    pictures[number] = reader.read(frame, (size, size))
+                    picture[:] = self.encoder.picture(own.reader, frame)
                 except DamagedFrameError:
+                    picture[:] = 0
                     damaged.append(frame)
-            return pictures
+            return [
+                (variant, frames[needed], self._varied(plain, needed, recording, variant))
+                for variant, needed in enumerate(lacking)
+                if needed.any()
+            ]
 
-        with closing(reader), ThreadPoolExecutor(1) as decoder:
-            upcoming = decoder.submit(decode, batches[0])
-            for number, batch in enumerate(batches, 1):
-                pictures = upcoming.result()
-                if number < len(batches):
-                    upcoming = decoder.submit(decode, batches[number])
-                file.append(batch, self.encoder(pictures))
-                advance(len(batch))
+        with ExitStack() as readers, ThreadPoolExecutor(self._decoders) as pool:
+            ahead: deque[Future[list[tuple[int, Frames, Tensor]]]] = deque()
+            for batch in batches:
+                ahead.append(pool.submit(decode, *batch))
+                if len(ahead) > self._decoders + 1:
+                    yield from ahead.popleft().result()
+            while ahead:
+                yield from ahead.popleft().result()
         if damaged:
             self._note(f"{len(damaged)} damaged frames of {recording.name} were taken as black.")
+
+    def _varied(
+        self, plain: Tensor, needed: np.ndarray, recording: Recording, variant: int
+    ) -> Tensor:
+        if not variant:
+            return plain if needed.all() else plain[needed]
+        look, batch = Look.of(recording.digest, variant), self.encoder.blank_batch(needed.sum())
+        for picture, original in zip(batch.numpy(), plain.numpy()[needed], strict=True):
+            picture[:] = look(original)
+        return batch
+
+
+def _cores() -> int:
+    """Those that this process may use, which on a cluster are fewer than the machine has."""
+    process = psutil.Process()
+    return (
+        len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+    )

@@ -16,10 +16,13 @@ class FeatureRows:
 
     path: Path
     width: int
-    rows: NDArray[np.int64]
+    rows: NDArray[np.int32]
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def take(self, positions: NDArray[np.int64]) -> "FeatureRows":
+        return FeatureRows(self.path, self.width, self.rows[positions])
 
     def read(self, positions: NDArray[np.int64] | slice = slice(None)) -> Features:
         shape = (int(self.rows.max()) + 1, self.width)
@@ -51,7 +54,7 @@ class FeatureFile:
     def select(self, frames: Frames) -> FeatureRows:
         """The rows of frames that are all in the file."""
         stored = self._frames()
-        order = np.argsort(stored)
+        order = np.argsort(stored).astype(np.int32)
         return FeatureRows(
             self._rows_path, self._width, order[np.searchsorted(stored[order], frames)]
         )

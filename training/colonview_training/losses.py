@@ -1,4 +1,4 @@
-"""The ColonTCN paper's loss (section 2.3)."""
+"""The ColonTCN paper's loss (section 2.3), and the focal loss of its Table 7."""
 
 from collections.abc import Iterable
 
@@ -7,9 +7,11 @@ import torch
 from torch import Tensor
 
 from colonview.domain.segments import NO_CLASS, Classes
+from colonview.jobs.settings import Settings
 from colonview_training.networks.layout import Layout
 
 TRUNCATION = 4
+FOCUS = 2
 
 
 def median_frequency_weights(targets: Iterable[Classes], classes: int) -> Tensor:
@@ -19,25 +21,34 @@ def median_frequency_weights(targets: Iterable[Classes], classes: int) -> Tensor
     return torch.tensor(weights, dtype=torch.float32)
 
 
-def weighted_cross_entropy(log_probabilities: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    """Equation 4, over the frames that have a class."""
-    labelled = targets != NO_CLASS
-    safe = targets.clamp(min=0)
-    each = -log_probabilities.gather(1, safe[:, None])[:, 0] * weights[safe]
-    return (each * labelled).sum() / labelled.sum().clamp(min=1)
+def classification_loss(logs: Tensor, targets: Tensor, weights: Tensor, focal: float) -> Tensor:
+    """Equation 4, summed over stages and labelled rows, plus `focal` times its focal form."""
+    safe = targets.clamp(min=0).long()
+    right = logs.gather(2, safe[None, :, None].expand(len(logs), -1, 1))[..., 0]
+    if focal:
+        right = right * (1 + focal * (1 - right.exp()) ** FOCUS)
+    return -(right * (weights[safe] * (targets != NO_CLASS))).sum()
 
 
-def truncated_mse(log_probabilities: Tensor, layout: Layout) -> Tensor:
-    """Equations 5 and 6, never across two recordings. As in MS-TCN, the earlier frame is fixed."""
-    change = log_probabilities[1:] - log_probabilities[:-1].detach()
-    each = change.square().clamp(max=TRUNCATION**2).mean(1)
-    return (each * layout.follows).sum() / layout.follows.sum().clamp(min=1)
+def smoothing_loss(logs: Tensor, layout: Layout) -> Tensor:
+    """Equations 5 and 6, summed within recordings. As in MS-TCN, the earlier row is fixed."""
+    change = logs[:, 1:] - logs[:, :-1].detach()
+    return (change.square().clamp(max=TRUNCATION**2).mean(2) * (layout.room[0, 1:] > 0)).sum()
 
 
 def segmentation_loss(
-    logits: Tensor, targets: Tensor, layout: Layout, weights: Tensor, smoothing: float
+    logits: Tensor,
+    targets: Tensor,
+    layout: Layout,
+    weights: Tensor,
+    settings: Settings,
+    totals: tuple[int, int] | None = None,
 ) -> Tensor:
-    """Equation 7."""
-    log_probabilities = logits.float().log_softmax(1)
-    classification = weighted_cross_entropy(log_probabilities, targets, weights)
-    return classification + smoothing * truncated_mse(log_probabilities, layout)
+    """Equation 7. For part of a batch, `totals` are the whole's labelled rows and row pairs."""
+    labelled, pairs = totals or (
+        (targets != NO_CLASS).sum().clamp(min=1),
+        (layout.room[0] > 0).sum().clamp(min=1),
+    )
+    logs = logits.float().log_softmax(2)
+    loss = classification_loss(logs, targets, weights, settings.focal) / labelled
+    return (loss + settings.smoothing / pairs * smoothing_loss(logs, layout)) / len(logits)

@@ -1,13 +1,19 @@
 """What every kind of job starts from: a device, an encoder, and features for its recordings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from colonview.analysis.evaluation import Scored
-from colonview.analysis.segment_scores import tally
-from colonview.domain.errors import ColonviewError
+import numpy as np
+
+from colonview.analysis.evaluation import Scored, score_recording
+from colonview.domain.errors import ColonviewError, MissingWeightsError
+from colonview.domain.model_card import ModelCard
+from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import Scheme
+from colonview.domain.timetable import Frames
 from colonview.jobs.folder import JobFolder
+from colonview.jobs.settings import Settings, encoder_file
 from colonview_training.devices import choose_device, describe_device
 from colonview_training.encoder import Encoder
 from colonview_training.extraction import Extractor
@@ -17,25 +23,32 @@ from colonview_training.segmenter import Segmenter
 
 _SECONDS_A_FRAME = {"cpu": 0.1, "cuda": 0.002}
 _SECONDS_A_PREDICTED_SAMPLE = 5e-5
+_COARSE_RATE = 1
 
 
 class Workbench:
-    def __init__(self, job: JobFolder, progress: Progress) -> None:
-        spec = job.spec
-        self.job, self.progress = job, progress
-        self.scheme = Scheme.from_document(spec.scheme)
-        self.device = choose_device(spec.settings.device)
+    def __init__(
+        self,
+        job: JobFolder,
+        progress: Progress,
+        settings: Settings,
+        recordings: Sequence[Recording],
+    ) -> None:
+        self.job, self.progress, self._settings = job, progress, settings
+        self.scheme = Scheme.from_document(job.spec.scheme)
+        self.device = choose_device(job.spec.settings.device)
         job.report(device=describe_device(self.device))
         progress.stage = "Loading the encoder"
-        self.encoder = Encoder.load(spec.settings.encoder, spec.settings.picture_size, self.device)
+        source = encoder_file(settings.encoder, job.project) or settings.encoder
+        self.encoder = Encoder.load(str(source), settings.picture_size, self.device)
         self.samples = {
-            recording: job.timetable(recording).sample(spec.settings.sample_rate)
-            for recording in spec.recordings
+            each: job.timetable(each).sample(settings.sample_rate) for each in recordings
         }
         self.obstacles: dict[Recording, str] = {}
-        self._extractor = Extractor(self.encoder, job.path / spec.cache, self.note)
-        missing = sum(self._extractor.missing(*pair) for pair in self.samples.items())
-        self._encoding = progress.plan(missing, _SECONDS_A_FRAME[self.device.type])
+        self._extractor = Extractor(self.encoder, job.project / "cache", self.note)
+        self._encoding = progress.plan(
+            sum(map(self._missing, recordings)), _SECONDS_A_FRAME[self.device.type]
+        )
         self._predicting = progress.plan(
             sum(map(len, self.samples.values())), _SECONDS_A_PREDICTED_SAMPLE
         )
@@ -43,38 +56,82 @@ class Workbench:
     def note(self, text: str) -> None:
         self.job.report(note=text)
 
-    def features(self, recording: Recording) -> FeatureRows | None:
-        """None, with a note, for a recording whose pictures are needed and cannot be read."""
+    def check_encoder(self, card: ModelCard) -> None:
+        if not self.encoder.matches(card.encoder):
+            raise MissingWeightsError(
+                f"{self._settings.encoder} is not the encoder that {card.name} was trained on."
+            )
+
+    def expect(self, recording: Recording, frames: Frames, variants: int) -> None:
+        """Count more than the plain samples into the work ahead."""
+        everything = self._extractor.missing(recording, frames, variants)
+        self._encoding.total += everything - self._missing(recording)
+
+    def features(
+        self, recording: Recording, frames: Frames, variants: int = 1
+    ) -> list[FeatureRows]:
+        """Nothing, with a note, for a recording whose pictures are needed and cannot be read."""
         if recording in self.obstacles:
-            return None
+            return []
         self.progress.stage = f"Encoding {recording.name}"
         try:
-            return self._extractor.features(
-                recording, self.samples[recording], self._encoding.advance
-            )
+            return self._extractor.features(recording, frames, self._encoding.advance, variants)
         except ColonviewError as error:
             self.obstacles[recording] = str(error)
             self.note(f"{recording.name} was left out. {error}")
-            return None
+            return []
         finally:
             self._encoding.pause()
 
-    def predict(
-        self, segmenter: Segmenter, recordings: Iterable[tuple[Recording, str]]
-    ) -> list[Scored]:
-        """Publish a prediction for each recording, and tally it against the frozen labels."""
-        scored = []
-        for recording, side in recordings:
-            if (features := self.features(recording)) is None:
+    def preview(self, segmenter: Segmenter, recordings: Iterable[Recording]) -> None:
+        """Publish coarse predictions for recordings that are mostly still to be encoded.
+
+        Each coarse sample stands in for those after it, so time passes as the network expects.
+        """
+        every = round(self._settings.sample_rate / _COARSE_RATE)
+        for recording in recordings if every > 1 else ():
+            samples = self.samples[recording]
+            if self._missing(recording) < len(samples) / 2:
                 continue
-            self.progress.stage = f"Predicting {recording.name}"
-            prediction = segmenter.predict(recording.frame_count, self.samples[recording], features)
-            prediction.save(self.job.predictions / f"{recording.id}.npz")
-            counts = tally(self.job.labels(recording), prediction, self.scheme)
-            scored.append(Scored(recording, side, counts))
-            self._predicting.done += len(features)
+            for features in self.features(recording, samples[::every]):
+                held = features.take(np.arange(len(samples)) // every)
+                prediction = segmenter.predict(recording, samples, held)
+                self._publish(recording, replace(prediction, coarse=True))
+
+    def predict(
+        self, segmenter: Segmenter, recordings: Iterable[Recording], *, publish: bool = True
+    ) -> list[Scored]:
+        """Predict each recording, and tally it against the frozen labels."""
+        scored = []
+        for recording in recordings:
+            samples = self.samples[recording]
+            for features in self.features(recording, samples):
+                self.progress.stage = f"Predicting {recording.name}"
+                prediction = segmenter.predict(recording, samples, features)
+                if publish:
+                    self._publish(recording, prediction)
+                scored.append(
+                    score_recording(
+                        recording,
+                        segmenter.card.side_of(recording),
+                        self.job.labels(recording),
+                        prediction,
+                        self.scheme,
+                        self.job.timetable(recording),
+                        # The paper scores five frames a second.
+                        samples if self.job.spec.settings.on_benchmark else None,
+                    )
+                )
+                self._predicting.done += len(features)
         return scored
 
     def nothing_readable(self) -> ColonviewError:
         cause = next(iter(self.obstacles.values()), "Its labels fall between the sampled frames.")
         return ColonviewError(f"No recording could be used. {cause}")
+
+    def _missing(self, recording: Recording) -> int:
+        return self._extractor.missing(recording, self.samples[recording])
+
+    def _publish(self, recording: Recording, prediction: Prediction) -> None:
+        suffix = ".coarse.npz" if prediction.coarse else ".npz"
+        prediction.save(self.job.predictions / f"{recording.id}{suffix}")

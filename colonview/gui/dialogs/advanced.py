@@ -37,8 +37,9 @@ class AdvancedDialog(FormDialog):
         area.setMinimumSize(form.sizeHint().width() + 24, 460)
         self.form.addRow(text("Retrain uses these. An empty field follows the recipe."))
         self.form.addRow(area)
-        self._recipe = cast(QComboBox, self.entries["recipe"])
-        self._recipe.currentIndexChanged.connect(self._show_defaults)
+        self._bases = {k: cast(QComboBox, self.entries[k]) for k in ("model", "recipe", "protocol")}
+        for box in self._bases.values():
+            box.currentIndexChanged.connect(self._show_defaults)
         self._show_defaults()
 
     def submit(self) -> bool:
@@ -50,13 +51,14 @@ class AdvancedDialog(FormDialog):
         return True
 
     def _show_defaults(self) -> None:
-        recipe = self._recipe
-        defaults, fitted = resolve_settings({"recipe": recipe.currentData() or Settings.recipe})
+        defaults, fitted = resolve_settings(
+            {key: box.currentData() for key, box in self._bases.items() if box.currentData()}
+        )
         for name, entry in self.entries.items():
             default = "fitted to the project" if name in fitted else str(getattr(defaults, name))
             if isinstance(entry, QLineEdit):
                 entry.setPlaceholderText(default)
-            elif entry is not recipe:
+            elif name not in self._bases:
                 entry.setItemText(0, f"as the recipe ({default.lower()})")
 
     def _choose_weights(self) -> None:

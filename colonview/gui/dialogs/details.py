@@ -23,6 +23,10 @@ class DetailsDialog(FormDialog):
         self.form.addRow("Centre", self.centre)
         facts = f"{recording.frame_count:,} frames, {recording.width}×{recording.height}"
         self.form.addRow(recording.kind.capitalize(), text(facts))
+        for key, value in project.workspace.recordings.facts(recording).items():
+            self.form.addRow(
+                "BBPS" if key == "bbps" else key.replace("_", " ").capitalize(), text(value)
+            )
         for part in recording.parts:
             self.form.addRow("Source", QLineEdit(str(part.path), readOnly=True))
         self.name.setFocus()

@@ -26,6 +26,7 @@ class ExportDialog(FormDialog):
             self.scope.addItem(f"Only {review.recording.name}", review.recording.name)
         self.format.addItem("Spans: a row for each segment or finding (CSV)", "spans")
         self.format.addItem("Frames: a row for each frame (CSV)", "frames")
+        self.format.addItem("REAL-Colon: a CSV for each recording, in a folder", "real-colon")
         self.form.addRow("What", self.what)
         self.form.addRow("Recordings", self.scope)
         self.form.addRow("Format", self.format)
@@ -34,9 +35,12 @@ class ExportDialog(FormDialog):
         prediction, recording = self.what.currentData(), self.scope.currentData()
         format_name, project = self.format.currentData(), self._project
         suggestion = f"{'prediction' if prediction else 'labels'}-{format_name}.csv"
-        chosen, _ = QFileDialog.getSaveFileName(
-            self, "Export", str(project.workspace.folder / suggestion), TABLES
-        )
+        if format_name == "real-colon":
+            chosen = QFileDialog.getExistingDirectory(self, "Export into a folder")
+        else:
+            chosen, _ = QFileDialog.getSaveFileName(
+                self, "Export", str(project.workspace.folder / suggestion), TABLES
+            )
         if not chosen:
             return False
 
@@ -49,7 +53,7 @@ class ExportDialog(FormDialog):
                 prediction=prediction,
                 progress=progress,
             )
-            return f"{transfer.describe('Exported')} The file is {chosen}"
+            return f"{transfer.describe('Exported')} See {chosen}"
 
         project.in_background("Exporting", export, project.said.emit)
         return True
@@ -85,7 +89,7 @@ class ImportDialog(FormDialog):
         def show(summary: str) -> None:
             review.project.said.emit(summary if name else f"{summary} Undo takes it back.")
             if name:
-                review.show_prediction(name)
+                review.show_predictions([name])
 
         review.project.in_background("Importing", read, show)
         return True

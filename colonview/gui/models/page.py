@@ -1,68 +1,86 @@
-"""The models page: every run side by side, and the chosen one in full."""
+"""The models page: every run in a table, and below it the chosen ones in full."""
 
 from datetime import datetime
 
+from PySide6.QtCore import QItemSelectionModel, Signal
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget
 
 from colonview.gui.actions import Actions
 from colonview.gui.models.curves import Curves
 from colonview.gui.models.scores import Scores
+from colonview.gui.models.side_by_side import SideBySide
 from colonview.gui.models.tables import Listing
-from colonview.gui.open_project import OpenProject
+from colonview.gui.review.review import Review
 from colonview.gui.start_screen import invitation
-from colonview.gui.widgets import STRETCH, button, column, holder, row, text
+from colonview.gui.widgets import ElidedText, button, column, holder, row, text
 from colonview.jobs.folder import FINISHED
-from colonview.jobs.spec import EVALUATE, PREDICT, TRAIN
+from colonview.jobs.spec import EVALUATE, IMPORT, PREDICT, TRAIN
+from colonview.services.confusions import confused_places
 from colonview.services.models import current_model, make_current
 from colonview.services.runs import Run, list_runs
-from colonview.services.score_text import basis, percent
+from colonview.services.score_text import basis, compared, interval, percent
 
-_KINDS = {TRAIN: "Training", EVALUATE: "Evaluation", PREDICT: "Prediction"}
+_KINDS = {TRAIN: "Training", EVALUATE: "Evaluation", PREDICT: "Prediction", IMPORT: "Import"}
+_HEADINGS = ("Model", "Run", "Started", "State", "wF1", "95 % interval", "wJacc", "WMAPE", "Edit")
+_ROW = QItemSelectionModel.SelectionFlag.Select | QItemSelectionModel.SelectionFlag.Rows
 
 
 class ModelsPage(QStackedWidget):
-    def __init__(self, project: OpenProject, actions: Actions) -> None:
+    review_wanted = Signal()
+
+    def __init__(self, review: Review, actions: Actions) -> None:
         super().__init__()
-        self._project = project
+        self._review, self._project = review, review.project
         self._runs: list[Run] = []
-        self._scored: object = None
         self._current: set[str] = set()
-        self.table = Listing(
-            "Model", "Run", "Started", "State", "wF1", "wJacc", "WMAPE", "Scored on"
-        )
-        self.table.itemSelectionChanged.connect(self._show_run)
-        self.title = text(role="title")
+        self.table = Listing(*_HEADINGS, "Scored on")
+        self.table.setSelectionMode(Listing.SelectionMode.ExtendedSelection)
+        self.table.itemSelectionChanged.connect(self._show_selection)
+        self.title = ElidedText("title")
         self.notes = text(role="warning", wrap=True)
-        self._summary = text(role="quiet", wrap=True)
-        self.curves = Curves()
-        self.scores = Scores()
+        self.summary = text(role="quiet", wrap=True)
+        self.curves, self.scores, self.side_by_side = Curves(), Scores(), SideBySide()
+        self.scores.recording_chosen.connect(self._open_recording)
+        self.scores.confusion_chosen.connect(self._open_confusion)
+        self.side_by_side.recording_chosen.connect(self._open_recording)
         self.use = button("Make current", lambda: actions.attempt(self._make_current))
         self.resume = button("Resume", lambda: actions.attempt(self._resume))
-        self._advanced = button("Advanced…", actions["advanced"])
+        self.compare = button("Compare all", self.table.selectAll)
+        self.compare.setToolTip("Or choose some runs with Ctrl and a click.")
+        self.stack = button("Show on the timeline", self._show_bands)
         self._filler = holder(column())
         self._filler.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        heading = row(
+            *(self.title, self.resume, self.use, self.stack, self.compare, 12),
+            *(button("Tables…", actions["tables"]), button("Train…", actions["train"])),
+        )
+        heading.setStretchFactor(self.title, 1)
         content = column(
-            self.table,
-            row(self.title, STRETCH, self.resume, self.use, self._advanced),
-            *(self._summary, self.notes, self.curves, self.scores, self._filler),
+            *(self.table, heading, self.summary, self.notes),
+            *(self.curves, self.scores, self.side_by_side, self._filler),
             margin=10,
         )
-        for widget, share in ((self.curves, 2), (self.scores, 4)):
+        for widget, share in ((self.curves, 2), (self.scores, 4), (self.side_by_side, 4)):
             content.setStretchFactor(widget, share)
         empty = invitation(
             "No model yet",
             "Label at least one recording, then press Retrain. Curves and scores appear here.",
             button("Retrain", actions["retrain"], "primary"),
-            button("Advanced…", actions["advanced"]),
+            button("Train…", actions["train"]),
+            button("Import a model…", actions["import_model"]),
         )
         self.addWidget(holder(empty))
         self.addWidget(holder(content))
-        project.jobs_changed.connect(self.show_runs)
+        self._project.jobs_changed.connect(self.show_runs)
+
+    @property
+    def selected(self) -> list[Run]:
+        rows = sorted(index.row() for index in self.table.selectionModel().selectedRows())
+        return [self._runs[number] for number in rows if number < len(self._runs)]
 
     @property
     def chosen(self) -> Run | None:
-        number = self.table.currentRow()
-        return self._runs[number] if 0 <= number < len(self._runs) else None
+        return next(iter(self.selected), None)
 
     def showEvent(self, _: object) -> None:
         self.show_runs()
@@ -70,57 +88,111 @@ class ModelsPage(QStackedWidget):
     def show_runs(self) -> None:
         if not self.isVisible():
             return
-        before, chosen = {run.status.id for run in self._runs}, self.table.currentRow()
-        self._runs = list_runs(self._project.models, self._project.statuses.values())
+        project, before = self._project, [run.status.id for run in self._runs]
+        self._runs = list_runs(project.models, project.statuses.values())
         self.setCurrentIndex(int(bool(self._runs)))
-        current = {
-            card.kind: current_model(self._project.workspace, card.kind)
-            for card in self._project.models
-        }
-        self._current = {card.id for card in current.values() if card}
+        current = (
+            current_model(project.workspace, kind) for kind in {c.kind for c in project.models}
+        )
+        self._current = {card.id for card in current if card}
         self.table.show_rows([self._cells(run) for run in self._runs])
-        rows = min(max(len(self._runs), 2), 4) + 1.2
+        rows = min(max(len(self._runs), 2), 5) + 1.2
         self.table.setFixedHeight(int(rows * self.table.verticalHeader().defaultSectionSize()))
-        self.table.selectRow(chosen if before == {run.status.id for run in self._runs} else 0)
-        self._show_run()
+        if before != [run.status.id for run in self._runs]:
+            self.table.clearSelection()
+            self.table.selectionModel().setCurrentIndex(self.table.model().index(0, 0), _ROW)
+        self._show_selection()
 
     def _cells(self, run: Run) -> list[str]:
         status, metrics = run.status, run.status.metrics or {}
         started = datetime.fromisoformat(status.created).astimezone().strftime("%Y-%m-%d %H:%M")
-        figures = [percent(metrics[key]) if metrics else "" for key in ("wf1", "wjacc", "wmape")]
+        wf1, *others = (
+            percent(metrics[k]) if metrics else "" for k in ("wf1", "wjacc", "wmape", "edit")
+        )
+        settings = run.card.settings if run.card and status.kind == TRAIN else None
         return [
             status.model + ("  (current)" if status.id in self._current else ""),
-            *(_KINDS[status.kind], started),
+            f"{settings['model']}, {settings['protocol']}" if settings else _KINDS[status.kind],
+            started,
             f"{status.state}, {status.progress:.0%}" if status.active else status.state,
-            *figures,
+            *(wf1, interval(metrics, "wf1"), *others),
             "no held-out patient" if metrics and not metrics["frames"] else basis(metrics),
         ]
 
-    def _show_run(self) -> None:
-        if (run := self.chosen) is None:
+    def _show_selection(self) -> None:
+        if not (runs := self.selected):
             return
+        (status, card), alone = (runs[0].status, runs[0].card), len(runs) == 1
+        self.curves.setVisible(any(run.status.kind == TRAIN for run in runs))
+        self.curves.show_runs([run.status.curves for run in runs])
+        self.scores.setVisible(alone and bool(status.metrics and card))
+        self.side_by_side.setVisible(not alone)
+        self._filler.setVisible(alone and not status.metrics)
+        self.use.setVisible(alone and card is not None and card.id not in self._current)
+        self.resume.setVisible(alone and not status.active and status.state != FINISHED)
+        self.compare.setVisible(len(runs) < len(self._runs))
+        self.stack.setVisible(any(run.card for run in runs))
+        if alone:
+            self._show_run(runs[0])
+        else:
+            self.title.setText(f"{len(runs)} runs")
+            self.summary.setText(
+                "In brackets, 95 % intervals over patients. Click a recording to open it."
+            )
+            tested = {
+                frozenset(r["name"] for r in m["recordings"])
+                for run in runs
+                if (m := run.status.metrics)
+            }
+            unlike = (
+                "These runs were scored on different recordings, so their totals do not compare."
+            )
+            self.notes.setText(unlike if len(tested) > 1 else "")
+            self.side_by_side.show_runs(runs)
+        self.notes.setVisible(bool(self.notes.text()))
+
+    def _show_run(self, run: Run) -> None:
         status, card, metrics = run.status, run.card, run.status.metrics
-        self.title.setText(
-            status.model if status.kind == TRAIN else f"{_KINDS[status.kind]}: {status.model}"
-        )
-        self._summary.setText(status.activity if status.active else _provenance(run))
+        prefix = "" if status.kind == TRAIN else f"{_KINDS[status.kind]}: "
+        self.title.setText(prefix + status.model)
+        self.summary.setText(status.activity if status.active else _provenance(run))
         notes = [status.error, *status.notes, *(metrics["notes"] if metrics else ())]
         self.notes.setText(" ".join(filter(None, notes)))
-        self.notes.setVisible(bool(self.notes.text()))
-        self.curves.setVisible(status.kind == TRAIN)
-        self.curves.show_points(status.curves)
-        self.scores.setVisible(bool(metrics and card))
-        self._filler.setVisible(not metrics)
-        if metrics and card and metrics != self._scored:
-            self._scored = metrics
-            self.scores.show_metrics(metrics, self._project.workspace.scheme(card.kind))
-        self.use.setVisible(card is not None and card.id not in self._current)
-        self.resume.setVisible(not status.active and status.state != FINISHED)
+        if metrics and card:
+            scheme = self._project.workspace.scheme(card.kind)
+            self.scores.show_metrics(metrics, scheme, card.settings["decode"])
+
+    def _show_bands(self) -> None:
+        names = list(dict.fromkeys(run.status.model for run in self.selected if run.card))
+        output = self.scores.output.currentData() if self.scores.isVisible() else None
+        self._review.show_predictions(names, output)
+        self.review_wanted.emit()
+
+    def _open_recording(self, name: str) -> None:
+        if found := [each for each in self._project.recordings if each.name == name]:
+            self._review.open(found[0])
+            self._show_bands()
+        else:
+            self._project.said.emit(f"The project no longer has a recording called {name}.")
+
+    def _open_confusion(self, names: list[str], said: str, guessed: str) -> None:
+        if not (run := self.chosen) or not run.card:
+            return
+        workspace, output = self._project.workspace, self.scores.output.currentData()
+        scheme = workspace.scheme(run.card.kind)
+        title = (
+            f"labelled {scheme.describe(said).title}, predicted {scheme.describe(guessed).title}"
+        )
+        if places := confused_places(workspace, run.status.model, output, names, said, guessed):
+            self._show_bands()
+            self._review.tour.start(title, places)
+        else:
+            self._project.said.emit(f"No frame is still {title}.")
 
     def _make_current(self) -> None:
         if self.chosen and self.chosen.card:
             make_current(self._project.workspace, self.chosen.card)
-            self._project.predictions_changed.emit()
+            self._review.show_predictions([])
             self.show_runs()
 
     def _resume(self) -> None:
@@ -131,8 +203,21 @@ class ModelsPage(QStackedWidget):
 
 def _provenance(run: Run) -> str:
     parts = [f"Ran on {run.status.device}."] if run.status.device else []
-    if card := run.card:
-        counts = ", ".join(f"{len(names)} {side}" for side, names in card.patients.items())
-        parts.append(f"Patients: {counts}.")
-        parts.append(f"Encoder {card.encoder['architecture']}, {card.settings['steps']:,} steps.")
-    return " ".join(parts)
+    if not (card := run.card):
+        return " ".join(parts)
+    parts.append(
+        f"Encoder {card.encoder['architecture']}, {card.profile['parameters']:,} parameters."
+    )
+    if card.origin:
+        parts.append(f"Imported from {card.origin}.")
+        parts.append(f"Where it was made: {card.origin_scores}." if card.origin_scores else "")
+        parts.append("Evaluate scores it on your own labels.")
+    elif folds := card.metrics.get("folds"):
+        parts.append(f"wF1 of each fold: {', '.join(percent(each['wf1']) for each in folds)}.")
+    else:
+        counts = (f"{len(names)} {side}" for side, names in card.folds[0].patients.items())
+        parts.append(f"Patients: {', '.join(counts)}.")
+        parts.append(f"{card.settings['steps']:,} steps from {card.parent or 'scratch'}.")
+    if card.comparison and card.comparison.rival_score is not None:
+        parts.append(f"Compared {compared(card.name, card.comparison)}.")
+    return " ".join(filter(None, parts))

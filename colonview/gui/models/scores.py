@@ -1,13 +1,15 @@
-"""One run's scores: the three headline figures, each class, each recording, and the confusions."""
+"""One run's scores: the headline figures, each class, each recording, and the confusions."""
 
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel, QWidget
 
 from colonview.domain.files import Document
 from colonview.domain.model_card import TEST, TRAINING, VALIDATION
+from colonview.domain.prediction import DECODED, RAW
 from colonview.domain.scheme import Scheme
 from colonview.gui.models.tables import ConfusionMatrix, Listing
 from colonview.gui.widgets import STRETCH, LabelBars, as_tooltip, column, holder, row, text
-from colonview.services.score_text import basis, percent
+from colonview.services.score_text import basis, interval, percent, scored_part
 
 _FIGURES = {
     "wf1": ("wF1", "Agreement with the labels, each segment weighted by its frames. Best: 100."),
@@ -18,53 +20,96 @@ _STANDING = {TRAINING: "trained on", VALIDATION: "validation", TEST: "held out",
 
 
 class Scores(QWidget):
+    recording_chosen = Signal(str)
+    confusion_chosen = Signal(list, str, str)
+    """The scored recordings' names, the label, and the prediction."""
+
     def __init__(self) -> None:
         super().__init__()
+        self._shown: tuple[Document, Scheme] | None = None
+        self._scores: Document = {}
+        self._names: list[str] = []
         self.basis = text(role="heading", wrap=True)
+        self.output = QComboBox()
+        self.output.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.output.setToolTip("Decoding removes flickers, by how segments follow each other.")
+        for name in (DECODED, RAW):
+            self.output.addItem(name.capitalize(), name)
+        self.output.activated.connect(self._fill)
         self.figures: dict[str, QLabel] = {}
-        tiles = []
-        for key, (title, meaning) in _FIGURES.items():
-            self.figures[key] = text(role="figure")
-            tiles.append(holder(column(self.figures[key], text(title, "quiet"), spacing=0)))
-            tiles[-1].setToolTip(as_tooltip(meaning))
+        self.intervals: dict[str, QLabel] = {}
+        tiles = QGridLayout()
+        for place, (key, (title, meaning)) in enumerate(_FIGURES.items()):
+            self.figures[key], self.intervals[key] = text(role="figure"), text(role="quiet")
+            tile = holder(column(self.figures[key], text(title), self.intervals[key], spacing=0))
+            tile.setToolTip(as_tooltip(f"{meaning} Below it, the 95 % interval over patients."))
+            tiles.addWidget(tile, 0, place)
+        self.order = text(role="quiet", wrap=True)
         self.classes = LabelBars("", 1)
         self.confusion = ConfusionMatrix()
-        self.recordings = Listing("Recording", "wF1", "WMAPE", "")
+        self.confusion.cellClicked.connect(self._choose_cell)
+        self.recordings = Listing("Recording", "wF1", "Edit", "WMAPE", "")
+        self.recordings.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.recordings.cellClicked.connect(lambda n: self.recording_chosen.emit(self._names[n]))
         layout = row(
-            column(
-                self.basis,
-                row(*tiles),
-                text("F1 of each segment", "heading"),
-                self.classes,
-                STRETCH,
-            ),
-            column(
-                text("Labels (rows) against predictions, % of each row", "heading"), self.confusion
-            ),
-            column(text("Each recording", "heading"), self.recordings),
-            spacing=18,
+            column(row(self.basis, self.output), tiles, self.order, STRETCH),
+            column(text("F1 of each segment", "heading"), self.classes, STRETCH),
+            column(text("Labels (rows) against predictions, %", "heading"), self.confusion),
+            column(text("Each recording; click to open", "heading"), self.recordings),
+            spacing=14,
         )
-        for place, share in enumerate((3, 5, 4)):
+        for place, share in enumerate((5, 4, 9, 7)):
             layout.setStretch(place, share)
         self.setLayout(layout)
 
-    def show_metrics(self, metrics: Document, scheme: Scheme) -> None:
+    def show_metrics(self, metrics: Document, scheme: Scheme, decoded: bool) -> None:
+        if (metrics, scheme) != self._shown:
+            self._shown = metrics, scheme
+            self.output.setCurrentIndex(self.output.findData(DECODED if decoded else RAW))
+            self._fill()
+
+    def _fill(self) -> None:
+        assert self._shown
+        (metrics, scheme), output = self._shown, self.output.currentData()
+        part = scored_part(metrics)
+        scores = self._scores = part.get(output, part)
+        self.basis.setText(f"Scores ({basis(part)})" if basis(part) else "Scores")
+        for key in _FIGURES:
+            self.figures[key].setText(percent(scores[key]))
+            self.intervals[key].setText(interval(scores, key, "–"))
+        self.order.setText(_order_in_words(scores))
+        self.classes.show_values([(scheme.describe(name), f1) for name, f1 in scores["f1"].items()])
+        self.confusion.show_counts(scores["confusion"], scheme)
         sides = [metrics, *(metrics[side] for side in (VALIDATION, TRAINING) if side in metrics)]
-        shown = next((each for each in sides if each["frames"]), metrics)
-        self.basis.setText(f"Scores ({basis(shown)})" if basis(shown) else "Scores")
-        for key, figure in self.figures.items():
-            figure.setText(percent(shown[key]))
-        self.classes.show_values([(scheme.describe(name), f1) for name, f1 in shown["f1"].items()])
-        self.confusion.show_counts(shown["confusion"], scheme)
+        recordings = [each for side in sides for each in side.get(output, side)["recordings"]]
+        self._names = [each["name"] for each in recordings]
         self.recordings.show_rows(
             [
                 [
-                    each["name"],
-                    percent(each["wf1"]),
-                    percent(each["wmape"]),
-                    _STANDING[each["side"]],
+                    r["name"],
+                    *(percent(r[key]) for key in ("wf1", "edit", "wmape")),
+                    _STANDING[r["side"]],
                 ]
-                for side in sides
-                for each in side["recordings"]
+                for r in recordings
             ]
         )
+
+    def _choose_cell(self, said: int, guessed: int) -> None:
+        confusion = self._scores["confusion"]
+        if confusion["counts"][said][guessed]:
+            names = [each["name"] for each in self._scores["recordings"]]
+            self.confusion_chosen.emit(
+                names, confusion["labels"][said], confusion["labels"][guessed]
+            )
+
+
+def _order_in_words(scores: Document) -> str:
+    lines = [
+        f"Edit score {percent(scores['edit'])}",
+        f"F1@{'/'.join(scores['f1_at'])}  {' / '.join(map(percent, scores['f1_at'].values()))}",
+        f"{scores['predicted_segments']:,} segments for {scores['segments']:,} labelled",
+    ]
+    if (error := scores["transition_error_s"]) is not None:
+        missed = scores["missed_transitions"]
+        lines.append(f"Median transition error {error:.1f} s" + f"; {missed} missed" * bool(missed))
+    return "\n".join(lines)

@@ -25,12 +25,16 @@ class Grid(QTableWidget):
 class Listing(Grid):
     def __init__(self, *headings: str) -> None:
         super().__init__()
-        self.setColumnCount(len(headings))
-        self.setHorizontalHeaderLabels(headings)
+        self.show_headings(headings)
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
         self.verticalHeader().hide()
         self.horizontalHeader().setDefaultAlignment(LEFT)
         self.horizontalHeader().setStretchLastSection(True)
+
+    def show_headings(self, headings: Sequence[str]) -> None:
+        self.setColumnCount(0)
+        self.setColumnCount(len(headings))
+        self.setHorizontalHeaderLabels(headings)
 
     def show_rows(self, rows: Sequence[Sequence[str]]) -> None:
         self.setRowCount(len(rows))
@@ -49,6 +53,7 @@ class ConfusionMatrix(Grid):
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setSelectionMode(self.SelectionMode.NoSelection)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.verticalHeader().setMinimumSectionSize(self.fontMetrics().height())
@@ -71,5 +76,5 @@ class ConfusionMatrix(Grid):
                 cell.setBackground(fill)
                 cell.setForeground(ink_on(fill) if share > 0.5 else colour("text"))
                 meaning = f"{count:,} frames labelled {titles[row]}, predicted {titles[column]}"
-                cell.setToolTip(as_tooltip(meaning))
+                cell.setToolTip(as_tooltip(meaning + ". Click to see them." * bool(count)))
                 self.setItem(row, column, cell)

@@ -1,18 +1,21 @@
 """The picture."""
 
-from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
+from collections.abc import Callable
+
+from PySide6.QtCore import QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from colonview.domain.lesions import Box
 from colonview.gui.player.player import Player
 from colonview.gui.theme import colour
 from colonview.gui.widgets import CENTRE
 
 
 class Screen(QWidget):
-    def __init__(self, player: Player) -> None:
+    def __init__(self, player: Player, boxes: Callable[[int], list[tuple[Box, str]]]) -> None:
         super().__init__()
-        self._player = player
+        self._player, self._boxes = player, boxes
         self.setMinimumSize(320, 200)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -40,3 +43,22 @@ class Screen(QWidget):
             else:
                 painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
                 painter.drawImage(self.picture_area(), self._player.image)
+                for box, caption in self._boxes(self._player.frame):
+                    self._draw_box(painter, box, caption)
+
+    def _draw_box(self, painter: QPainter, box: Box, caption: str) -> None:
+        assert self._player.recording
+        area = self.picture_area()
+        scale = area.width() / self._player.recording.width
+        edges = (box.left, box.top, box.right - box.left, box.bottom - box.top)
+        outline = QRectF(*(scale * edge for edge in edges)).translated(area.topLeft())
+        painter.setPen(QPen(colour("box"), 2))
+        painter.drawRect(outline)
+        tag = QRectF(painter.fontMetrics().boundingRect(caption)).adjusted(-4, 0, 4, 0)
+        tag.moveTo(
+            min(outline.left() - 1, self.width() - tag.width()),
+            max(0, outline.top() - tag.height()),
+        )
+        painter.fillRect(tag, colour("box"))
+        painter.setPen(colour("well"))
+        painter.drawText(tag, CENTRE, caption)

@@ -30,11 +30,17 @@ class Corrections:
             "clear": self.clear,
             "mark_in": review.mark_in,
             "mark_out": review.mark_out,
-            "unmark": lambda: review.mark(None),
+            "unmark": self.let_go,
             "polyp": lambda: self.paint("polyp"),
             "accept": self.accept,
             "accept_unlabelled": self.accept_unlabelled,
         }
+
+    def let_go(self) -> None:
+        if self._review.tour.places:
+            self._review.tour.end()
+            self._say("N now goes to this recording's places to check.")
+        self._review.mark(None)
 
     def start_or_paint(self, name: str) -> None:
         if self._review.marked:

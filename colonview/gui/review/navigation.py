@@ -47,6 +47,9 @@ class Navigation:
 
     def _to_check(self, direction: int) -> None:
         review = self._review
+        if review.tour.places:
+            review.tour.step(direction)
+            return
         starts = [each.start for each in review.places_to_check()]
         if not starts:
             agreed = "Labels and prediction agree everywhere."

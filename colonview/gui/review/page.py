@@ -18,6 +18,7 @@ from colonview.gui.timeline.timeline import Timeline
 from colonview.gui.widgets import button, column, holder
 
 _CONTEXT_ACTIONS = ("accept", "split", "merge", "transition_here", "remove", "clear", "polyp")
+_MOST_STACKED = 6
 
 
 class ReviewPage(QStackedWidget):
@@ -29,7 +30,8 @@ class ReviewPage(QStackedWidget):
         # First, so that the legend finds the new scheme's actions.
         review.opened.connect(self._show_recording)
         self.recordings = RecordingList(review, actions)
-        self.picture = Screen(review.player)
+        self.picture = Screen(review.player, review.boxes)
+        review.labels_changed.connect(self.picture.update)
         self.transport = Transport(review.player, actions)
         self.side = SidePanel(review, actions)
         self.timeline = Timeline(review)
@@ -62,6 +64,8 @@ class ReviewPage(QStackedWidget):
                 "search": self.recordings.search.setFocus,
                 "zoom_in": lambda: self.timeline.zoom(2),
                 "zoom_out": lambda: self.timeline.zoom(0.5),
+                "raw": review.toggle_raw,
+                "stack": self._stack_all,
                 "fit": self.timeline.fit,
             }
         )
@@ -72,6 +76,12 @@ class ReviewPage(QStackedWidget):
             self._review.scheme, corrections.start_or_paint, corrections.relabel
         )
         self.setCurrentIndex(int(self._review.recording is not None))
+
+    def _stack_all(self) -> None:
+        review = self._review
+        newest = [] if review.others_predicted else review.prediction_names[:_MOST_STACKED]
+        if review.prediction_name:
+            review.show_predictions([review.prediction_name, *newest], review.output)
 
     def _move_transition(self, transition: int, to: int) -> None:
         self._actions.attempt(lambda: self._corrections.move(transition, to))

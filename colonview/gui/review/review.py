@@ -1,9 +1,12 @@
 """The recording under review: its labels, its prediction, and what is selected."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import QObject, Signal
 
 from colonview.analysis.comparison import differences, suggestions
-from colonview.domain.prediction import Prediction
+from colonview.domain.lesions import Box, describe_lesion
+from colonview.domain.prediction import DECODED, RAW, Prediction
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import KINDS, SEGMENTS, TRACKS
 from colonview.domain.segments import Segments
@@ -11,6 +14,7 @@ from colonview.domain.spans import FrameRange, Span
 from colonview.domain.timetable import Timetable
 from colonview.gui.open_project import OpenProject
 from colonview.gui.player.player import Player
+from colonview.gui.review.tour import Tour
 from colonview.services.models import current_model
 
 
@@ -32,6 +36,13 @@ class Review(QObject):
         self.prediction: Prediction | None = None
         self.prediction_name: str | None = None
         self.prediction_names: list[str] = []
+        self.stacked: list[str] = []
+        self.others_predicted: dict[str, Prediction] = {}
+        """Those of the stacked predictions that cover this recording."""
+        self.output: str | None = None
+        """Raw or decoded; by default, as each model was set to show."""
+        self.tour = Tour(self)
+        self._lesions: dict[str, dict[str, str]] = {}
         self.differences: list[FrameRange] = []
         self.picked: int | Span | None = None
         """A transition or a span that the user chose."""
@@ -72,6 +83,18 @@ class Review(QObject):
             if each.stop - each.start >= stride or not self.segments.at(each.start).label
         ]
 
+    def boxes(self, frame: int) -> list[tuple[Box, str]]:
+        """Those of the lesions labelled at a frame, with a caption each."""
+        spans = (span for track in self.others.values() for span in track if span.lesion)
+        seen = {span.lesion for span in spans if span.start <= frame < span.stop}
+        if not (seen and self.recording):
+            return []
+        return [
+            (box, describe_lesion(box.lesion, self._lesions.get(box.lesion, {})))
+            for box in self.project.workspace.lesions.boxes(self.recording.id, frame)
+            if box.lesion in seen
+        ]
+
     def open(self, recording: Recording | None) -> None:
         workspace = self.project.workspace
         timetable = (
@@ -81,6 +104,7 @@ class Review(QObject):
         if self.recording:
             self._positions[self.recording.id] = self.player.position
         self.recording, self.picked, self._marks = recording, None, None
+        self.tour.end()
         self.player.load(
             recording, timetable, self._positions.get(recording.id, 0) if recording else 0
         )
@@ -100,9 +124,18 @@ class Review(QObject):
         self._compare()
         self.labels_changed.emit()
 
-    def show_prediction(self, name: str | None) -> None:
-        """With no name, the current model's, or else the latest."""
-        self._preferred = name
+    def show_predictions(self, names: Sequence[str], output: str | None = None) -> None:
+        """The first to correct, and the rest beneath it. With none, the current model's."""
+        self._preferred, self.output = next(iter(names), None), output
+        self.stacked = [name for name in names if name != self._preferred]
+        self._follow_predictions()
+
+    def toggle_raw(self) -> None:
+        if self.prediction and self.prediction.output:
+            self.output = DECODED if self.prediction.output == RAW else RAW
+            self.project.said.emit(f"Showing the {self.output} prediction.")
+        else:
+            self.project.said.emit("Only a model's prediction has a raw form.")
         self._follow_predictions()
 
     def pick(self, chosen: int | Span | None) -> None:
@@ -125,6 +158,7 @@ class Review(QObject):
     def _read_labels(self) -> None:
         workspace, recording = self.project.workspace, self.recording
         self.segments = workspace.segments(recording) if recording else Segments(1)
+        self._lesions = workspace.lesions.details(recording.id) if recording else {}
         self.others = {
             track: spans
             for track in TRACKS
@@ -137,9 +171,13 @@ class Review(QObject):
         card = current_model(workspace, recording.kind) if recording else None
         wishes = (self._preferred, card.name if card else None, *self.prediction_names)
         name = self.prediction_name = next((w for w in wishes if w in self.prediction_names), None)
-        self.prediction = (
-            workspace.predictions.load(name, recording.id) if name and recording else None
-        )
+        loaded = {
+            each: found.showing(self.output or found.output)
+            for each in (name, *self.stacked)
+            if each and recording and (found := workspace.predictions.load(each, recording.id))
+        }
+        self.prediction = loaded.pop(name or "", None)
+        self.others_predicted = loaded
 
     def _compare(self) -> None:
         predicted = self.prediction.segments if self.prediction else None
@@ -148,7 +186,9 @@ class Review(QObject):
     def _follow_project(self) -> None:
         recordings = self.project.recordings
         same = [each for each in recordings if self.recording and each.id == self.recording.id]
-        if same:
+        if same and self.recording and same[0].parts != self.recording.parts:
+            self.open(same[0])
+        elif same:
             self.recording = same[0]
             self.reload_labels()
         else:

@@ -2,11 +2,12 @@
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap
-from PySide6.QtWidgets import QComboBox, QGridLayout, QPushButton, QScrollArea
+from PySide6.QtWidgets import QGridLayout, QPushButton, QScrollArea
 
 from colonview.domain.model_card import TEST, TRAINING, VALIDATION
 from colonview.domain.scheme import SEGMENTS, Label
 from colonview.gui.actions import Actions
+from colonview.gui.review.prediction_choice import PredictionChoice
 from colonview.gui.review.review import Review
 from colonview.gui.theme import colour, ink_on
 from colonview.gui.widgets import (
@@ -21,7 +22,7 @@ from colonview.gui.widgets import (
     row,
     text,
 )
-from colonview.services.learning import patient_sides
+from colonview.services.protocols import patient_sides
 
 _LIKELIEST = 3
 _STANDING = {
@@ -38,13 +39,7 @@ class SidePanel(QScrollArea):
         self.label = text(role="title")
         self.label.setContentsMargins(8, 4, 8, 4)
         self._context = ElidedText("quiet")
-        self.predictions = QComboBox()
-        self.predictions.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.predictions.setSizeAdjustPolicy(
-            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-        )
-        self.predictions.setMinimumContentsLength(12)
-        self.predictions.textActivated.connect(review.show_prediction)
+        self.predictions = PredictionChoice(review, actions)
         self.chances = LabelBars()
         self.standing = text(role="quiet", wrap=True)
         self._predict = button("Predict this recording", actions["predict"])
@@ -56,9 +51,11 @@ class SidePanel(QScrollArea):
         self._legend_heading = text(role="heading")
         self._synthetic = text("Synthetic recording: not a patient", "warning")
         self._shown_colour = ""
+        heading = row(text("Prediction", "heading"), self.predictions)
+        heading.setStretch(1, 1)
         content = column(
             *(self.label, self._context, self._synthetic, 4),
-            row(text("Prediction", "heading"), STRETCH, self.predictions),
+            heading,
             *(self.chances, self.standing, self._predict, row(self._check, self._fill), 4),
             *(self._legend_heading, self._legend, STRETCH),
             margin=8,
@@ -95,10 +92,7 @@ class SidePanel(QScrollArea):
     def _show_prediction(self) -> None:
         review = self._review
         predicted = review.prediction is not None
-        self.predictions.clear()
-        self.predictions.addItems(review.prediction_names)
-        self.predictions.setCurrentText(review.prediction_name or "")
-        for widget in (self.predictions, self.chances, self._check, self._fill):
+        for widget in (self.chances, self._check, self._fill):
             widget.setVisible(predicted)
         self._predict.setVisible(not predicted and bool(review.project.models))
         self._synthetic.setVisible(bool(review.recording and review.recording.synthetic))
@@ -117,9 +111,12 @@ class SidePanel(QScrollArea):
             return "None yet." if project.models else "None yet. Label a recording, then Retrain."
         if (card := project.model(review.prediction_name)) is None:
             return "Imported from a file."
-        if patient_sides(project.workspace).get(review.recording.patient) == TEST:
+        if review.prediction.coarse:
+            return "A first, coarse prediction, from one frame a second."
+        side = card.side_of(review.recording)
+        if side == TEST == patient_sides(project.workspace).get(review.recording.patient):
             return "Held out: this patient's labels score the model and never train it."
-        return _STANDING[card.side_of(review.recording)]
+        return _STANDING[side]
 
     def _show_legend(self) -> None:
         for old in self.legend.values():

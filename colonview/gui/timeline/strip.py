@@ -29,7 +29,8 @@ class Strip(pg.PlotWidget):
         self._titles.setPen(pg.mkPen(None))
         self._titles.setTextPen(colour("quiet"))
         self._titles.setStyle(tickLength=0, hideOverlappingLabels=False, textFillLimits=[(0, 9)])
-        self._titles.setWidth(self.fontMetrics().horizontalAdvance("Confidence") + 20)
+        self._title_width = self.fontMetrics().horizontalAdvance("ms-colontcn-1")
+        self._titles.setWidth(self._title_width + 14)
         self.playhead = self.add_line(pg.mkPen(colour("text"), width=2))
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -56,7 +57,15 @@ class Strip(pg.PlotWidget):
             row.place(top, frame_count)
             top += row.height + _GAP
         self.rows = list(rows)
-        self._titles.setTicks([[(row.top + row.height / 2, row.title) for row in rows]])
+        titles = (
+            self.fontMetrics().elidedText(
+                row.title, Qt.TextElideMode.ElideMiddle, self._title_width + 1
+            )
+            for row in rows
+        )
+        self._titles.setTicks(
+            [[(r.top + r.height / 2, t) for r, t in zip(rows, titles, strict=True)]]
+        )
         self.box.setYRange(0, top, padding=0)
         self.setFixedHeight(int(top + self._ruler_height))
 

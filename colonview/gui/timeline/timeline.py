@@ -5,6 +5,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 
+from colonview.domain.prediction import RAW, Prediction
 from colonview.domain.scheme import SEGMENTS
 from colonview.domain.spans import Span
 from colonview.gui.review.review import Review
@@ -27,6 +28,7 @@ class Timeline(Strip):
         self.predicted = Band("Prediction", 24)
         self.differs = Band("Differs", 12)
         self.confidence = Curve("Confidence", 30, colour("accent"), np.fmin)
+        self.stacked: list[Band] = []
         self.tracks: dict[str, Band] = {}
         self.findings: list[Curve] = []
         self._marked = self.add_region("text", 60)
@@ -104,12 +106,24 @@ class Timeline(Strip):
         self.confidence.show_values(
             prediction.confidence() if prediction and prediction.graded else None
         )
+        self.predicted.title = self._title(self._review.prediction_name, prediction)
+        self.stacked = []
+        for name, other in self._review.others_predicted.items():
+            self.stacked.append(Band(self._title(name, other), 18))
+            self.stacked[-1].show_runs(Runs.of(other.segments.spans, scheme))
         self.findings = []
         for label in map(scheme.describe, prediction.labels if prediction else ()):
             if prediction and label.track != SEGMENTS:
                 self.findings.append(Curve(label.title, 30, colour(label.colour), np.fmax))
                 self.findings[-1].show_values(prediction.curve(label.name))
         self._show_labels()
+
+    def _title(self, name: str | None, prediction: Prediction | None) -> str:
+        if name and self._review.others_predicted:
+            return name
+        if prediction and prediction.coarse:
+            return "Coarse"
+        return "Raw" if prediction and prediction.output == RAW else "Prediction"
 
     def _show_labels(self) -> None:
         review, scheme = self._review, self._review.scheme
@@ -121,7 +135,8 @@ class Timeline(Strip):
             band = self.tracks.setdefault(track, Band(track.capitalize(), 18))
             band.show_runs(Runs.of(spans, scheme))
         rows: list[Row] = [self.phases] if any(label.phase for label in scheme.labels) else []
-        rows += [self.labels, self.predicted, self.differs, self.confidence, *self.findings]
+        rows += [self.labels, self.predicted, *self.stacked]
+        rows += [self.differs, self.confidence, *self.findings]
         self.arrange(rows + [self.tracks[t] for t in review.others], review.segments.frame_count)
         self._show_selection()
 

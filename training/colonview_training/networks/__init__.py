@@ -1,1 +1,1 @@
-"""Temporal networks. Each maps a batch of feature sequences to logits."""
+"""Temporal networks. Each maps recordings' features to logits shaped (stage, time, class)."""

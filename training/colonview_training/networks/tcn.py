@@ -1,78 +1,104 @@
-"""ColonTCN (Biffi et al. 2025, arXiv:2502.03430, section 2.2)."""
+"""ColonTCN and MS-ColonTCN (Biffi et al. 2025, arXiv:2502.03430, section 2.2).
+
+The paper's TCN and MS-TCN baselines are the same, with one convolution a block and no residual.
+"""
 
 import torch
 from torch import Tensor, nn
 
 from colonview.jobs.settings import Settings
-from colonview_training.networks.layout import Layout
-from colonview_training.networks.tap_convolution import activated_convolution
+from colonview_training.networks.base import Network
+from colonview_training.networks.convolution import activated_convolution
+from colonview_training.networks.layout import Layout, Taps
+
+_WIDEST_BLOCK = 512
 
 
-class FeatureReduction(nn.Module):
+class FeatureReduction(nn.Linear):
     """A 1x1 convolution and ReLU. Standardising folds into its weights, and so is free."""
 
-    mean: Tensor
-    scale: Tensor
-
-    def __init__(self, width: int, channels: int) -> None:
-        super().__init__()
-        self.linear = nn.Linear(width, channels)
-        self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("scale", torch.ones(width))
-
-    def forward(self, features: Tensor, layout: Layout) -> Tensor:
-        weight = self.linear.weight * self.scale
-        bias = self.linear.bias - weight @ self.mean
-        return activated_convolution(features, weight.T[None], bias, (0,), layout, 0)
+    def forward(self, features: Tensor, layout: Layout, mean: Tensor, scale: Tensor) -> Tensor:  # type: ignore[override]
+        weight = self.weight * scale
+        bias = self.bias - (weight * mean).sum(1)
+        return activated_convolution(features, weight.T[None], bias, Taps.of(1, 1), layout)
 
 
 class DilatedConvolution(nn.Module):
-    """Equations 1 and 2: a weight-normalised acausal convolution, ReLU and dropout."""
+    """Equations 1 and 2: a weight-normalised convolution, ReLU and dropout."""
 
-    def __init__(self, channels: int, dilation: int, settings: Settings) -> None:
+    def __init__(self, inputs: int, outputs: int, dilation: int, settings: Settings) -> None:
         super().__init__()
-        plain = nn.Conv1d(channels, channels, settings.kernel)
+        plain = nn.Conv1d(inputs, outputs, settings.kernel)
         assert plain.bias is not None
         self.weight_v = plain.weight
         self.weight_g = nn.Parameter(plain.weight.detach().norm(dim=(1, 2), keepdim=True))
         self.bias = plain.bias
-        self.offsets = tuple(
-            (tap - settings.kernel // 2) * dilation for tap in range(settings.kernel)
-        )
+        self.taps = Taps.of(settings.kernel, dilation, settings.causal)
         self.dropout = settings.dropout
+        self.added_reach = (settings.kernel - 1) * dilation
+        self.products_a_sample = plain.weight.numel()
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
-        weight = self.weight_v * (self.weight_g / self.weight_v.norm(dim=(1, 2), keepdim=True))
+        weight = torch._weight_norm(self.weight_v, self.weight_g).permute(2, 1, 0)
         dropout = self.dropout if self.training else 0
-        return activated_convolution(
-            x, weight.permute(2, 1, 0), self.bias, self.offsets, layout, dropout
-        )
+        return activated_convolution(x, weight, self.bias, self.taps, layout, dropout)
 
 
 class TemporalBlock(nn.Module):
-    def __init__(self, channels: int, dilation: int, settings: Settings) -> None:
+    def __init__(self, inputs: int, outputs: int, dilation: int, settings: Settings) -> None:
         super().__init__()
-        self.conv1 = DilatedConvolution(channels, dilation, settings)
-        self.conv2 = DilatedConvolution(channels, dilation, settings)
+        double, self.residual = settings.double_convolution, settings.residual
+        self.conv1 = DilatedConvolution(inputs, outputs, dilation, settings)
+        self.conv2 = DilatedConvolution(outputs, outputs, dilation, settings) if double else None
+        self.shortcut = nn.Linear(inputs, outputs) if self.residual and inputs != outputs else None
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
+        out: Tensor = self.conv1(x, layout)
+        if self.conv2:
+            out = self.conv2(out, layout)
+        if self.shortcut:
+            return torch.relu(self.shortcut(x) + out)
         # Equation 3. Both terms have been through a ReLU, so its own would change nothing.
-        out: Tensor = x + self.conv2(self.conv1(x, layout), layout)
-        return out
+        return x + out if self.residual else out
 
 
-class ColonTCN(nn.Module):
-    def __init__(self, width: int, classes: int, settings: Settings) -> None:
+class Stage(nn.Module):
+    def __init__(self, widths: list[int], classes: int, settings: Settings) -> None:
         super().__init__()
-        self.reduction = FeatureReduction(width, settings.channels)
         self.blocks = nn.ModuleList(
-            TemporalBlock(settings.channels, 2**level, settings) for level in range(settings.levels)
+            TemporalBlock(widths[level], widths[level + 1], 2**level, settings)
+            for level in range(len(widths) - 1)
         )
-        self.classifier = nn.Linear(settings.channels, classes)
+        self.classifier = nn.Linear(widths[-1], classes)
 
-    def forward(self, features: Tensor, layout: Layout) -> Tensor:
-        x = self.reduction(features, layout)
+    def forward(self, x: Tensor, layout: Layout) -> Tensor:
         for block in self.blocks:
             x = block(x, layout)
         logits: Tensor = self.classifier(x)
         return logits
+
+
+class ColonTCN(Network):
+    replayable = True
+
+    def __init__(self, width: int, classes: int, settings: Settings) -> None:
+        super().__init__(width)
+        channels, levels = settings.channels, settings.levels
+        self.reduction = FeatureReduction(width, channels) if settings.feature_reduction else None
+        # Section 3.3: without that layer, the blocks themselves narrow from 512 channels.
+        narrowing = [width, *(max(channels, _WIDEST_BLOCK >> level) for level in range(levels))]
+        first = [channels] * (levels + 1) if self.reduction else narrowing
+        refining = [classes, *[channels] * settings.stage_levels]
+        self.stages = nn.ModuleList(
+            Stage(widths, classes, settings) for widths in [first, *[refining] * settings.stages]
+        )
+
+    def forward(self, features: Tensor, layout: Layout) -> Tensor:
+        if self.reduction:
+            x = self.reduction(features, layout, self.mean, self.scale)
+        else:
+            x = self.standardised(features)
+        logits = [self.stages[0](x, layout)]
+        for stage in self.stages[1:]:
+            logits.append(stage(logits[-1].softmax(1).to(x.dtype), layout))
+        return torch.stack(logits)

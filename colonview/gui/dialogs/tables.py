@@ -1,0 +1,85 @@
+"""The project's results, and the ColonTCN paper's tables with a way to reproduce them."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QWidget
+
+from colonview.domain.errors import ColonviewError
+from colonview.gui.dialogs.transfer import TABLES
+from colonview.gui.models.tables import Listing
+from colonview.gui.open_project import OpenProject
+from colonview.gui.widgets import STRETCH, button, column, row, text
+from colonview.services.recordings import Progress
+from colonview.services.reproduction import Reproduction, table_titles
+from colonview.services.results import Sheet, paper_tables, results_sheet
+from colonview.services.workspace import Workspace
+
+
+class TablesDialog(QDialog):
+    def __init__(self, parent: QWidget, project: OpenProject) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle("Tables")
+        self._project, self._sheet, self._closed = project, Sheet(""), False
+        self.which = QComboBox(maxVisibleItems=20)
+        self.which.addItem("This project's models, laid out as the paper's Table 2", 0)
+        for number, title in table_titles().items():
+            self.which.addItem(f"ColonTCN paper, Table {number}: {title}", number)
+        self.table, self.notes = Listing(), text(role="warning", wrap=True)
+        self.run = button("Train what is missing", self._start, "primary")
+        self.save = button("Save as CSV…", self._save)
+        buttons = row(STRETCH, self.run, self.save, button("Close", self.reject))
+        self.setLayout(column(row(self.which, STRETCH), self.table, self.notes, buttons, margin=12))
+        self.resize(parent.width() - 40, 460)
+        self.which.currentIndexChanged.connect(self._refresh)
+        project.job_ended.connect(self._refresh)
+        self._refresh()
+
+    def done(self, result: int) -> None:
+        self._closed = True
+        super().done(result)
+
+    def _refresh(self) -> None:
+        number = self.which.currentData()
+
+        def lay_out(workspace: Workspace, _: Progress) -> Sheet:
+            try:
+                return (
+                    Reproduction(workspace, number).sheet() if number else results_sheet(workspace)
+                )
+            except ColonviewError as error:
+                return Sheet("", notes=[str(error)])
+
+        self.run.setVisible(str(number) in paper_tables())
+        self._project.in_background("Tables", lay_out, self._show)
+
+    def _show(self, sheet: Sheet) -> None:
+        if not self._closed:
+            self._sheet = sheet
+            self.table.show_headings(sheet.columns)
+            self.table.show_rows(sheet.texts())
+            self.notes.setText(" ".join(sheet.notes))
+            self.save.setEnabled(bool(sheet.rows))
+
+    def _start(self) -> None:
+        number = self.which.currentData()
+
+        def tell_of(jobs: list[str]) -> None:
+            if not self._closed:
+                waiting = f"Trainings under way: {len(jobs)}. Each fills in its row as it ends."
+                self.notes.setText(waiting if jobs else "Every row has been trained.")
+
+        self._project.in_background(
+            "Tables", lambda own, _: Reproduction(own, number).start(), tell_of
+        )
+
+    def _save(self) -> None:
+        sheet, project = self._sheet, self._project
+        suggestion = str(project.workspace.folder / "table.csv")
+        if chosen := QFileDialog.getSaveFileName(self, "Save the table", suggestion, TABLES)[0]:
+            project.in_background(
+                "Saving",
+                lambda own, _: sheet.save(own, Path(chosen)),
+                lambda _: project.said.emit(f"Saved {chosen}"),
+            )

@@ -1,0 +1,52 @@
+"""Several runs' scores, a column each."""
+
+from collections.abc import Mapping, Sequence
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtWidgets import QWidget
+
+from colonview.domain.files import Document
+from colonview.gui.models.tables import Listing
+from colonview.gui.theme import series_colour
+from colonview.gui.widgets import row
+from colonview.services.runs import Run
+from colonview.services.score_text import basis, class_figures, figures, percent, scored_part
+
+
+class SideBySide(QWidget):
+    recording_chosen = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.totals, self.recordings = Listing(), Listing()
+        self._shown: list[Document] = []
+        self._names: list[str] = []
+        self.recordings.cellClicked.connect(lambda n: self.recording_chosen.emit(self._names[n]))
+        self.setLayout(row(self.totals, self.recordings, spacing=14))
+
+    def show_runs(self, runs: Sequence[Run]) -> None:
+        parts = [scored_part(run.status.metrics) if run.status.metrics else {} for run in runs]
+        if parts == self._shown:
+            return
+        self._shown = parts
+        totals = [
+            {"Scored on": basis(p), **figures(p), **class_figures(p)} if p else {} for p in parts
+        ]
+        alone = [{r["name"]: percent(r["wf1"]) for r in p.get("recordings", ())} for p in parts]
+        _fill(self.totals, "Score", runs, totals)
+        self._names = _fill(self.recordings, "wF1 of each recording", runs, alone)
+
+
+def _fill(
+    table: Listing, title: str, runs: Sequence[Run], columns: Sequence[Mapping[str, str]]
+) -> list[str]:
+    table.show_headings([title, *(run.status.model for run in runs), ""])
+    for number in range(len(runs)):
+        swatch = QPixmap(10, 10)
+        swatch.fill(series_colour(number))
+        if heading := table.horizontalHeaderItem(number + 1):
+            heading.setIcon(QIcon(swatch))
+    names = list(dict.fromkeys(name for each in columns for name in each))
+    table.show_rows([[name, *(each.get(name, "") for each in columns), ""] for name in names])
+    return names

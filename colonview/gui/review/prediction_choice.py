@@ -1,0 +1,63 @@
+"""Which prediction is corrected, which are stacked beneath it, and whether raw or decoded."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QMenu, QWidget
+
+from colonview.domain.prediction import RAW
+from colonview.gui.actions import Actions
+from colonview.gui.review.review import Review
+from colonview.gui.widgets import button, row
+
+
+class PredictionChoice(QWidget):
+    def __init__(self, review: Review, actions: Actions) -> None:
+        super().__init__()
+        self._review, self._raw = review, actions["raw"]
+        self._raw.setCheckable(True)
+        self.names = QComboBox()
+        self.names.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.names.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.names.setMinimumContentsLength(8)
+        self.names.textActivated.connect(
+            lambda name: review.show_predictions([name, *review.stacked], review.output)
+        )
+        self.menu = QMenu(self)
+        self.menu.aboutToShow.connect(self._fill_menu)
+        more = button(
+            "⋯", lambda: self.menu.popup(more.mapToGlobal(more.rect().bottomLeft())), "flat"
+        )
+        more.setToolTip("Show the raw output, or stack other predictions on the timeline")
+        more.setAccessibleName("More about predictions")
+        self.setLayout(layout := row(self.names, more, spacing=2))
+        layout.setStretch(0, 1)
+        for signal in (review.opened, review.prediction_changed):
+            signal.connect(self._follow)
+
+    def _follow(self) -> None:
+        review = self._review
+        self.names.clear()
+        self.names.addItems(review.prediction_names)
+        self.names.setCurrentText(review.prediction_name or "")
+        self._raw.setChecked(review.prediction is not None and review.prediction.output == RAW)
+        self.setVisible(review.prediction is not None)
+
+    def _fill_menu(self) -> None:
+        review = self._review
+        self.menu.clear()
+        self.menu.addAction(self._raw)
+        self.menu.addSeparator()
+        for name in review.prediction_names:
+            if name != review.prediction_name:
+                action = self.menu.addAction(f"Stack {name.replace('&', '&&')}")
+                action.setCheckable(True)
+                action.setChecked(name in review.stacked)
+                action.toggled.connect(partial(self._stack, name))
+
+    def _stack(self, name: str, wanted: bool) -> None:
+        review = self._review
+        others = [each for each in review.stacked if each != name] + [name] * wanted
+        review.show_predictions([review.prediction_name or name, *others], review.output)

@@ -1,0 +1,23 @@
+"""The frames behind a cell of a confusion matrix."""
+
+from collections.abc import Collection
+
+from colonview.domain.recording import Recording
+from colonview.domain.segments import true_runs
+from colonview.domain.spans import FrameRange
+from colonview.services.workspace import Workspace
+
+Place = tuple[Recording, FrameRange]
+
+
+def confused_places(
+    workspace: Workspace, model: str, output: str, names: Collection[str], said: str, guessed: str
+) -> list[Place]:
+    """Where the labels, as they are now, say one segment and the model another. Longest first."""
+    places = []
+    for recording in (each for each in workspace.recordings.all() if each.name in names):
+        if prediction := workspace.predictions.load(model, recording.id):
+            labelled = workspace.segments(recording).classes([said]) == 0
+            predicted = prediction.showing(output).segments.classes([guessed]) == 0
+            places += [(recording, frames) for frames in true_runs(labelled & predicted)]
+    return sorted(places, key=lambda place: place[1].start - place[1].stop)

@@ -1,0 +1,61 @@
+"""From a protocol's name to the sides of each of its folds."""
+
+from collections.abc import Sequence
+
+import colonview_resources
+from colonview.analysis import splits
+from colonview.analysis.splits import Split
+from colonview.domain.errors import ColonviewError
+from colonview.domain.model_card import TEST, TRAINING, VALIDATION
+from colonview.domain.recording import Recording
+from colonview.jobs.settings import HOLDOUT
+from colonview.services.workspace import Workspace
+
+_SIDES = "patient_sides"
+_BENCHMARK = colonview_resources.read_toml("real_colon_folds.toml")
+BENCHMARK_VIDEOS = [
+    f"{cohort}-{number + 1:03}"
+    for cohort in _BENCHMARK["cohorts"]
+    for number in range(_BENCHMARK["videos_a_cohort"])
+]
+
+
+def patient_sides(workspace: Workspace) -> Split:
+    """Under `holdout`, each patient keeps the side that they got in their first training."""
+    return dict(workspace.database.setting(_SIDES, {}))
+
+
+def benchmark_folds(protocol: str) -> list[Split]:
+    """Each of REAL-Colon's videos' side, in each fold."""
+    return [
+        {
+            video: next(
+                (side for side in (VALIDATION, TEST) if video.startswith(tuple(fold[side]))),
+                TRAINING,
+            )
+            for video in BENCHMARK_VIDEOS
+        }
+        for fold in _BENCHMARK["protocols"][protocol]
+    ]
+
+
+def split_patients(
+    workspace: Workspace, protocol: str, labelled: Sequence[Recording]
+) -> list[Split]:
+    if protocol == HOLDOUT:
+        with workspace.database.transaction():
+            sides = splits.holdout(splits.same_people(labelled), patient_sides(workspace))
+            workspace.database.set_setting(_SIDES, patient_sides(workspace) | sides)
+        return [sides]
+    if protocol == "5-fold":
+        return splits.five_folds(labelled)
+    if protocol == "by-centre":
+        return splits.centre_folds(labelled)
+    folds = splits.listed_folds(labelled, benchmark_folds(protocol))
+    if usable := [fold for fold in folds if {TRAINING, TEST} <= set(fold.values())]:
+        return usable
+    count = sum(each.name in BENCHMARK_VIDEOS for each in labelled)
+    raise ColonviewError(
+        f"{protocol} needs REAL-Colon's videos, and with {count} of the {len(BENCHMARK_VIDEOS)} "
+        "labelled and at hand, no fold has both one to train on and one to test; import them first."
+    )

@@ -1,0 +1,100 @@
+"""Results laid out as the ColonTCN paper's tables, beside its published figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import colonview_resources
+from colonview.domain.errors import ColonviewError
+from colonview.domain.files import Document
+from colonview.domain.model_card import ModelCard
+from colonview.domain.prediction import OUTPUTS
+from colonview.services.jobs import Jobs
+from colonview.services.models import find_model
+from colonview.services.protocols import BENCHMARK_VIDEOS
+from colonview.services.runs import list_runs
+from colonview.services.score_text import basis
+from colonview.services.workspace import Workspace
+
+Cell = str | int | float | None
+PUBLISHED = "published"
+_TOTALS = ("wf1", "wjacc", "wmape")
+
+
+@dataclass
+class Sheet:
+    title: str
+    rows: list[dict[str, Cell]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(key for row in self.rows for key in row))
+
+    def texts(self) -> list[list[str]]:
+        return [
+            ["" if r.get(key) is None else str(r[key]) for key in self.columns] for r in self.rows
+        ]
+
+    def save(self, workspace: Workspace, path: Path) -> None:
+        import pandas as pd
+
+        from colonview.formats.table import write_tables
+
+        workspace.check_writable(path)
+        write_tables(path, [pd.DataFrame(self.texts(), columns=self.columns)])
+
+
+@cache
+def paper_tables() -> Document:
+    return colonview_resources.read_toml("colontcn_tables.toml")
+
+
+def results_sheet(workspace: Workspace, names: Sequence[str] = ()) -> Sheet:
+    """Table 2, for the named models or all that have a score."""
+    cards = [find_model(workspace, name) for name in names] or workspace.models.all()
+    jobs = Jobs(workspace)
+    runs = list_runs(cards, map(jobs.status, jobs.ids()))
+    sheet, table = Sheet("Results, as in Table 2 of the ColonTCN paper"), paper_tables()["2"]
+    for card in cards:
+        # A model that was imported has only the scores of its evaluations here.
+        evaluations = (r.status.metrics for r in runs if r.card is card and r.status.metrics)
+        metrics = card.metrics or next(evaluations, {})
+        if not metrics.get("frames"):
+            sheet.notes.append(f"{card.name} has no held-out score or evaluation.")
+            continue
+        columns = [*table["columns"][:2], *card.classes, *_TOTALS]
+        for output in OUTPUTS:
+            title = f"{card.name}, {output}"
+            sheet.rows.append(measured_row(title, card, metrics, output, columns))
+    if not sheet.rows:
+        raise ColonviewError(" ".join(sheet.notes) or "There is no model yet; train one first.")
+    protocols = {row["protocol"] for row in sheet.rows}
+    sheet.rows += [published_row(r, table) for r in table["rows"] if r["protocol"] in protocols]
+    return sheet
+
+
+def published_row(row: Document, table: Document) -> dict[str, Cell]:
+    figures = dict(zip(table["columns"], row["published"], strict=True))
+    return {"model": row["title"], "protocol": row["protocol"], "source": PUBLISHED, **figures}
+
+
+def measured_row(
+    title: str, card: ModelCard, metrics: Document, output: str, columns: Sequence[str]
+) -> dict[str, Cell]:
+    """Its `source` says all that makes it less than the benchmark's own measurement."""
+    scores, words = metrics[output], ["measured", basis(metrics)]
+    tested = {each["name"] for each in scores["recordings"]}
+    if card.settings["protocol"].startswith("real-colon") and tested != set(BENCHMARK_VIDEOS):
+        words.append(f"not the benchmark's {len(BENCHMARK_VIDEOS)} videos but {len(tested)}")
+    values = scores["f1"] | {key: scores[key] for key in _TOTALS}
+    figures = {key: round(value, 1) for key, value in values.items() if value is not None}
+    figures["parameters_m"] = round(card.profile["parameters"] / 1e6, 2)
+    figures["gmacs"] = card.profile["gmacs"]
+    return {
+        "model": title,
+        "protocol": card.settings["protocol"],
+        "source": ", ".join(filter(None, words)),
+        **{key: figures.get(key) for key in columns},
+    }

@@ -1,0 +1,69 @@
+"""One training step, from cached features to updated weights, beside plain `nn.Conv1d`."""
+
+import itertools
+import tempfile
+from pathlib import Path
+
+import measuring
+import torch
+from torch.nn import functional
+
+from colonview.jobs.settings import Settings
+from colonview_training.fitting import Stepper
+from colonview_training.networks.tcn import ColonTCN
+from tests.support.features import random_examples
+from tests.support.plain_colontcn import PlainColonTCN, padded
+
+LENGTHS = (3485, 5200, 6400, 7600, 9900, 18200)
+
+
+def plain_step(examples, device):
+    """Its batch is padded, and on the device, before the clock starts."""
+    videos = [torch.from_numpy(each.sampled_features.read()).float() for each in examples]
+    features, mask = (each.to(device) for each in padded(videos))
+    targets = [torch.from_numpy(each.targets).long() for each in examples]
+    targets = torch.nn.utils.rnn.pad_sequence(targets, True, -1).to(device)
+    network, weights = PlainColonTCN().to(device), torch.ones(9, device=device)
+    optimiser = torch.optim.AdamW(network.parameters(), fused=True)
+
+    def step():
+        logs = network(features, mask).log_softmax(1)
+        change = (logs[..., 1:] - logs[..., :-1].detach()).square().clamp(max=16)
+        loss = functional.nll_loss(logs, targets, weights, ignore_index=-1)
+        optimiser.zero_grad()
+        (loss + 0.15 * (change * mask[..., 1:]).mean()).backward()
+        optimiser.step()
+
+    return step
+
+
+def measure(device):
+    on_cuda = device.type == "cuda"
+    count = 50 if on_cuda else 1
+    with tempfile.TemporaryDirectory() as scratch:
+        examples = random_examples(Path(scratch), LENGTHS, 2048)
+        settings = Settings(temporal_augmentation=0)
+        stepper = Stepper(ColonTCN(2048, 9, settings).to(device), examples, 9, settings)
+        numbers = itertools.count(1)
+
+        def repeated(step):
+            def run():
+                for _ in range(count):
+                    step()
+                if on_cuda:
+                    torch.cuda.synchronize()
+
+            run()
+            return run
+
+        contenders = (
+            repeated(plain_step(examples, device)),
+            repeated(lambda: stepper(next(numbers))),
+        )
+        plain, ours = measuring.medians(contenders, repeats=5 if on_cuda else 3)
+    prefix = "cuda_" * on_cuda
+    return {
+        f"{prefix}plain_step_s": plain / count,
+        f"{prefix}step_s": ours / count,
+        f"{prefix}step_speedup": plain / ours,
+    }

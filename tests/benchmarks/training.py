@@ -1,0 +1,17 @@
+"""The speed of training and encoding, and training's memory."""
+
+import encoding_speed
+import measuring
+import step_speed
+import torch
+
+CPU, CUDA = torch.device("cpu"), torch.device("cuda")
+PARTS = {
+    "step": lambda: step_speed.measure(CPU),
+    "encoding": lambda: encoding_speed.measure(CPU),
+    "cuda-step": lambda: step_speed.measure(CUDA) | {"gpu": torch.cuda.get_device_name()},
+    "cuda-encoding": lambda: encoding_speed.measure(CUDA),
+}
+
+if __name__ == "__main__":
+    measuring.main(__doc__, PARTS, ["step", *["cuda-step"] * torch.cuda.is_available()])

@@ -1,0 +1,23 @@
+"""Training examples from arrays, stored as the cache stores them."""
+
+import numpy as np
+
+from colonview_training.batches import Example
+from colonview_training.feature_cache import FeatureFile
+
+
+def example(folder, name, features, targets):
+    file, frames = FeatureFile(folder, str(name), features.shape[1]), np.arange(len(features))
+    file.append(frames, features.astype(np.float16))
+    return Example([file.select(frames)], targets.astype(np.int16), frames)
+
+
+def random_examples(folder, lengths, width, seed=0):
+    """Nine classes in order, each leaving a faint mark on otherwise random features."""
+    random, examples = np.random.default_rng(seed), []
+    for number, length in enumerate(lengths):
+        targets = np.arange(length) * 9 // length
+        features = random.random((length, width), np.float32)
+        features[np.arange(length), targets] += 0.5
+        examples.append(example(folder, number, features, targets))
+    return examples

@@ -1,0 +1,94 @@
+"""A batch's loss and gradients on a GPU, in mixed precision and without waiting for it."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from colonview.domain.segments import NO_CLASS
+from colonview_training.batches import Draw, Example
+from colonview_training.devices import has_kernels
+from colonview_training.networks.layout import Layout, room_of, send
+from colonview_training.objective import Objective
+from colonview_training.residence import ResidentFeatures
+
+_GROWTH = 1.08
+_FEWEST_ROWS = 4_096
+
+
+def cuda_gradients(
+    objective: Objective, examples: Sequence[Example]
+) -> Callable[[Sequence[Draw]], Tensor]:
+    device, dtype = objective.weights.device, torch.bfloat16 if has_kernels() else torch.float16
+    resident = ResidentFeatures(examples, objective.settings, device, dtype)
+    if has_kernels() and objective.network.replayable:
+        return Replayed(objective, resident)
+
+    def directly(draws: Sequence[Draw]) -> Tensor:
+        loss = objective.loss(
+            resident.table[send(resident.rows(draws), device)],
+            send(np.concatenate([draw.targets for draw in draws]), device),
+            Layout([len(draw.targets) for draw in draws], device),
+        )
+        objective.network.zero_grad()
+        loss.backward()
+        return loss.detach()
+
+    return directly
+
+
+class Replayed:
+    """Forward and backward as a CUDA graph, recorded once for each of a ladder of batch sizes.
+
+    The rows that fill a batch up to its rung have no label and no neighbours, so change nothing.
+    """
+
+    def __init__(self, objective: Objective, resident: ResidentFeatures) -> None:
+        self._objective, self._resident = objective, resident
+        self._parameters = list(objective.network.parameters())
+        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, Tensor]] = {}
+        self._pool = torch.cuda.graph_pool_handle()
+        self._stream = torch.cuda.Stream()
+        self._loss = torch.zeros((), device=resident.table.device)
+        self._gradients = [torch.zeros_like(each) for each in self._parameters]
+        for parameter, gradient in zip(self._parameters, self._gradients, strict=True):
+            parameter.grad = gradient
+
+    def __call__(self, draws: Sequence[Draw]) -> Tensor:
+        lengths = [len(draw.targets) for draw in draws]
+        rows = sum(lengths)
+        rung = max(0, math.ceil(math.log(rows / _FEWEST_ROWS, _GROWTH)))
+        size = 128 * math.ceil(_FEWEST_ROWS * _GROWTH**rung / 128)
+        staged = torch.empty(4, size, dtype=torch.int32, pin_memory=True)
+        facts = staged.numpy()
+        facts[:, rows:] = [[0], [NO_CLASS], [0], [0]]
+        facts[0, :rows] = self._resident.rows(draws)
+        facts[1, :rows] = np.concatenate([draw.targets for draw in draws])
+        facts[2:, :rows] = room_of(lengths)
+        if size not in self._graphs:
+            self._graphs[size] = self._record(staged.to(self._loss.device))
+        graph, inputs = self._graphs[size]
+        inputs.copy_(staged, non_blocking=True)
+        graph.replay()
+        return self._loss.clone()
+
+    def _record(self, inputs: Tensor) -> tuple[torch.cuda.CUDAGraph, Tensor]:
+        graph = torch.cuda.CUDAGraph()
+        # A rehearsal compiles the kernels. It must not use up the step's random numbers.
+        self._stream.wait_stream(torch.cuda.current_stream())
+        with torch.random.fork_rng([inputs.device]), torch.cuda.stream(self._stream):
+            self._run(inputs)
+        with torch.cuda.graph(graph, self._pool, self._stream, "thread_local"):
+            self._run(inputs)
+        return graph, inputs
+
+    def _run(self, inputs: Tensor) -> None:
+        layout = Layout([inputs.shape[1]], inputs.device)
+        layout.room = inputs[2:]
+        features = self._resident.table.index_select(0, inputs[0])
+        loss = self._objective.loss(features, inputs[1], layout)
+        gradients = torch.autograd.grad(loss, self._parameters)
+        torch._foreach_copy_(self._gradients, [each.contiguous() for each in gradients])
+        self._loss.copy_(loss.detach())

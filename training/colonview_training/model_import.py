@@ -1,0 +1,112 @@
+"""An import job: a model from elsewhere is checked, and laid out as one of ours."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import timm
+from torch import Tensor
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.model_card import SIDES, WEIGHTS_FILE, Fold, ModelCard
+from colonview.domain.scheme import KINDS
+from colonview.jobs.folder import JobFolder
+from colonview.jobs.settings import Settings
+from colonview_training.encoder_weights import TORCHVISION_DIGEST, read_tensors
+from colonview_training.networks.catalogue import profile
+from colonview_training.segmenter import Segmenter
+
+AUTHORS_CLASSES = (
+    *("outside", "insertion", "caecum", "ileum", "ascending"),
+    *("transverse", "descending", "sigmoid", "rectum"),
+)
+_AUTHORS_ENCODER = {
+    "architecture": "resnet50",
+    "weights": TORCHVISION_DIGEST,
+    "width": 2048,
+    "size": 224,
+    "mean": list(timm.data.IMAGENET_DEFAULT_MEAN),
+    "std": list(timm.data.IMAGENET_DEFAULT_STD),
+    "crop": None,
+    "resize": "bilinear",
+}
+# A checkpoint comes without labels. Its videos have a transition about every 600 samples.
+_UNIFORM_COST = 8.0
+_OUR_NAMES = (
+    (r"^module\.", ""),
+    (r"^conv_first_layer\.", "reduction."),
+    (r"^(?:stage1|tcn)\.network\.", "stages.0.blocks."),
+    (r"^(?:stage1\.last_layer|(?:tcn\.)?(?:linear|last_layer))\.", "stages.0.classifier."),
+)
+
+
+def import_model(job: JobFolder) -> None:
+    sources = [job.path / each for each in job.spec.sources]
+    if sources[0].is_dir():  # One of our own files, already unpacked.
+        card = ModelCard.load(sources[0])
+        segmenter = Segmenter.of(card, read_tensors(sources[0] / WEIGHTS_FILE))
+        job.made_model.mkdir(exist_ok=True)
+        for encoder in sources[0].glob("encoder.*"):
+            shutil.copyfile(encoder, job.made_model / encoder.name)
+    else:
+        segmenter = _from_checkpoints(job, sources)
+    tensors = (t for network in segmenter.networks for t in network.state_dict().values())
+    if not all(each.isfinite().all() for each in tensors):
+        raise ColonviewError(f"{segmenter.card.origin} holds weights that are not finite.")
+    card = replace(segmenter.card, profile=profile(segmenter.networks[0]))
+    Segmenter(card, segmenter.networks).save(job.made_model)
+
+
+def read_checkpoint(path: Path, settings: Settings) -> tuple[Settings, dict[str, Tensor]]:
+    """One of the authors' checkpoints: the settings that its shapes imply, and our names."""
+    tensors = {}
+    for name, tensor in read_tensors(path).items():
+        for theirs, ours in _OUR_NAMES:
+            name = re.sub(theirs, ours, name)
+        if ".net." not in name:  # Each convolution is stored a second time under this name.
+            tensors[name] = (
+                tensor.squeeze(-1) if name.endswith(".weight") and tensor.ndim == 3 else tensor
+            )
+    first = tensors.get("stages.0.blocks.0.conv1.weight_v")
+    if first is None or first.ndim != 3 or "reduction.weight" not in tensors:
+        raise ColonviewError(f"{path.name} is not a checkpoint of the authors' ColonTCN.")
+    if "stages.0.blocks.0.conv2.weight_v" not in tensors:
+        raise ColonviewError(f"{path.name} has one convolution a block, so is not a ColonTCN.")
+    levels = sum(name.endswith("conv1.weight_v") for name in tensors)
+    blank = first.new_zeros(_AUTHORS_ENCODER["width"])  # type: ignore[call-overload]
+    shaped = replace(settings, levels=levels, channels=len(first), kernel=first.shape[2])
+    return shaped, tensors | {"mean": blank, "scale": blank + 1}
+
+
+def _from_checkpoints(job: JobFolder, paths: Sequence[Path]) -> Segmenter:
+    spec = job.spec
+    read = [read_checkpoint(path, spec.settings) for path in paths]
+    costs = (_UNIFORM_COST * (1 - np.eye(len(AUTHORS_CLASSES)))).tolist()
+    card = ModelCard(
+        id=job.id,
+        name=spec.model_name,
+        created=spec.created,
+        kind=KINDS[0],
+        classes=list(AUTHORS_CLASSES),
+        scheme=spec.scheme,
+        settings=asdict(read[0][0]),
+        encoder=_AUTHORS_ENCODER,
+        folds=[
+            Fold(
+                patients={side: [name for name in split if split[name] == side] for side in SIDES},
+                recordings={
+                    side: [r.digest for r in spec.recordings if split.get(r.name) == side]
+                    for side in SIDES
+                },
+                costs=costs,
+            )
+            for split in spec.splits
+        ],
+        profile={},
+        origin=", ".join(path.name for path in paths),
+    )
+    tensors = {f"{n}.{name}": t for n, (_, each) in enumerate(read) for name, t in each.items()}
+    return Segmenter.of(card, tensors)

@@ -1,0 +1,69 @@
+"""Dilated convolution, ReLU and dropout as one step, by whichever method is quickest."""
+
+from typing import Any, cast
+
+import torch
+from torch import Tensor
+
+from colonview_training.networks import by_taps, by_tiles
+from colonview_training.networks.layout import Layout, Taps
+
+
+def activated_convolution(
+    x: Tensor, weight: Tensor, bias: Tensor, taps: Taps, layout: Layout, dropout: float = 0
+) -> Tensor:
+    """dropout(relu(bias + sum of x[t + offsets[k]] @ weight[k])), with `weight` (tap, in, out)."""
+    dropped = round(256 * dropout)
+    if x.dtype == torch.bfloat16:
+        from colonview_training.networks.by_kernels import Fused
+
+        return cast(Tensor, Fused.apply(x, weight, bias, taps, layout, dropped))
+    if dropped:  # ReLU lets dropout's rescaling move onto the weights, which are far fewer.
+        weight, bias = weight * (256 / (256 - dropped)), bias * (256 / (256 - dropped))
+    # Predictions go by taps, so that not even a rounding error depends on rows out of reach.
+    tiled = (
+        torch.is_grad_enabled()
+        and x.is_cpu
+        and x.dtype == weight.dtype
+        and by_tiles.cost(taps, layout, weight) < by_taps.cost(taps, layout)
+    )
+    method = by_tiles if tiled else by_taps
+    return cast(
+        Tensor, _Activated.apply(x, weight.contiguous(), bias, taps, layout, dropped, method)
+    )
+
+
+def _random_bytes(like: Tensor, generator: torch.Generator | None) -> Tensor:
+    """Eight draws for the price of one."""
+    words = torch.empty((like.numel() + 7) // 8, dtype=torch.int64, device=like.device)
+    words.random_(-(2**63), None, generator=generator)
+    return words.view(torch.uint8)[: like.numel()].view(like.shape)
+
+
+class _Activated(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        context: Any,
+        x: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        taps: Taps,
+        layout: Layout,
+        dropped: int,
+        method: Any,
+    ) -> Tensor:
+        out: Tensor = method.forward(x, weight, bias, taps, layout).relu_()
+        if dropped:
+            out.mul_(_random_bytes(out, layout.generator).ge_(dropped))
+        context.save_for_backward(x, weight, out)
+        context.facts = taps, layout, method
+        return out
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight, out), (taps, layout, method) = context.saved_tensors, context.facts
+        # An output is positive only where both ReLU and dropout let it through.
+        gradient = torch.ops.aten.threshold_backward(gradients[0], out, 0)
+        for_x = context.needs_input_grad[0]
+        of_x, of_weight = method.backward(gradient, x, weight, taps, layout, for_x)
+        return of_x, of_weight, gradient.sum(0), None, None, None, None

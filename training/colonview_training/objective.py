@@ -1,0 +1,30 @@
+"""What training minimises: a network's loss on some rows."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from colonview.jobs.settings import Settings
+from colonview_training.losses import segmentation_loss
+from colonview_training.networks.base import Network
+from colonview_training.networks.layout import Layout
+
+
+@dataclass(frozen=True)
+class Objective:
+    network: Network
+    weights: Tensor
+    settings: Settings
+
+    def loss(
+        self,
+        features: Tensor,
+        targets: Tensor,
+        layout: Layout,
+        totals: tuple[int, int] | None = None,
+    ) -> Tensor:
+        mixed = features.dtype == torch.bfloat16
+        with torch.autocast(features.device.type, torch.bfloat16, mixed, cache_enabled=False):
+            logits = self.network(features, layout)
+        return segmentation_loss(logits, targets, layout, self.weights, self.settings, totals)
