@@ -7,6 +7,7 @@ from colonview.services.jobs import Jobs
 from colonview.services.recordings import Details, add_recordings
 from colonview.services.workspace import Workspace
 
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")  # As in a worker; see colonview/jobs/launch.py.
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -36,20 +37,38 @@ def recording(workspace, clip):
 @pytest.fixture(scope="session")
 def random_weights(tmp_path_factory):
     """A local weights file, so that most tests need no download."""
-    import safetensors.torch
-    import timm
-    import torch
+    from tests.support.cached_project import random_weights_file
 
-    torch.manual_seed(0)
-    path = tmp_path_factory.mktemp("weights") / "random.safetensors"
-    safetensors.torch.save_file(timm.create_model("resnet18").state_dict(), path)
-    return path
+    return random_weights_file(tmp_path_factory.mktemp("weights"), "resnet18")
 
 
 @pytest.fixture
 def tiny(random_weights):
     """Settings with which a job takes seconds."""
     return {"encoder": str(random_weights), "picture_size": 64, "steps": 60, "device": "cpu"}
+
+
+@pytest.fixture
+def inline_jobs(monkeypatch):
+    from tests.support.jobs import run_here
+
+    monkeypatch.setattr("colonview.services.jobs.launch_locally", run_here)
+
+
+@pytest.fixture
+def cached(workspace, random_weights, inline_jobs):
+    """Seven labelled patients of three centres, with synthetic features already in the cache."""
+    from colonview.media.synthetic.procedure import plan_procedure
+    from tests.support.cached_project import CachedProject, synthetic_features
+
+    project = CachedProject(workspace, random_weights)
+    project.settings |= {"steps": 30, "channels": 16, "levels": 4, "batch": 2}
+    for seed in range(7):
+        targets = plan_procedure(300, seed).classes(project.classes)
+        project.add(
+            f"p{seed}", targets, synthetic_features(targets, 512, seed, 0.5), "abc"[seed % 3]
+        )
+    return project
 
 
 @pytest.fixture

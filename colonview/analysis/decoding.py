@@ -14,7 +14,7 @@ Costs = NDArray[np.float64]
 Probabilities = NDArray[np.float32]
 
 # Neighbouring samples err together, so their evidence counts for less than its sum.
-STRENGTHS = (1, 2, 4, 0.5, 8, 16, 32, 0.25)
+STRENGTHS = (1, 2, 4, 0.5, 8, 16, 32, 0.25, 0.1)
 _UNSEEN = 0.05
 """The count given to a change that no label shows, so that any order stays possible."""
 _LEAST_PROBABILITY = 1e-4

@@ -132,9 +132,9 @@ def import_file(
     format_name, header = _recognise(path, format_name)
     module, table = FORMATS[format_name], read_table(header)
     if module is real_colon:
-        parts = {
-            _subject(workspace, workspace.recording(recording or real_colon.video_of(table))): table
-        }
+        name = recording or real_colon.video_of(table)
+        stems = {real_colon.file_stem(each.name): each for each in workspace.recordings.all()}
+        parts = {_subject(workspace, stems.get(name) or workspace.recording(name)): table}
     else:
         parts = dict(by_recording(table, _lookup(workspace, recording)))
     if not parts:

@@ -7,6 +7,7 @@ from sklearn import metrics
 import colonview_resources
 from colonview.analysis.comparison import differences, suggestions
 from colonview.analysis.finding_scores import finding_scores, judged_frames
+from colonview.analysis.intervals import bootstrap_intervals
 from colonview.analysis.segment_scores import pooled_scores, tally
 from colonview.domain.prediction import Prediction
 from colonview.domain.scheme import Scheme
@@ -80,3 +81,24 @@ def test_only_frames_that_were_read_count_as_normal():
     scores = finding_scores(truth, chances)
     assert (scores["frames"], scores["auc"]) == (60, pytest.approx(95))
     assert scores["sensitivity_at_specificity"] == {"80": 100, "90": 100, "95": 0}
+
+
+def test_a_flicker_costs_the_order_scores_what_wf1_forgives():
+    truth = track(("insertion", 50), ("uncertain", 5), ("insertion", 50), ("caecum", 100))
+    guess = track(("insertion", 20), ("rectum", 1), ("insertion", 94), ("caecum", 90))
+    scores = pooled_scores([count(truth, guess)], SCHEME)
+    assert scores["wf1"] > 94
+    assert (scores["edit"], scores["segments"], scores["predicted_segments"]) == (50, 2, 4)
+    assert scores["f1_at"]["50"] == pytest.approx(200 * 2 / 6)
+    assert (scores["transition_error_s"], scores["missed_transitions"]) == (2, 0)
+
+
+def test_intervals_resample_patients_and_not_their_recordings():
+    truth = track(("insertion", 50), ("caecum", 50))
+    tallies = [count(truth, track(("insertion", n), ("caecum", 100 - n))) for n in range(20, 50, 5)]
+    low, high = bootstrap_intervals([[each] for each in tallies])["wf1"]
+    assert low < pooled_scores(tallies, SCHEME)["wf1"] < high
+    assert bootstrap_intervals([[each] * 9 for each in tallies])["wf1"] == pytest.approx(
+        [low, high]
+    )
+    assert bootstrap_intervals([tallies] * 4) == {}

@@ -1,10 +1,14 @@
 from collections import Counter
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from colonview.analysis.splits import holdout, same_people
+from colonview.analysis.splits import centre_folds, five_folds, holdout, listed_folds, same_people
+from colonview.domain.errors import ColonviewError
+from colonview.services.protocols import benchmark_folds
+from tests.support.shared import shared
 
 
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=8))
@@ -30,3 +34,72 @@ def test_one_video_under_two_patients_is_never_on_two_sides():
         [SimpleNamespace(patient=patient, digest=digest) for patient, digest in pairs]
     )
     assert holdout(people, {}) == {"a": "training", "c": "training", "b": "test"}
+
+
+def recordings(*rows):
+    return [
+        SimpleNamespace(name=f"v{n}", digest=f"d{n}", patient=str(patient), centre=centre)
+        for n, (patient, centre) in enumerate(rows)
+    ]
+
+
+@given(st.sets(st.integers(0, 99), min_size=5), st.sampled_from([five_folds, centre_folds]))
+def test_cross_validation_tests_each_patient_once_whatever_their_order(patients, make):
+    given = recordings(*((name, "abc"[n % 3]) for n, name in enumerate(patients) for _ in range(2)))
+    folds = make(given)
+    tested = [name for fold in folds for name in fold if fold[name] == "test"]
+    assert sorted(tested) == sorted(map(str, patients))
+    assert all(len(fold) == len(patients) and "training" in fold.values() for fold in folds)
+    assert make(given[::-1]) == folds
+
+
+def test_by_centre_never_trains_or_validates_on_the_tested_centre():
+    given = recordings(*((n, ["Rome", "rome", "Linz", "Kobe"][n % 4]) for n in range(20)))
+    folds = centre_folds(given)
+    assert len(folds) == 3
+    for fold in folds:
+        places = [
+            {r.centre.lower() for r in given if (fold[r.patient] == "test") == t} for t in (0, 1)
+        ]
+        assert [len(each) for each in places] == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("make", "rows", "cause"),
+    [
+        (five_folds, [(n, "") for n in range(4)], "there are 4"),
+        (centre_folds, [(1, "a"), (2, "")], "v1 has none"),
+        (centre_folds, [(1, "a"), (2, "a")], "two centres"),
+        (centre_folds, [(1, "a"), (1, "b")], "both a and b"),
+        (
+            lambda r: listed_folds(r, [{"v0": "test", "v1": "training"}]),
+            [(1, "")] * 2,
+            "share a patient",
+        ),
+    ],
+)
+def test_a_split_that_cannot_be_honest_is_refused(make, rows, cause):
+    with pytest.raises(ColonviewError, match=cause):
+        make(recordings(*rows))
+
+
+def test_the_benchmarks_folds_are_the_released_lists():
+    lists = shared("data/real-colon/splits")
+
+    def sides(*files):
+        groups = zip(("training", "validation", "test"), files, strict=True)
+        return {
+            v: side
+            for side, names in groups
+            for n in names
+            for v in (lists / n).read_text().split()
+        }
+
+    assert benchmark_folds("real-colon-5") == [
+        sides(*([f"5_fold/fold{n}_{side}.txt"] for side in ("train", "valid", "test")))
+        for n in range(1, 6)
+    ]
+    assert benchmark_folds("real-colon-4") == [
+        sides(*([f"4_fold/{cohort}.txt" for cohort in group] for group in fold.split()))
+        for fold in ("12 3 4", "14 2 3", "34 1 2", "23 4 1")
+    ]

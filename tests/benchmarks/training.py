@@ -4,11 +4,13 @@ import encoding_speed
 import measuring
 import step_speed
 import torch
+import training_memory
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 PARTS = {
     "step": lambda: step_speed.measure(CPU),
     "encoding": lambda: encoding_speed.measure(CPU),
+    "memory": training_memory.measure,
     "cuda-step": lambda: step_speed.measure(CUDA) | {"gpu": torch.cuda.get_device_name()},
     "cuda-encoding": lambda: encoding_speed.measure(CUDA),
 }

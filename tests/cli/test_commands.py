@@ -83,6 +83,16 @@ def test_an_imported_prediction_is_scored_on_the_frames_it_lists(run, project, t
         ("train {} --set steps=0", "steps cannot be '0'"),
         ("train {} --set colour=red", "not a setting"),
         ("train {} --set encoder=absent.pth", "does not exist"),
+        ("train {} --model resnet", "model cannot be 'resnet'"),
+        ("train {} --protocol 3-fold", "protocol cannot be '3-fold'"),
+        ("train {} --model asformer --set causal=true", "cannot be causal"),
+        ("reproduce {} --table 15", "1 to 14"),
+        ("reproduce {} --table 6 --protocol real-colon-4", "no rows for real-colon-4"),
+        ("reproduce {} --table 1", "none of REAL-Colon's videos"),
+        ("results {}", "no model yet"),
+        ("use-model {} other", "no model yet"),
+        ("import-model {} {}/project.sqlite", "not a colonview model"),
+        ("import {} {}", "no REAL-Colon frames"),
         ("predict {}", "no model yet"),
         ("jobs {} --cancel ../x", "no job"),
     ],
@@ -99,3 +109,8 @@ def test_commands_load_neither_torch_nor_qt(project):
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "numpy" in loaded
     assert not loaded & {"torch", "PySide6", "pandas"}
+
+
+def test_profile_counts_the_real_network(run):
+    counted = json.loads(run("profile", "colontcn", "--set", "levels=12", "--json")[1])
+    assert counted == {"parameters": 822_921, "gmacs": 4.099, "receptive_field": 49_141}

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -37,3 +39,18 @@ def test_an_older_file_is_upgraded_and_a_newer_one_refused(tmp_path, monkeypatch
         assert Prediction.load(new).frame_count == 7
     with pytest.raises(ColonviewError, match="newer colonview"):
         Prediction.load(new)
+
+
+def test_a_causal_prediction_never_shows_a_later_samples_answer():
+    prediction = replace(sampled([0, 5, 10], [0, 0, 1], whole=True), causal=True)
+    assert prediction.segments.transitions == [10]
+
+
+def test_raw_and_decoded_both_survive_saving(tmp_path):
+    flickering = sampled([0, 5, 10], [0, 1, 0], whole=True)
+    replace(flickering, decoded=np.zeros(3, np.int16), output="raw").save(tmp_path / "p.npz")
+    decoded = Prediction.load(tmp_path / "p.npz").showing("decoded")
+    assert (decoded.segments.transitions, decoded.showing("raw").segments.transitions) == (
+        [],
+        [3, 8],
+    )

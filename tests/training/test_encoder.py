@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 import timm
 import torch
+import torchvision
+from PIL import Image
 
 from colonview.domain.errors import ColonviewError
+from colonview_training import encoder_weights, model_import
+from colonview_training.augmentation import Look
 from colonview_training.encoder import Encoder
 from colonview_training.extraction import Extractor
 from colonview_training.feature_cache import FeatureFile
@@ -52,3 +56,37 @@ def test_a_write_cut_short_costs_only_its_own_rows(tmp_path):
     assert file.missing(np.array([0, 5, 9])).tolist() == [9]
     file.append(np.array([9]), rows[2:])
     assert np.array_equal(file.select(np.array([0, 5, 9])).read(), rows[[1, 0, 2]])
+
+
+def test_the_authors_encoder_sees_frames_as_their_code_does(workspace, recording, tmp_path):
+    theirs = torchvision.models.resnet50().eval()
+    theirs.fc = torch.nn.Identity()
+    network = encoder_weights.build("resnet50", 224)
+    encoder_weights.load_into(network, theirs.state_dict())
+    ours = Encoder(network, "resnet50", encoder_weights.TORCHVISION_DIGEST + "0" * 56, 224, CPU)
+    assert ours.matches(model_import.AUTHORS_ENCODER)
+    steps = torchvision.transforms
+    prepare = steps.Compose(
+        [
+            steps.Resize((224, 224)),
+            steps.ToTensor(),
+            steps.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]),
+        ]
+    )
+    expected = theirs(prepare(Image.fromarray(workspace.reader(recording).read(37)))[None]).detach()
+    (features,) = Extractor(ours, tmp_path, print).features(
+        recording, np.array([37]), lambda _: None
+    )
+    assert np.allclose(features.read(), expected, rtol=2e-3, atol=1e-3)
+
+
+def test_a_variant_has_one_look_for_the_whole_recording(recording):
+    pictures = np.random.default_rng(0).integers(0, 256, (2, 8, 8, 3), np.uint8)
+    pictures[1, 0, 0] = pictures[0, 0, 0]
+    corners = set()
+    for variant in (1, 2, 3):
+        first, second = (Look.of(recording.digest, variant)(each) for each in pictures)
+        (corner,) = np.argwhere((first == second).all(2))
+        corners.add(tuple(corner))
+        assert 0 < np.abs(np.sort(first, None).astype(int) - np.sort(pictures[0], None)).mean() < 30
+    assert corners == {(0, 7), (7, 0), (7, 7)}

@@ -23,7 +23,7 @@ AUTHORS_CLASSES = (
     *("outside", "insertion", "caecum", "ileum", "ascending"),
     *("transverse", "descending", "sigmoid", "rectum"),
 )
-_AUTHORS_ENCODER = {
+AUTHORS_ENCODER = {
     "architecture": "resnet50",
     "weights": TORCHVISION_DIGEST,
     "width": 2048,
@@ -76,7 +76,7 @@ def read_checkpoint(path: Path, settings: Settings) -> tuple[Settings, dict[str,
     if "stages.0.blocks.0.conv2.weight_v" not in tensors:
         raise ColonviewError(f"{path.name} has one convolution a block, so is not a ColonTCN.")
     levels = sum(name.endswith("conv1.weight_v") for name in tensors)
-    blank = first.new_zeros(_AUTHORS_ENCODER["width"])  # type: ignore[call-overload]
+    blank = first.new_zeros(AUTHORS_ENCODER["width"])  # type: ignore[call-overload]
     shaped = replace(settings, levels=levels, channels=len(first), kernel=first.shape[2])
     return shaped, tensors | {"mean": blank, "scale": blank + 1}
 
@@ -93,7 +93,7 @@ def _from_checkpoints(job: JobFolder, paths: Sequence[Path]) -> Segmenter:
         classes=list(AUTHORS_CLASSES),
         scheme=spec.scheme,
         settings=asdict(read[0][0]),
-        encoder=_AUTHORS_ENCODER,
+        encoder=AUTHORS_ENCODER,
         folds=[
             Fold(
                 patients={side: [name for name in split if split[name] == side] for side in SIDES},

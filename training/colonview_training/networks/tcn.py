@@ -30,10 +30,13 @@ class DilatedConvolution(nn.Module):
         super().__init__()
         plain = nn.Conv1d(inputs, outputs, settings.kernel)
         assert plain.bias is not None
+        self.taps = Taps.of(settings.kernel, dilation, settings.causal)
+        if not settings.residual and inputs == outputs:
+            # Under torch's first weights, nothing of the input is left after a dozen layers.
+            plain.weight.data.mul_(0.5)[..., self.taps.offsets.index(0)].diagonal().add_(1)
         self.weight_v = plain.weight
         self.weight_g = nn.Parameter(plain.weight.detach().norm(dim=(1, 2), keepdim=True))
         self.bias = plain.bias
-        self.taps = Taps.of(settings.kernel, dilation, settings.causal)
         self.dropout = settings.dropout
         self.added_reach = (settings.kernel - 1) * dilation
         self.products_a_sample = plain.weight.numel()

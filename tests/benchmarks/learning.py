@@ -1,0 +1,88 @@
+"""Whether each network learns, through real jobs, on synthetic features over real timelines."""
+
+import csv
+import re
+import tempfile
+import time
+from pathlib import Path
+
+import measuring
+import numpy as np
+
+from colonview.services.recipes import MODELS
+from colonview.services.workspace import Workspace
+from tests.support.cached_project import (
+    RATE,
+    CachedProject,
+    random_weights_file,
+    synthetic_features,
+)
+from tests.support.shared import SHARED
+
+# By ColonTCN's rule, a segment starts at the first sight of its flexure.
+CAS_COLUMNS = (3, 2, 4, 5, 5, 6, 6, 7, 8, 8)
+CONTENDERS = {"per_frame": {"levels": 0}, "causal": {"causal": True}} | {
+    m: {"model": m} for m in MODELS
+}
+
+
+def cas_colon():
+    """78 withdrawals, as classes at 5 a second."""
+    with (SHARED / "data/cas-colon/segments.csv").open(encoding="utf-8-sig") as file:
+        rows = list(csv.reader(file))[1:]
+    for row in rows:
+        spans = sorted(
+            (60 * int(a) + int(b), 60 * int(c) + int(d) + 1, number)
+            for number, cell in zip(CAS_COLUMNS, row[1:], strict=False)
+            for a, b, c, d in re.findall(r"(\d+):(\d+)\s*-\s*(\d+):(\d+)", cell)
+        )
+        targets = np.full(RATE * max(stop for _, stop, _ in spans), spans[0][2])
+        for start, _, number in spans:
+            targets[RATE * start :] = number
+        yield targets
+
+
+def real_colon(scheme):
+    """Four whole procedures traced from the paper's Figure 5, each at seven uneven paces."""
+    with (SHARED / "data/real-colon/traced_timelines.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["source"] == "ground_truth"]
+    random = np.random.default_rng(0)
+    for panel in 7 * sorted({row["panel"] for row in rows}):
+        spans = [row for row in rows if row["panel"] == panel]
+        names = [scheme.classes.index(scheme.label(row["label"]).name) for row in spans]
+        widths = np.array([int(row["end_px"]) - int(row["start_px"]) + 1 for row in spans])
+        widths = widths * random.lognormal(0, 0.5, len(widths))
+        yield np.repeat(
+            names, np.ceil(widths / widths.sum() * random.uniform(3500, 9000)).astype(int)
+        )
+
+
+def measure(name, timelines):
+    figures = {}
+    with tempfile.TemporaryDirectory() as scratch, Workspace.create(Path(scratch)) as workspace:
+        project = CachedProject(workspace, random_weights_file(workspace.folder, "resnet18"))
+        for number, targets in enumerate(timelines(workspace.scheme("colonoscopy"))):
+            project.add(f"{number}", targets, synthetic_features(targets, 512, number))
+        for contender, settings in CONTENDERS.items():
+            start = time.perf_counter()
+            card, _ = project.train(**settings, warm_start=False, steps=300)
+            key = f"synthetic_{name}_{contender}"
+            for output in ("raw", "decoded"):
+                scores = card.metrics[output]
+                figures[f"{key}_{output}"] = {
+                    "wf1": round(scores["wf1"], 1),
+                    "edit": round(scores["edit"], 1),
+                    "segments": round(scores["predicted_segments"] / len(scores["recordings"])),
+                }
+            figures[f"{key}_s"] = round(time.perf_counter() - start)
+    return figures
+
+
+if __name__ == "__main__":
+    measuring.main(
+        __doc__,
+        {
+            "cas-colon": lambda: measure("cas_colon", lambda _: cas_colon()),
+            "real-colon": lambda: measure("real_colon", real_colon),
+        },
+    )

@@ -1,0 +1,140 @@
+import shutil
+
+import pandas as pd
+import pytest
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.spans import FrameRange
+from colonview.formats.real_colon_download import find_download
+from colonview.services.editing import Editor
+from colonview.services.exchange import export_file, import_file
+from colonview.services.recordings import set_details
+from colonview.services.reproduction import Reproduction
+from tests.support.clips import number_on
+from tests.support.real_colon import write_download, write_tables, write_video
+from tests.support.shared import shared
+
+
+@pytest.fixture
+def root(tmp_path):
+    return write_download(tmp_path / "download", ["001-001", "001-012"])
+
+
+def spans(workspace, name, track="segments"):
+    found = workspace.spans(workspace.recording(name), track)
+    return [(span.lesion or span.label, span.start, span.last) for span in found]
+
+
+@pytest.mark.parametrize("name", ["001-001", "001-012"])
+def test_a_download_gives_pictures_segments_polyps_boxes_and_details(workspace, root, name):
+    assert import_file(workspace, root).notes == []
+    video = workspace.recording(name)
+    assert (video.centre, video.duration, number_on(workspace.reader(video).read(11))) == (
+        "001",
+        2e9,
+        11,
+    )
+    assert spans(workspace, name)[2] == ("caecum", 20, 29)
+    assert spans(workspace, name, "findings") == [
+        *((f"{name}_1", 20, 24), (f"{name}_2", 22, 22), (f"{name}_1", 30, 30))
+    ]
+    assert spans(workspace, name, "read") == [("read", 0, 49)]
+    assert workspace.lesions.boxes(video.id, 30) == [(30, f"{name}_1", 40, 30, 100, 90)]
+    assert workspace.lesions.details(video.id)[f"{name}_1"]["site"] == "transverse"
+    assert workspace.recordings.facts(video)["bbps"] == "8.5"
+    Editor(workspace, video).undo()
+    assert spans(workspace, "001-001") == spans(workspace, "001-012", "findings") == []
+
+
+def test_a_partial_download_is_completed_later_and_corrections_stay(workspace, tmp_path):
+    root = tmp_path / "download"
+    write_video(root, "002-001", parts=["csv"])
+    write_video(root, "003-001", parts=["frames", "annotation"])
+    (root / "002-001_frames.tar.gz").touch()
+    (root / "003-001_annotation" / "003-001_49.xml").write_text("<annotation><obj")
+    notes = " ".join(import_file(workspace, root).notes)
+    for words in (
+        "extracted: 002-001_frames",
+        "No pictures yet: 002-001",
+        "left out: 49",
+        "No frame rate",
+    ):
+        assert words in notes
+    assert spans(workspace, "003-001", "read") == [("read", 0, 48)]
+    Editor(workspace, workspace.recording("002-001")).label("ileum", FrameRange(0, 5))
+
+    write_video(root / "002-001_frames", "002-001", parts=["frames"])
+    write_tables(root, ["002-001", "003-001", "004-001"])
+    import_file(workspace, root)
+    video, _ = workspace.recordings.all()
+    assert (video.duration, number_on(workspace.reader(video).read(7))) == (2e9, 7)
+    assert spans(workspace, "002-001")[0] == ("ileum", 0, 4)
+    assert len(spans(workspace, "003-001", "findings")) == 3
+
+
+def test_missing_pictures_shift_neither_labels_nor_times(workspace, root):
+    for number in range(5, 15):
+        (root / "001-001_frames" / f"001-001_{number}.jpg").unlink()
+    assert "lacks 10" in import_file(workspace, root).notes[0]
+    video = workspace.recording("001-001")
+    assert spans(workspace, "001-001")[2] == ("caecum", 10, 19)
+    assert number_on(workspace.reader(video).read(10)) == 20
+    assert workspace.recordings.timetable(video).time_of(10) == 0.8e9
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        ("RC_annotation/001-012.csv", "_30.jpg,ascending", "_30.jpg,liver", "row 32: 'liver'"),
+        ("RC_annotation/001-012.csv", "_30.jpg", "_29.jpg", "listed twice"),
+        ("RC_annotation/001-012.csv", "001-012_30", "001-002_30", "one video"),
+        ("RC_annotation/001-012.csv", "GT", "what", "no header"),
+        ("video_info.csv", ",25,", ",fast,", "not a frame rate"),
+    ],
+)
+def test_a_bad_table_is_named_and_nothing_is_imported(workspace, root, file, old, new, cause):
+    (root / file).write_text((root / file).read_text().replace(old, new))
+    with pytest.raises(ColonviewError, match=cause):
+        import_file(workspace, root)
+    assert workspace.recordings.all() == []
+
+
+def test_the_export_is_the_file_that_the_authors_released(workspace, root, tmp_path):
+    import_file(workspace, root)
+    export_file(workspace, tmp_path / "out", "real-colon")
+    for name in ("001-001.csv", "001-012.csv"):
+        assert (tmp_path / "out" / name).read_text() == (root / "RC_annotation" / name).read_text()
+
+
+@pytest.mark.parametrize("alone", [False, True])
+def test_any_recording_goes_out_and_back_within_its_folder(workspace, recording, tmp_path, alone):
+    recording = set_details(workspace, recording, "../=a/b", "", "")
+    editor = Editor(workspace, recording)
+    editor.label("caecum", FrameRange(10, 20))
+    export_file(workspace, tmp_path / "out", "real-colon")
+    (file,) = (tmp_path / "out").iterdir()
+    assert pd.read_csv(file)["GT"].tolist() == ["n.a."] * 10 + ["ceacum"] * 10 + ["n.a."] * 80
+    editor.undo()
+    import_file(workspace, file if alone else file.parent)
+    assert spans(workspace, "../=a/b") == [("caecum", 10, 19)]
+
+
+def test_tables_1_and_14_come_from_the_labels(workspace, root):
+    import_file(workspace, root)
+    frames = Reproduction(workspace, 1, "real-colon-4").sheet()
+    assert [(row["fold"], row["caecum"], row["total"]) for row in frames.rows[2:]] == [
+        *((3, 0, 0), (4, 4, 20), ("all", 4, 20))
+    ]
+    assert "Only 2 of the 60" in frames.notes[0]
+    seconds = {row["class"]: row["mean"] for row in Reproduction(workspace, 14).sheet().rows}
+    assert (seconds["caecum"], seconds["withdrawal"], seconds["procedure"]) == (0.4, 1.2, 1.6)
+
+
+def test_the_real_tables_are_read_whole(tmp_path):
+    for name in ("video_info.csv", "lesion_info.csv"):
+        shutil.copy(shared(f"data/real-colon/{name}"), tmp_path)
+    download = find_download(tmp_path)
+    lesions = [each for video in download.lesions.values() for each in video.values()]
+    assert (len(download.details), len(lesions)) == (60, 132)
+    assert {float(download.rate_of(name)) for name in download.details} == {25, 29.97, 60}
+    assert len({each["site"] for each in lesions}) == 8

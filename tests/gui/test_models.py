@@ -1,0 +1,130 @@
+import pandas as pd
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QFileDialog
+
+from colonview.gui.theme import colour
+from colonview.services.models import current_model
+from colonview.services.recipes import save_settings
+from tests.support.real_colon import write_download
+from tests.support.window import LEFT, PLAIN, User
+
+
+@pytest.fixture
+def two_models(qtbot, cached):
+    cached.train("older", steps=60)
+    cached.train("newer", protocol="5-fold", steps=10)
+    user = User(qtbot, cached.workspace.folder)
+    user.press("Ctrl+2")
+    return user
+
+
+def click_cell(user, table, row, column, modifiers=PLAIN):
+    place = table.visualRect(table.model().index(row, column)).center()
+    QTest.mouseClick(table.viewport(), LEFT, modifiers, place)
+    user.settle()
+
+
+def test_a_confusion_cell_leads_through_exactly_its_frames(two_models):
+    user, page = two_models, two_models.view.models_page
+    confusion = page.chosen.status.metrics["confusion"]
+    cells = [
+        (n, r, c) for r, row in enumerate(confusion["counts"]) for c, n in enumerate(row) if r != c
+    ]
+    count, row, column = max(cells)
+    click_cell(user, page.scores.confusion, row, column)
+    assert user.view.reviewing
+    seen = 0
+    for _ in user.review.tour.places:
+        review, frame = user.review, user.player.frame
+        assert review.segments.at(frame).label == confusion["labels"][row]
+        assert review.prediction.segments.at(frame).label == confusion["labels"][column]
+        seen += review.marked.stop - frame
+        user.press("N")
+    assert seen == count
+    user.press("Esc", "N")
+    assert "to check" in user.message
+
+
+def test_a_recordings_row_opens_it_under_that_model_raw_or_decoded(two_models):
+    user, scores = two_models, two_models.view.models_page.scores
+    name = scores.recordings.item(2, 0).text()
+    assert "–" in scores.intervals["wf1"].text()
+    click_cell(user, scores.recordings, 2, 0)
+    assert (user.review.recording.name, user.review.prediction_name) == (name, "newer")
+    decoded = len(user.timeline.predicted.runs.edges)
+    user.press("R")
+    assert (user.timeline.predicted.title, len(user.timeline.predicted.runs.edges) > decoded) == (
+        "Raw",
+        True,
+    )
+
+
+def test_runs_are_compared_side_by_side_and_stacked_on_the_timeline(two_models):
+    user, page = two_models, two_models.view.models_page
+    click_cell(user, page.table, 1, 0, Qt.KeyboardModifier.ControlModifier)
+    totals = page.side_by_side.totals
+    assert [totals.item(1, n).text()[:4] for n in (1, 2)] == [
+        f"{run.status.metrics['wf1']:.1f}" for run in page.selected
+    ]
+    assert len(page.curves.loss.listDataItems()) == 2
+    assert "different recordings" in page.notes.text()
+    user.click(page.stack)
+    assert [row.title for row in user.timeline.rows[2:4]] == ["newer", "older"]
+    user.press("C")
+    assert user.timeline.stacked == []
+
+
+def test_another_model_is_made_current_exported_and_imported(
+    two_models, workspace, tmp_path, monkeypatch
+):
+    user = two_models
+    user.click(user.view.models_page.use)
+    assert current_model(workspace).name == "newer"
+    for dialog in ("getSaveFileName", "getOpenFileName"):
+        monkeypatch.setattr(QFileDialog, dialog, lambda *_, **__: (str(tmp_path / "m.cvmodel"), ""))
+    for action in ("export_model", "import_model"):
+        user.window.commands[action].trigger()
+        user.settle()
+    assert "Imported from m.cvmodel" in user.view.models_page.summary.text()
+
+
+def test_cross_validation_is_started_and_its_table_saved_from_the_window(
+    qtbot, cached, tmp_path, monkeypatch
+):
+    save_settings(cached.workspace, cached.settings | {"steps": 2})
+    user = User(qtbot, cached.workspace.folder)
+    user.window.commands["train"].trigger()
+    QTest.keyClicks(user.dialog().choices["protocol"], "cc")
+    user.submit()
+    user.window.commands["tables"].trigger()
+    user.settle()
+    tables = user.dialog()
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "t.csv"), ""))
+    user.click(tables.save)
+    assert pd.read_csv(tmp_path / "t.csv")["protocol"].tolist() == ["by-centre"] * 2
+    for _ in range(2):
+        QTest.keyClick(tables.which, Qt.Key.Key_Down)
+    user.settle()
+    assert tables.table.rowCount() == 8
+    assert "needs REAL-Colon's videos" in tables.notes.text()
+
+
+def test_a_dropped_real_colon_folder_shows_its_boxes_on_their_frames_only(qtbot, tmp_path):
+    user = User(qtbot, write_download(tmp_path / "download", ["001-001"]))
+
+    def left_edge_is_drawn():
+        screen = user.page.picture
+        area = screen.picture_area()
+        x, y = area.left() + area.width() * 40 // 160, area.center().y()
+        return colour("box") in [screen.grab().toImage().pixelColor(x + n, y) for n in (-1, 0, 1)]
+
+    drawn = []
+    for frame in (19, 20, 25, 24):
+        user.go_to(frame)
+        drawn.append(left_edge_is_drawn())
+    assert drawn == [False, True, False, True]
+    assert user.review.boxes(24)[0][1] == "5 mm, transverse, AD"
+    user.press("Del")
+    assert not left_edge_is_drawn()

@@ -1,0 +1,134 @@
+import json
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+import torch
+
+from colonview.domain.errors import ColonviewError
+from colonview.services.editing import Editor
+from colonview.services.jobs import Jobs
+from colonview.services.learning import start_prediction, start_training
+from colonview.services.model_transfer import export_model, start_model_import
+from colonview.services.models import current_model, find_model
+from colonview.services.recordings import Details, add_recordings
+from colonview.services.workspace import Workspace
+from colonview_training.networks.layout import Layout
+from colonview_training.segmenter import Segmenter
+from tests.support.shared import shared
+
+CPU = torch.device("cpu")
+
+
+def imported(workspace, path):
+    status = Jobs(workspace).wait(start_model_import(workspace, path))
+    if status.error:
+        raise ColonviewError(status.error)
+    return find_model(workspace, status.model)
+
+
+@pytest.fixture
+def file(cached, recording, tmp_path):
+    cached.train("ours", steps=5)
+    export_model(cached.workspace, None, tmp_path / "ours.cvmodel")
+    return tmp_path / "ours.cvmodel"
+
+
+def test_another_centre_gets_the_same_predictions_and_learns_no_names(
+    workspace, recording, file, clip, tmp_path
+):
+    with zipfile.ZipFile(file) as archive:
+        card = archive.read("model.json").decode()
+    assert not any(word in card for word in ('"p0"', '"p1"', "clip", str(tmp_path.parent)))
+    with Workspace.create(tmp_path / "there") as there:
+        (theirs,) = add_recordings(there, [clip], Details()).added
+        assert imported(there, file) == current_model(there)
+        assert "synthetic" in current_model(there).origin_scores
+    with Workspace.open(there.folder.rename(tmp_path / "moved")) as moved:
+        Jobs(moved).wait(start_prediction(moved, None))
+        ours, others = (
+            w.predictions.load("ours", r.id) for w, r in ((workspace, recording), (moved, theirs))
+        )
+        assert np.allclose(ours.probabilities, others.probabilities, atol=1e-3)
+        assert ours.choices.tolist() == others.choices.tolist()
+        Editor(moved, theirs).start_segment("caecum", 0)
+        Jobs(moved).wait(start_training(moved, {"steps": 2}, name="local"))
+        assert find_model(moved, "local").parent == "ours"
+
+
+def test_a_model_that_comes_back_still_knows_what_it_was_trained_on(workspace, file):
+    original, copy = current_model(workspace), imported(workspace, file)
+    assert (copy.name, current_model(workspace)) == ("ours-1", original)
+    assert all(copy.side_of(each) == original.side_of(each) for each in workspace.recordings.all())
+
+
+@pytest.mark.parametrize(
+    ("alter", "cause"),
+    [
+        (lambda card: card.update(version=99), "newer colonview"),
+        (lambda card: card.update(folds=[]), "damaged"),
+        (lambda card: card["folds"][0].update(costs=[[1]]), "damaged"),
+        (lambda card: card["settings"].update(encoder="project:../../secret.pth"), "damaged"),
+        (lambda card: card["settings"].update(channels=1024, levels=20), "do not fit"),
+        (lambda card: card["classes"].__setitem__(0, "liver"), "not a label here"),
+    ],
+)
+def test_an_altered_file_is_refused_and_leaves_no_model(workspace, file, tmp_path, alter, cause):
+    with zipfile.ZipFile(file) as archive, zipfile.ZipFile(tmp_path / "bad.cvmodel", "w") as bad:
+        card = json.loads(archive.read("model.json"))
+        alter(card)
+        bad.writestr("model.json", json.dumps(card))
+        bad.writestr("weights.safetensors", archive.read("weights.safetensors"))
+        bad.writestr("../../../escaped", "")
+    with pytest.raises(ColonviewError, match=cause):
+        imported(workspace, tmp_path / "bad.cvmodel")
+    assert (len(workspace.models.all()), list(tmp_path.rglob("escaped"))) == (1, [])
+
+
+@pytest.mark.parametrize("layout", ["published", "older"])
+def test_the_authors_checkpoint_gives_the_authors_logits(workspace, inline_jobs, tmp_path, layout):
+    folder = shared("data/colontcn-checkpoint")
+    path = folder / "five-blocks.pth"
+    if layout == "older":
+        state = torch.load(path, weights_only=True)["model_state_dict"]
+        state["linear.weight"] = state.pop("stage1.last_layer.weight")[..., 0]
+        state["linear.bias"] = state.pop("stage1.last_layer.bias")
+        state = {
+            key.replace("stage1.network", "tcn.network"): value for key, value in state.items()
+        }
+        torch.save({"model_state_dict": state}, path := tmp_path / "older.pth")
+    card = imported(workspace, path)
+    (network,) = Segmenter.load(workspace.models.folder_of(card.id), CPU).networks
+    features = torch.from_numpy(np.load(folder / "features.npy"))
+    with torch.inference_mode():
+        logits = network.eval()(features, Layout([len(features)], CPU))[0]
+    assert np.abs(logits.numpy() - np.load(folder / "logits.npy")).max() < 1e-4
+    assert (card.settings["encoder"], card.settings["levels"]) == (
+        "torchvision/resnet50.imagenet1k_v1",
+        5,
+    )
+    assert len(card.folds[0].patients["training"]) == 60
+
+
+def test_the_authors_folds_are_one_model_that_knows_each_ones_test_videos(
+    workspace, inline_jobs, tmp_path
+):
+    (folder := tmp_path / "colontcn_4fold").mkdir()
+    for fold in (1, 2):
+        shutil.copy(shared("data/colontcn-checkpoint/five-blocks.pth"), folder / f"fold{fold}.pth")
+    card = imported(workspace, folder)
+    assert (card.name, card.settings["protocol"]) == ("colontcn_4fold", "real-colon-4")
+    assert [fold.patients["test"][0] for fold in card.folds] == ["004-001", "003-001"]
+
+
+def test_a_checkpoint_can_neither_run_code_nor_be_another_network(workspace, inline_jobs, tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    for content, cause in ((Payload(), "plain weights"), (torch.ones(3), "not a checkpoint of")):
+        torch.save({"model_state_dict": {"conv_first_layer.weight": content}}, tmp_path / "x.pth")
+        with pytest.raises(ColonviewError, match=cause):
+            imported(workspace, tmp_path / "x.pth")
+    assert not (tmp_path / "ran").exists()

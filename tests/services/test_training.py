@@ -1,0 +1,215 @@
+"""Whole jobs: retraining, cross-validation, recipes and the coarse pass."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from colonview.domain.prediction import Prediction
+from colonview.jobs.settings import Settings
+from colonview.media.synthetic.procedure import plan_procedure
+from colonview.services.exchange import import_file
+from colonview.services.jobs import Jobs
+from colonview.services.learning import start_evaluation, start_prediction, start_training
+from colonview.services.models import current_model
+from colonview.services.recipes import MODELS, resolve_settings
+from colonview.services.recordings import set_details
+from colonview.services.reproduction import Reproduction
+from colonview.services.results import paper_tables
+from colonview_training.encoder import Encoder
+from tests.support.cached_project import CachedProject, synthetic_features
+from tests.support.real_colon import write_download
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """The size of each batch that any encoder is given."""
+    sizes, encode = [], Encoder.__call__
+
+    def counted(encoder, pictures):
+        if hasattr(encoder, "width"):
+            sizes.append(len(pictures))
+        return encode(encoder, pictures)
+
+    monkeypatch.setattr(Encoder, "__call__", counted)
+    return sizes
+
+
+def test_retrain_builds_on_the_current_model_and_replaces_it_only_if_no_worse(cached, run):
+    workspace = cached.workspace
+    first, _ = cached.train("first", model="ms-colontcn", stages=1, steps=5)
+    second, _ = cached.train("second", steps=60)
+    assert (second.parent, second.settings["stages"]) == ("first", 1)
+    assert second.curves[0]["loss"] < first.curves[0]["loss"]
+    assert second.folds[0].patients == first.folds[0].patients
+    assert second.comparison.side == "validation"
+    assert second.comparison.rival_score == pytest.approx(first.metrics["validation"]["wf1"])
+    assert current_model(workspace).name == "second"
+
+    worse, notes = cached.train("worse", steps=1, channels=2)
+    assert (worse.parent, current_model(workspace).name) == ("", "second")
+    assert "built differently" in notes
+    assert run("use-model", workspace.folder, "first")[0] == 0
+    listed = json.loads(run("models", workspace.folder, "--json")[1])
+    assert [each["current"] for each in listed] == [True, False, False]
+
+
+def test_a_model_never_starts_from_one_that_saw_its_held_out_patients(cached):
+    first, _ = cached.train(steps=2)
+    (tested,), trained = first.folds[0].patients["test"], first.folds[0].patients["training"][-1]
+    set_details(cached.workspace, cached.workspace.recording(trained), trained, tested, "")
+    second, notes = cached.train(steps=2)
+    assert (second.parent, second.metrics["held_out"]) == ("", True)
+    assert "has seen patients now held out" in notes
+
+
+def test_what_a_parent_was_trained_on_is_never_held_out_of_its_child(cached):
+    workspace, (first, _) = cached.workspace, cached.train(steps=2)
+    recording = workspace.recording(first.folds[0].patients["training"][-1])
+    workspace.database.rows(
+        "DELETE FROM spans WHERE label_set = ?", workspace.labels.reference_set(recording.id)
+    )
+    second, _ = cached.train("second", steps=2)
+    cached.label(recording, np.zeros(300))
+    scores = Jobs(workspace).wait(start_evaluation(workspace, "second", [recording.name])).metrics
+    assert (second.parent, scores["held_out"], scores["trained_on"]) == (
+        first.name,
+        False,
+        [recording.name],
+    )
+
+
+@pytest.mark.parametrize(("protocol", "count"), [("5-fold", 5), ("by-centre", 3)])
+def test_cross_validation_starts_afresh_and_pools_each_patients_unseen_prediction(
+    cached, run, tmp_path, protocol, count
+):
+    workspace, (first, _) = cached.workspace, cached.train(steps=2)
+    card, _ = cached.train("crossed", protocol=protocol, steps=8)
+    metrics = card.metrics
+    assert (card.parent, current_model(workspace), len(card.folds)) == ("", first, count)
+    assert metrics["held_out"]
+    assert metrics["frames"] == sum(fold["frames"] for fold in metrics["folds"]) == 2100
+    assert metrics["intervals"]["wf1"][0] < metrics["wf1"] < metrics["intervals"]["wf1"][1]
+    for recording in workspace.recordings.all():
+        (fold,) = card.folds_for(recording)
+        assert recording.patient in card.folds[fold].patients["test"]
+    again = Jobs(workspace).wait(start_evaluation(workspace, "crossed")).metrics
+    assert again["raw"]["wf1"] == pytest.approx(metrics["raw"]["wf1"])
+    assert run("results", workspace.folder, "crossed", "--out", tmp_path / "table.csv")[0] == 0
+    table = pd.read_csv(tmp_path / "table.csv")
+    assert table["wf1"].tolist() == [round(metrics[each]["wf1"], 1) for each in ("raw", "decoded")]
+    assert set(table["source"]) == {"measured, held-out, synthetic"}
+
+
+def test_each_temporal_model_beats_a_per_frame_one_and_decoding_helps(
+    workspace, random_weights, inline_jobs
+):
+    project = CachedProject(workspace, random_weights)
+    for seed in range(28):
+        targets = plan_procedure(400, seed).classes(project.classes)
+        project.add(f"p{seed}", targets, synthetic_features(targets, 512, seed))
+    small = {"warm_start": False, "steps": 240, "batch": 2, "channels": 32}
+    alone = project.train(levels=0, **small)[0].metrics
+    assert alone["decoded"]["edit"] > alone["raw"]["edit"] + 20
+    assert alone["decoded"]["wf1"] > alone["raw"]["wf1"]
+    for model in MODELS:
+        stages = min(1, MODELS[model].get("stages", 0))
+        scores = project.train(model=model, levels=5, stages=stages, stage_levels=3, **small)[
+            0
+        ].metrics
+        assert scores["raw"]["wf1"] > alone["raw"]["wf1"] + 10, model
+
+
+def test_a_new_recording_gets_a_coarse_prediction_first_and_no_frame_is_encoded_twice(
+    cached, recording, encoded, monkeypatch
+):
+    saved, save = [], Prediction.save
+
+    def watched(prediction, path):
+        if prediction.frame_count == 100:
+            saved.append((prediction.coarse, sum(encoded)))
+        save(prediction, path)
+
+    monkeypatch.setattr(Prediction, "save", watched)
+    card, _ = cached.train(steps=1)
+    assert saved == [(True, 4), (False, 20)]
+    assert not cached.workspace.predictions.load(card.name, recording.id).coarse
+    cached.label(recording, np.ones(100))
+    cached.train(steps=1)
+    assert sum(encoded) == 20
+
+
+def test_a_coarse_prediction_never_replaces_a_finished_one(cached):
+    workspace, (card, _) = cached.workspace, cached.train(steps=1)
+    jobs, fine = Jobs(workspace), workspace.predictions.load(card.name, 1)
+    job = jobs.folder(start_prediction(workspace, None, ["p1"]))
+    replace(fine, coarse=True).save(job.predictions / "1.coarse.npz")
+    jobs.collect()
+    assert not workspace.predictions.load(card.name, 1).coarse
+
+
+@pytest.mark.parametrize(
+    ("wishes", "expected"),
+    [
+        ({"protocol": "real-colon-5"}, {"steps": 30_000, "levels": 13, "select_after": 5_000}),
+        ({"protocol": "real-colon-4"}, {"steps": 22_000, "levels": 12}),
+        ({"protocol": "real-colon-4", "model": "TCN"}, {"steps": 22_000, "levels": 14}),
+        ({"protocol": "real-colon-4", "model": "asformer"}, {"steps": 10_000, "levels": 10}),
+        ({}, {"encoder": "torchvision/resnet50.imagenet1k_v1", "decode": False, "batch": 6}),
+    ],
+)
+def test_recipe_paper_is_the_papers(wishes, expected):
+    settings, fitted = resolve_settings({"recipe": "paper", **wishes})
+    assert (vars(settings).items() >= expected.items(), fitted) == (True, [])
+
+
+def test_rows_that_the_paper_repeats_across_tables_are_one_experiment():
+    printed = {}
+    for table in paper_tables().values():
+        for row in table["rows"]:
+            wishes = {"recipe": "paper", "protocol": row["protocol"], **row["settings"]}
+            assert len(row["published"]) == len(table["columns"])
+            printed.setdefault(resolve_settings(wishes)[0], set()).add(row["published"][-3])
+    assert all(len(scores) == 1 for scores in printed.values())
+    assert printed[resolve_settings({"recipe": "paper", "protocol": "real-colon-5"})[0]] == {76.2}
+
+
+def test_the_papers_encoder_is_never_swapped_for_another(cached, tmp_path, monkeypatch):
+    def offline(*_, **__):
+        raise OSError
+
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
+    monkeypatch.setattr("torch.hub.download_url_to_file", offline)
+    status = Jobs(cached.workspace).wait(start_training(cached.workspace, {"recipe": "paper"}))
+    assert "IMAGENET1K_V1 could not be downloaded" in status.error
+
+
+def test_a_table_is_reproduced_beside_the_published_figures_and_nothing_is_run_twice(
+    workspace, tiny, inline_jobs, encoded, run, tmp_path
+):
+    import_file(workspace, write_download(tmp_path / "rc", ["001-001", "003-001", "004-001"]))
+    changes = tiny | {"steps": 2, "channels": 4, "spatial_variants": 1}
+    words = [word for key, value in changes.items() for word in ("--set", f"{key}={value}")]
+    status, out, said = run(
+        "reproduce", workspace.folder, "--table", 4, "--protocol", "real-colon-4", "--json", *words
+    )
+    assert status == 0, said
+    rows = json.loads(out)["rows"]
+    assert [row["wf1"] for row in rows[::2]] == [58.5, 62.7, 59.3]
+    assert all(
+        "not the benchmark's 60 videos but 3, with other encoder" in r["source"] for r in rows[1::2]
+    )
+    cards = workspace.models.all()
+    assert [card.settings["levels"] for card in cards] == [11, 12, 13]
+    assert rows[3]["wf1"] == round(cards[1].metrics["wf1"], 1)
+    assert cards[1].metrics["frames"] == 3 * 2 * Settings.sample_rate
+    assert sum(encoded) == 3 * 50 * 2  # Every frame, as it is and in one other look.
+    assert len(Reproduction(workspace, 3, "real-colon-4", changes).start()) == 5
+    published = json.loads(run("results", workspace.folder, cards[1].name, "--json")[1])["rows"][-1]
+    assert (published["source"], published["model"], published["wf1"]) == (
+        "published",
+        "ColonTCN",
+        62.7,
+    )
