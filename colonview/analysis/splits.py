@@ -23,9 +23,9 @@ def same_people(recordings: Sequence[Recording]) -> list[list[str]]:
     """Patients, grouped where they share a recording's very pictures under two names."""
     groups: list[tuple[list[str], set[str]]] = []
     for recording in recordings:
-        linked = [g for g in groups if recording.patient in g[0] or recording.digest in g[1]]
+        linked = [g for g in groups if recording.patient in g[0] or recording.fingerprints & g[1]]
         names = [name for group in linked for name in group[0]] + [recording.patient]
-        digests = {recording.digest}.union(*(group[1] for group in linked))
+        digests = recording.fingerprints.union(*(group[1] for group in linked))
         place = groups.index(linked[0]) if linked else len(groups)
         groups = [group for group in groups if group not in linked]
         groups.insert(place, (list(dict.fromkeys(names)), digests))
@@ -81,10 +81,10 @@ def centre_folds(recordings: Sequence[Recording]) -> list[Split]:
 def listed_folds(
     recordings: Sequence[Recording], lists: Sequence[Mapping[str, str]]
 ) -> list[Split]:
-    """From each fold's sides by recording name. Recordings that no list names take no part."""
+    """From each fold's sides by benchmark name. Recordings that no list names take no part."""
     splits: list[Split] = [{} for _ in lists]
     for names in same_people(recordings):
-        theirs = [each.name for each in recordings if each.patient in names]
+        theirs = [each.benchmark_name for each in recordings if each.patient in names]
         for split, listed in zip(splits, lists, strict=True):
             sides = {listed[name] for name in theirs if name in listed}
             if len(sides) > 1:

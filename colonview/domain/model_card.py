@@ -21,16 +21,16 @@ class Fold:
     patients: dict[str, list[str]]
     """The patients on each side, with those of any network that it started from."""
     recordings: dict[str, list[str]]
-    """The content digests of each side's recordings, which outlast a renaming."""
+    """Marks of each side's recordings, which outlast a renaming: see `Recording.marks`."""
     costs: list[list[float]]
     """What decoding charges for a change from each class to each other."""
 
     def side_of(self, recording: Recording) -> str:
         """`TEST` for any recording whose pictures and patient had no part in the network."""
+        marks = recording.marks.union(recording.kin)
         for side in (TRAINING, VALIDATION):
-            if (
-                recording.digest in self.recordings[side]
-                or recording.patient in self.patients[side]
+            if recording.patient in self.patients[side] or marks.intersection(
+                self.recordings[side]
             ):
                 return side
         return TEST
@@ -46,10 +46,12 @@ class Comparison:
     score: float
     rival_score: float | None
     """None where the rival can no longer run."""
+    fair: bool
+    """False where only the new model has been trained on those patients."""
 
     @property
     def no_worse(self) -> bool:
-        return self.rival_score is None or self.score >= self.rival_score
+        return self.fair and self.rival_score is not None and self.score >= self.rival_score
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,11 @@
 """A recording as a project knows it, whether or not its pictures are at hand."""
 
 import hashlib
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
+
+_BENCHMARK_NAME = re.compile(r"(\d{3}-\d{3})(?:_frames)?")
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,23 @@ class Recording:
     duration: int | None
     """In nanoseconds; None where the frame rate is not known."""
     synthetic: bool = False
+    kin: tuple[str, ...] = field(default=(), compare=False)
+    """The `marks` of all this patient's recordings."""
+
+    @property
+    def fingerprints(self) -> set[str]:
+        return {part.fingerprint for part in self.parts}
+
+    @property
+    def benchmark_name(self) -> str:
+        """Its name in REAL-Colon, such as `001-001`, if it or its folder is named like one."""
+        names = (self.name, *(part.path.name for part in self.parts))
+        return next((match[1] for match in map(_BENCHMARK_NAME.fullmatch, names) if match), "")
+
+    @property
+    def marks(self) -> set[str]:
+        """What a model knows it by, however it is renamed or joined to others."""
+        return (self.fingerprints | {self.benchmark_name}) - {""}
 
     @property
     def digest(self) -> str:

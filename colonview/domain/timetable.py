@@ -37,6 +37,11 @@ class Timetable:
         return cls.from_ticks(np.arange(frame_count + 1), 1 / Fraction(rate), known)
 
     @classmethod
+    def numbered(cls, numbers: Frames, rate: Fraction | int, known: bool = True) -> "Timetable":
+        """A missing number leaves the picture before it on screen, so later times stay true."""
+        return cls.from_ticks(np.append(numbers, numbers[-1] + 1), 1 / Fraction(rate), known)
+
+    @classmethod
     def joined(cls, parts: Sequence["Timetable"]) -> "Timetable":
         steps = np.concatenate([[0], *(np.diff(part.edges) for part in parts)])
         return cls(np.cumsum(steps), all(part.known for part in parts))

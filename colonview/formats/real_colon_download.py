@@ -17,12 +17,13 @@ from colonview.formats.table import Headings, Table, find_header, read_table
 _PART = re.compile(r"(\d{3}-\d{3})_(frames|annotations?)(\.tar\.gz|\.tar|\.zip)?", re.IGNORECASE)
 _VIDEO = re.compile(r"\d{3}-\d{3}")
 _XML = re.compile(r"[^.].*?(\d{1,9})(?:\.0)?\.xml", re.IGNORECASE)
+_RATE = re.compile(r"\d{1,4}(?:\.\d{1,20})?(?:[eE]\+?\d\d?)?")
 _DEEPEST = 3
 _MOST_XML_BYTES = 1_000_000
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 VIDEO_HEADINGS: Headings = {
     "unique_video_name": (),
-    **dict.fromkeys(("fps", "age", "sex", "endoscope_brand", "bbps", "num_frames"), ()),
+    **dict.fromkeys(("fps", "age", "sex", "endoscope_brand", "bbps"), ()),
 }
 LESION_HEADINGS: Headings = {
     "unique_object_id": (),
@@ -51,6 +52,10 @@ class Download:
     """By video and lesion, the rows of `lesion_info.csv`."""
     packed: list[str] = field(default_factory=list)
     """Archives that have not been extracted."""
+
+    @property
+    def only_segments(self) -> bool:
+        return not (self.details or any(v.pictures or v.annotations for v in self.videos.values()))
 
     def rate_of(self, video: str) -> Fraction | None:
         text = self.details.get(video, {}).get("fps")
@@ -139,14 +144,19 @@ def _take_table(download: Download, path: Path) -> None:
     if fold(path.stem) == "videoinfo":
         for row, cells, table in _rows(path, VIDEO_HEADINGS, "unique_video_name", "fps"):
             cells["fps"] = cells["fps"].replace(",", ".")
-            if not re.fullmatch(r"(?:[1-9]\d{0,2}(?:\.\d{1,20})?)?", cells["fps"]):
+            if cells["fps"] and not (
+                _RATE.fullmatch(cells["fps"]) and 1 <= float(cells["fps"]) <= 1000
+            ):
                 raise table.error(row, f"'{cells['fps']}' is not a frame rate.")
             cells["bbps"] = cells["bbps"].replace(",", ".")
             download.details[cells.pop("unique_video_name")] = cells
     elif fold(path.stem) == "lesioninfo":
         for _, cells, _ in _rows(path, LESION_HEADINGS, "unique_video_name", "unique_object_id"):
             site = cells["site"].lower().replace("_", " ")
-            cells |= {"site": _SITES.get(site, site), "size_mm": cells["size_mm"].replace(",", ".")}
+            cells |= {
+                "site": _SITES.get(fold(site), site),
+                "size_mm": cells["size_mm"].replace(",", "."),
+            }
             video, lesion = cells.pop("unique_video_name"), cells.pop("unique_object_id")
             download.lesions.setdefault(video, {})[lesion] = cells
     elif _VIDEO.fullmatch(path.stem) or _is_segment_table(path):

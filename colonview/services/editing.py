@@ -119,20 +119,24 @@ class Editor:
 
 
 def lay_over(
-    workspace: Workspace, spans: Mapping[Recording, Sequence[Span]], summary: str
+    workspace: Workspace,
+    spans: Mapping[Recording, Sequence[Span]],
+    summary: str,
+    superseded: Iterable[Span] = (),
 ) -> dict[int, Change]:
     """Add spans to recordings as one edit. Frames that they do not cover keep their labels."""
-    changes = {}
+    changes, going = {}, set(superseded)
     with workspace.database.transaction():
         for recording, given in spans.items():
             new = [replace(s, author=s.author or workspace.author, id=new_id()) for s in given]
             segments = workspace.segments(recording)
             painted = segments.paint(span for span in new if span.track == SEGMENTS)
-            tracks = {span.track for span in new} & (set(TRACKS) - {SEGMENTS})
-            present = {_gist(s) for t in tracks for s in workspace.spans(recording, t)}
+            there = {s for t in TRACKS if t != SEGMENTS for s in workspace.spans(recording, t)}
+            present = {_gist(span) for span in there - going}
             present |= {(frames, label, "") for frames, label, _ in present}
-            others = [s for s in new if s.track in tracks and _gist(s) not in present]
-            if change := Change.between(segments.spans, [*painted.spans, *others]):
+            others = [s for s in new if s.track != SEGMENTS and _gist(s) not in present]
+            before = [*segments.spans, *(there & going)]
+            if change := Change.between(before, [*painted.spans, *others]):
                 changes[workspace.labels.reference_set(recording.id)] = change
         if changes:
             workspace.labels.commit(changes, summary, workspace.author)

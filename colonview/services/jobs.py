@@ -11,7 +11,7 @@ from colonview.domain.model_card import CARD_FILE, ModelCard
 from colonview.domain.segments import Segments
 from colonview.jobs.folder import FINISHED, SPEC_FILE, JobFolder, JobStatus
 from colonview.jobs.launch import launch_locally
-from colonview.jobs.spec import TRAIN, JobSpec
+from colonview.jobs.spec import IMPORT, TRAIN, JobSpec
 from colonview.services.models import offer_as_current
 from colonview.services.workspace import Workspace
 
@@ -82,11 +82,23 @@ class Jobs:
         status = self.status(job_id)
         if status.active or status.state == FINISHED:
             raise ColonviewError(f"Job {job_id} is {status.state}, so there is nothing to resume.")
+        makers = [s for s in map(self.status, self.ids()) if s.kind in (TRAIN, IMPORT) and s.active]
+        taken = [(s.id, s.model) for s in makers] + [
+            (c.id, c.name) for c in self._workspace.models.all()
+        ]
+        if status.kind in (TRAIN, IMPORT) and any(
+            i != job_id and name == status.model for i, name in taken
+        ):
+            raise ColonviewError(
+                f"Another model has since been called '{status.model}'; train anew."
+            )
         launch_locally(self.folder(job_id))
 
     def _collect(self, job: JobFolder) -> None:
         workspace = self._workspace
         if (job.made_model / CARD_FILE).exists() and not workspace.models.has(job.id):
+            for earlier in self.ids()[: self.ids().index(job.id)]:
+                self._collect(self.folder(earlier))  # Which model is current depends on the order.
             offer_as_current(workspace, ModelCard.load(job.made_model))
             workspace.models.copy_in(job.id, job.made_model)
         # A prediction waits for its model, which says whether it is held out.

@@ -56,12 +56,18 @@ def plan_training(
     settings, open_settings = resolve_settings(wishes)
     recordings, labelled = _material(workspace, kind)
     current = current_model(workspace, labelled[0].kind) if settings.protocol == HOLDOUT else None
-    if current and settings.warm_start:
-        # Retrain keeps to the current model's build, unless it is asked for another.
-        shape = Settings(**current.settings).shape()
-        if all(getattr(settings, key) == shape[key] for key in shape.keys() & wishes.keys()):
-            settings, open_settings = resolve_settings({"model": shape["model"], **wishes})
-            settings = replace(settings, **shape)
+    if current and resolve_settings({"recipe": settings.recipe})[0].warm_start:
+        # Retrain keeps to the current model's encoder and network, unless it is asked for others.
+        shape, asked = Settings(**current.settings).shape(), settings
+        encoding = {key: shape.pop(key) for key in ("encoder", "picture_size", "sample_rate")}
+
+        def agrees(inherited: Document) -> bool:
+            return all(getattr(asked, k) == inherited[k] for k in inherited.keys() & wishes.keys())
+
+        if agrees(shape):
+            settings, open_settings = resolve_settings({**shape, **wishes})
+        if agrees(encoding):
+            settings = replace(settings, **encoding)
     splits = split_patients(workspace, settings.protocol, labelled)
     labels = {each.id: workspace.segments(each) for each in labelled}
     spec = replace(
@@ -73,7 +79,11 @@ def plan_training(
     facts = [
         asdict(replace(settings, device="auto")),
         splits,
-        [(r.digest, [(*s.frames, s.label) for s in labels[r.id].spans]) for r in labelled],
+        sorted(
+            (each.digest, [(*span.frames, span.label) for span in labels[each.id].joined().spans])
+            for each in labelled
+            if each.patient in splits[0]
+        ),
     ]
     signature = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:24]
     return TrainingPlan(replace(spec, signature=signature), labels)

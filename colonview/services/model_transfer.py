@@ -104,7 +104,6 @@ def _import_checkpoints(
         splits.append(split)
     spec = replace(
         _spec(workspace, KINDS[0], checked_settings(values), name, stem),
-        recordings=[each for each in workspace.recordings.all() if each.name in BENCHMARK_VIDEOS],
         splits=splits,
         sources=list(map(str, paths)),
     )

@@ -6,6 +6,7 @@ from colonview.services.score_text import compared
 from colonview.services.workspace import Workspace
 
 MAX_NAME_LENGTH = 100
+_BY_HAND = "To switch anyway, use Make current, or 'colonview use-model'."
 
 
 def current_model(workspace: Workspace, kind: str | None = None) -> ModelCard | None:
@@ -37,8 +38,12 @@ def standing(workspace: Workspace, card: ModelCard) -> str:
     outcome = (
         f"{card.name} is now current" if current.id == card.id else f"{current.name} stays current"
     )
-    if comparison is None or comparison.rival_score is None:
+    if comparison is None:
         return f"{outcome}."
+    if comparison.rival_score is None:
+        return f"{outcome}: {comparison.rival_name} could not run for a comparison. {_BY_HAND}"
+    if not comparison.fair:
+        return f"{outcome}: there is no validation patient to compare them on. {_BY_HAND}"
     return f"{outcome}: {compared(card.name, comparison)}."
 
 

@@ -6,7 +6,7 @@ import colonview_resources
 from colonview.analysis import splits
 from colonview.analysis.splits import Split
 from colonview.domain.errors import ColonviewError
-from colonview.domain.model_card import TEST, TRAINING, VALIDATION
+from colonview.domain.model_card import SIDES, TEST, TRAINING, VALIDATION
 from colonview.domain.recording import Recording
 from colonview.jobs.settings import HOLDOUT
 from colonview.services.workspace import Workspace
@@ -21,8 +21,16 @@ BENCHMARK_VIDEOS = [
 
 
 def patient_sides(workspace: Workspace) -> Split:
-    """Under `holdout`, each patient keeps the side that they got in their first training."""
-    return dict(workspace.database.setting(_SIDES, {}))
+    """Under `holdout`, each patient keeps the side that they got in their first training.
+
+    It is stored under their recordings' fingerprints, which outlast a renaming, and their name.
+    """
+    stored, sides = workspace.database.setting(_SIDES, {}), dict[str, str]()
+    for each in workspace.recordings.all():
+        known = [stored[mark] for mark in each.kin if mark in stored]
+        if side := min(known, key=SIDES.index, default=stored.get(f"patient {each.patient}")):
+            sides[each.patient] = side
+    return sides
 
 
 def benchmark_folds(protocol: str) -> list[Split]:
@@ -44,8 +52,15 @@ def split_patients(
 ) -> list[Split]:
     if protocol == HOLDOUT:
         with workspace.database.transaction():
-            sides = splits.holdout(splits.same_people(labelled), patient_sides(workspace))
-            workspace.database.set_setting(_SIDES, patient_sides(workspace) | sides)
+            fixed = patient_sides(workspace)
+            sides = splits.holdout(splits.same_people(labelled), fixed)
+            # One who has to stand in for the training patients does not become one of them.
+            kept = {
+                key: fixed.get(each.patient, sides[each.patient])
+                for each in labelled
+                for key in (*each.fingerprints, f"patient {each.patient}")
+            }
+            workspace.database.set_setting(_SIDES, workspace.database.setting(_SIDES, {}) | kept)
         return [sides]
     if protocol == "5-fold":
         return splits.five_folds(labelled)
@@ -54,7 +69,7 @@ def split_patients(
     folds = splits.listed_folds(labelled, benchmark_folds(protocol))
     if usable := [fold for fold in folds if {TRAINING, TEST} <= set(fold.values())]:
         return usable
-    count = sum(each.name in BENCHMARK_VIDEOS for each in labelled)
+    count = sum(each.benchmark_name in BENCHMARK_VIDEOS for each in labelled)
     raise ColonviewError(
         f"{protocol} needs REAL-Colon's videos, and with {count} of the {len(BENCHMARK_VIDEOS)} "
         "labelled and at hand, no fold has both one to train on and one to test; import them first."

@@ -1,19 +1,18 @@
 """Importing a REAL-Colon folder, whole or partial. Importing it again adds what has since come."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from colonview.analysis.evaluation import listed
 from colonview.domain.errors import ColonviewError
-from colonview.domain.lesions import Box
 from colonview.domain.recording import Part, Recording
-from colonview.domain.scheme import FINDINGS, KINDS, READ, SEGMENTS
-from colonview.domain.segments import true_runs
+from colonview.domain.scheme import FINDINGS, KINDS, READ
+from colonview.domain.segments import Segments, true_runs
 from colonview.domain.spans import Span
 from colonview.domain.timetable import Frames, Timetable
 from colonview.formats import real_colon
@@ -28,11 +27,11 @@ from colonview.formats.real_colon_download import (
 from colonview.media.opening import survey
 from colonview.media.source import Survey
 from colonview.services.editing import lay_over
-from colonview.services.protocols import BENCHMARK_VIDEOS
 from colonview.services.recordings import NOMINAL_RATES, Progress
 from colonview.services.workspace import Workspace
 
 AUTHOR = "REAL-Colon"
+Mask = NDArray[np.bool_]
 
 
 @dataclass
@@ -40,7 +39,7 @@ class _Found:
     """All that the folder holds of one video."""
 
     name: str
-    folder: Path | None = None
+    parts: tuple[Part, ...] = ()
     pictures: Survey | None = None
     labels: PictureLabels | None = None
     annotations: Annotations = field(default_factory=Annotations)
@@ -49,161 +48,203 @@ class _Found:
     def numbers(self) -> Frames:
         if self.pictures and self.pictures.numbers is not None:
             return self.pictures.numbers
-        labelled = self.labels.numbers if self.labels else ()
-        return np.union1d(labelled, self.annotations.numbers + self.annotations.damaged).astype(
-            np.int64
-        )
+        annotated = self.annotations.numbers + self.annotations.damaged
+        return np.union1d(self.labels.numbers if self.labels else (), annotated).astype(np.int64)
 
 
 def import_download(
     workspace: Workspace, folder: Path, only: str | None, progress: Progress
 ) -> tuple[dict[Recording, list[Span]], list[str]]:
     """The spans that came, and notes. Everything is read before anything is stored."""
-    download, notes = find_download(folder.resolve()), list[str]()
-    names = sorted(name for name in download.videos if only in (None, name))
-    if download.packed:
-        notes.append(f"Still to be extracted: {listed(download.packed)}.")
+    run = _Import(workspace, find_download(folder.resolve()))
+    names = sorted(name for name in run.download.videos if only in (None, name))
 
     def report(number: int, share: float) -> None:
         progress(names[number], (number + share) / len(names))
 
-    found = [
-        _read(workspace, download, name, notes, partial(report, n)) for n, name in enumerate(names)
-    ]
+    found = [run.read(name, partial(report, number)) for number, name in enumerate(names)]
     if not (found := [each for each in found if len(each.numbers)]):
         problem = f"{folder.name} holds no REAL-Colon frames, boxes or segment CSVs"
-        raise ColonviewError(" ".join([f"{problem} of {only}." if only else f"{problem}.", *notes]))
+        raise ColonviewError(" ".join([problem + f" of {only}" * bool(only) + ".", *run.notes]))
     with workspace.database.transaction():
-        spans = {}
         for each in found:
-            recording = _recording(workspace, download, each, notes)
-            spans[recording] = _store(workspace, recording, each, notes)
-        _fill_in_details(workspace, download)
-        had = {each: _has_imported_segments(workspace, each) for each in spans}
-        # Segments that came before may since have been corrected.
-        fresh = {r: [s for s in spans[r] if s.track != SEGMENTS or not had[r]] for r in spans}
-        lay_over(workspace, fresh, f"Import {folder.name}")
-    for note, among in (
-        ("No pictures yet", [r for r in spans if not r.parts]),
-        (
-            "No frame rate without video_info.csv",
-            [r for r in spans if not (r.duration or download.rate_of(r.name))],
-        ),
-        ("The segments of an earlier import were kept", [r for r in spans if had[r]]),
-    ):
-        if among:
-            notes.append(f"{note}: {listed([each.name for each in among])}.")
-    return spans, notes
+            run.store(each)
+        run.fill_in_details()
+        lay_over(workspace, run.spans, f"Import {folder.name}", run.superseded)
+    for recording in run.grown:
+        workspace.predictions.remove(recording.id)
+    return run.spans, run.notes
 
 
-def _read(
-    workspace: Workspace,
-    download: Download,
-    name: str,
-    notes: list[str],
-    progress: Callable[[float], None],
-) -> _Found:
-    video, found = download.videos[name], _Found(name)
-    progress(0)
-    if video.segments:
-        table = read_segments(video.segments)
-        real_colon.video_of(table)
-        found.labels = real_colon.read_pictures(table, workspace.scheme(KINDS[0]))
-    if video.pictures:
-        try:
-            found.pictures = survey(video.pictures, workspace.cache, None, 1, progress)
-            found.folder = video.pictures
-        except ColonviewError as error:
-            notes.append(str(error))
-        if found.pictures and (np.diff(found.numbers, prepend=-1) <= 0).any():
-            raise ColonviewError(f"The pictures in {video.pictures.name} need a number each.")
-    if video.annotations:
-        found.annotations = read_annotations(video.annotations, progress)
-        if damaged := found.annotations.damaged:
-            notes.append(
-                f"Damaged box files of {name} were left out: {listed([*map(str, damaged)])}."
-            )
-    return found
+class _Import:
+    def __init__(self, workspace: Workspace, download: Download) -> None:
+        self._workspace, self.download = workspace, download
+        self.spans: dict[Recording, list[Span]] = {}
+        self.superseded: list[Span] = []
+        self.grown: list[Recording] = []
+        self._remarks = {"Still to be extracted": download.packed}
 
+    @property
+    def notes(self) -> list[str]:
+        return [f"{what}: {listed(which)}." for what, which in self._remarks.items() if which]
 
-def _recording(
-    workspace: Workspace, download: Download, found: _Found, notes: list[str]
-) -> Recording:
-    """The project's recording of that name, given its pictures if they fit; or else a new one."""
-    store, numbers = workspace.recordings, found.numbers
-    pictures, parts = found.pictures, tuple[Part, ...]()
-    if pictures and found.folder:
-        parts = (Part(found.folder, pictures.fingerprint),)
-    width, height = pictures.size if pictures else (0, 0)
-    name = found.name.casefold()
-    for known in store.all():
-        if real_colon.file_stem(known.name).casefold() == name or (parts and known.parts == parts):
-            if not parts or known.parts == parts:
-                return known
-            if not np.array_equal(store.picture_numbers(known), numbers):
-                notes.append(
-                    f"{known.name} now has other frames than in the project; to use them, "
-                    "remove that recording and import again."
+    def read(self, name: str, progress: Callable[[float], None]) -> _Found:
+        video, found = self.download.videos[name], _Found(name)
+        progress(0)
+        if video.segments:
+            table = read_segments(video.segments)
+            if (listing := real_colon.video_of(table)).casefold() != name.casefold():
+                raise ColonviewError(
+                    f"{video.segments.name} lists the pictures of {listing}; rename or remove it."
                 )
-                return known
-            known = replace(known, parts=parts, width=width, height=height)
-            store.update(known)
-            return known
-    timetable = _timetable(numbers, download.rate_of(found.name))
-    recording = Recording(
-        id=0,
-        name=found.name,
-        kind=KINDS[0],
-        patient=found.name,
-        centre=found.name[:3] if found.name in BENCHMARK_VIDEOS else "",
-        parts=parts,
-        frame_count=len(numbers),
-        width=width,
-        height=height,
-        duration=timetable.duration if timetable.known else None,
-    )
-    return store.add(recording, timetable, numbers)
+            found.labels = real_colon.read_pictures(table, self._workspace.scheme(KINDS[0]))
+        if video.pictures:
+            try:
+                found.pictures = survey(video.pictures, self._workspace.cache, None, 1, progress)
+                found.parts = (Part(video.pictures, found.pictures.fingerprint),)
+            except ColonviewError:
+                self._remark("Pictures that cannot be read were left out", name)
+            if found.pictures and (np.diff(found.numbers, prepend=-1) <= 0).any():
+                raise ColonviewError(f"The pictures in {video.pictures.name} need a number each.")
+        if video.annotations:
+            found.annotations = read_annotations(video.annotations, progress)
+            for number in found.annotations.damaged:
+                self._remark("Damaged box files were left out", f"{name}_{number}")
+        return found
+
+    def store(self, found: _Found) -> None:
+        recording, arrived = self._recording(found)
+        numbers = self._workspace.recordings.picture_numbers(recording)
+        self.spans[recording] = [
+            *self._segments(recording, found.labels, numbers, arrived),
+            *self._sightings(recording, found.annotations, numbers, arrived),
+        ]
+        if not recording.parts:
+            self._remark("No pictures yet", recording.name)
+        if not (recording.duration or self.download.rate_of(found.name)):
+            self._remark("No frame rate without video_info.csv", recording.name)
+
+    def fill_in_details(self) -> None:
+        store, download = self._workspace.recordings, self.download
+        for recording in store.all():
+            name = recording.benchmark_name or recording.name
+            self._workspace.lesions.set_details(recording.id, download.lesions.get(name, {}))
+            if details := download.details.get(name):
+                store.add_facts(recording, {k: v for k, v in details.items() if v and k != "fps"})
+            if recording.duration is None and (rate := download.rate_of(name)):
+                numbers = store.picture_numbers(recording)
+                store.set_frames(recording, Timetable.numbered(numbers, rate), numbers)
+
+    def _remark(self, what: str, which: str) -> None:
+        self._remarks.setdefault(what, []).append(which)
+
+    def _recording(self, found: _Found) -> tuple[Recording, Mask]:
+        """The project's recording of a video, and which of its frames have only now come."""
+        store, numbers, name = self._workspace.recordings, found.numbers, found.name
+        rate = self.download.rate_of(name)
+        timetable = Timetable.numbered(numbers, rate or NOMINAL_RATES[KINDS[0]], rate is not None)
+        width, height = found.pictures.size if found.pictures else (0, 0)
+        everything = store.all()
+        matches = [
+            r for r in everything if real_colon.file_stem(r.name).casefold() == name.casefold()
+        ]
+        matches += [
+            r
+            for r in everything
+            if found.parts and [p.path for p in r.parts] == [found.parts[0].path]
+        ]
+        if not matches:
+            recording = Recording(
+                id=0,
+                name=name,
+                kind=KINDS[0],
+                patient=name,
+                centre="",
+                parts=found.parts,
+                frame_count=len(numbers),
+                width=width,
+                height=height,
+                duration=timetable.duration if rate else None,
+            )
+            recording = replace(recording, centre=recording.benchmark_name[:3])
+            return store.add(recording, timetable, numbers), np.ones(len(numbers), bool)
+        known, had = matches[0], store.picture_numbers(matches[0])
+        arrived = np.zeros(len(had), bool)
+        if known.name == f"{name}_frames":  # It was added as a plain folder of pictures.
+            patient = name if known.patient == known.name else known.patient
+            known = replace(known, name=name, patient=patient, centre=known.centre or name[:3])
+        if found.parts != known.parts or not known.parts:
+            if np.isin(had, numbers).all() and (found.parts or not known.parts):
+                known = replace(known, parts=found.parts, width=width, height=height)
+                arrived = ~np.isin(numbers, had)
+            elif found.parts:
+                self._remark("Pictures are still missing, so those here were not used", name)
+        store.update(known)
+        if arrived.any():
+            edges = np.searchsorted(numbers, np.append(had, had[-1] + 1))
+            self._workspace.labels.move_frames(known.id, edges.tolist())
+            self._workspace.lesions.move_frames(known.id, edges.tolist())
+            known = store.set_frames(known, timetable, numbers)
+            self.grown.append(known)
+        return known, arrived
+
+    def _segments(
+        self, recording: Recording, labels: PictureLabels | None, numbers: Frames, arrived: Mask
+    ) -> list[Span]:
+        if labels is None:
+            return []
+        if lacking := len(np.setdiff1d(labels.numbers, numbers)):
+            self._remark(
+                "Pictures that a CSV lists are missing", f"{lacking:,} of {recording.name}"
+            )
+        theirs = Segments(len(numbers), labels.spans(numbers))
+        if self.download.only_segments:  # Then it is an import of labels like any other.
+            return [
+                replace(s, author=AUTHOR if recording.benchmark_name else "") for s in theirs.spans
+            ]
+        ours = self._workspace.segments(recording)
+        free = ~_covered(ours.spans, len(numbers))
+        free |= arrived & _covered((s for s in ours.spans if s.author == AUTHOR), len(numbers))
+        differing = ours.classes(labels.names) != theirs.classes(labels.names)
+        if (differing & ~free & _covered(theirs.spans, len(numbers))).any():
+            self._remark("Labels that differ from the CSV's were kept", recording.name)
+        return [replace(s, author=AUTHOR) for run in true_runs(free) for s in theirs.within(run)]
+
+    def _sightings(
+        self, recording: Recording, annotations: Annotations, numbers: Frames, arrived: Mask
+    ) -> list[Span]:
+        """From the frames that no import has read yet, so that a deleted polyp stays deleted."""
+        workspace, count = self._workspace, len(numbers)
+        earlier = [
+            s for t in (READ, FINDINGS) for s in workspace.spans(recording, t) if s.author == AUTHOR
+        ]
+        fresh = np.isin(numbers, annotations.numbers)
+        fresh &= arrived | ~_covered((s for s in earlier if s.track == READ), count)
+        frame_of = dict(zip(numbers[fresh].tolist(), np.flatnonzero(fresh).tolist(), strict=True))
+        boxes = [
+            b._replace(frame=frame_of[b.frame]) for b in annotations.boxes if b.frame in frame_of
+        ]
+        workspace.lesions.add_boxes(recording.id, boxes)
+        masks = {(READ, READ, ""): fresh} | {
+            ("polyp", FINDINGS, lesion): np.isin(
+                np.arange(count), [b.frame for b in boxes if b.lesion == lesion]
+            )
+            for lesion in sorted(
+                {b.lesion for b in boxes} | {s.lesion for s in earlier if s.lesion}
+            )
+        }
+        spans = []
+        for (label, track, lesion), mask in masks.items():
+            old = [span for span in earlier if (span.track, span.lesion) == (track, lesion)]
+            runs = true_runs(mask | (_covered(old, count) & ~arrived))
+            if runs != [span.frames for span in old]:
+                self.superseded += old
+                spans += [Span(*run, label, track, AUTHOR, lesion=lesion) for run in runs]
+        return spans
 
 
-def _timetable(numbers: Frames, rate: Fraction | None) -> Timetable:
-    """A missing picture leaves the one before it on screen, so that later times stay true."""
-    tick = 1 / Fraction(rate or NOMINAL_RATES[KINDS[0]])
-    return Timetable.from_ticks(np.append(numbers, numbers[-1] + 1), tick, known=rate is not None)
-
-
-def _store(
-    workspace: Workspace, recording: Recording, found: _Found, notes: list[str]
-) -> list[Span]:
-    """Keep the boxes, and give the spans."""
-    numbers = workspace.recordings.picture_numbers(recording)
-    frame_of = {number: frame for frame, number in enumerate(numbers.tolist())}
-    spans = list(found.labels.spans(numbers)) if found.labels else []
-    if found.labels and (lacking := len(np.setdiff1d(found.labels.numbers, numbers))):
-        notes.append(f"{recording.name} lacks {lacking:,} of the pictures that its CSV lists.")
-    boxes: list[Box] = [
-        b._replace(frame=frame_of[b.frame]) for b in found.annotations.boxes if b.frame in frame_of
-    ]
-    workspace.lesions.add_boxes(recording.id, boxes)
-    for lesion in dict.fromkeys(box.lesion for box in boxes):
-        seen = np.isin(np.arange(len(numbers)), [b.frame for b in boxes if b.lesion == lesion])
-        spans += [Span(*run, "polyp", FINDINGS, lesion=lesion) for run in true_runs(seen)]
-    spans += [
-        Span(*run, READ, READ) for run in true_runs(np.isin(numbers, found.annotations.numbers))
-    ]
-    author = AUTHOR if recording.name in BENCHMARK_VIDEOS else ""
-    return [replace(span, author=author) for span in spans]
-
-
-def _fill_in_details(workspace: Workspace, download: Download) -> None:
-    for recording in workspace.recordings.all():
-        workspace.lesions.set_details(recording.id, download.lesions.get(recording.name, {}))
-        if details := download.details.get(recording.name):
-            facts = {k: v for k, v in details.items() if v and k not in ("fps", "num_frames")}
-            workspace.recordings.add_facts(recording, facts)
-        if recording.duration is None and (rate := download.rate_of(recording.name)):
-            numbers = workspace.recordings.picture_numbers(recording)
-            workspace.recordings.set_timetable(recording, _timetable(numbers, rate))
-
-
-def _has_imported_segments(workspace: Workspace, recording: Recording) -> bool:
-    return any(span.author == AUTHOR for span in workspace.segments(recording).spans)
+def _covered(spans: Iterable[Span], count: int) -> Mask:
+    mask = np.zeros(count, bool)
+    for span in spans:
+        mask[span.start : span.stop] = True
+    return mask

@@ -7,7 +7,7 @@ from pathlib import Path
 import colonview_resources
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document
-from colonview.jobs.settings import IN_PROJECT, Settings
+from colonview.jobs.settings import Settings
 from colonview.services.workspace import Workspace
 
 _BOOK = colonview_resources.read_toml("recipes.toml")
@@ -73,8 +73,6 @@ def _typed(values: Document) -> Settings:
 
 def _encoder(text: str) -> str:
     """A weights file as an absolute path, or a timm name without the hub's prefix."""
-    if text.startswith(IN_PROJECT):
-        return text
     path = Path(text).expanduser()
     if path.is_file():
         return str(path.absolute())

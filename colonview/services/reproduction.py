@@ -65,10 +65,14 @@ class Reproduction:
             signature, settings = plan.spec.signature, plan.spec.settings
             if signature in done:
                 continue
-            if signature not in known or jobs.status(known[signature]).state == FINISHED:
+            job = jobs.status(known[signature]) if signature in known else None
+            spec = jobs.folder(job.id).spec if job else plan.spec
+            # A stopped job would go on with its old device and paths.
+            stale = (spec.settings, spec.recordings) != (settings, plan.spec.recordings)
+            if not job or job.state == FINISHED or (stale and not job.active):
                 stem = f"table{self.number}-{settings.protocol}-{settings.model}"
                 known[signature] = plan.start(self.workspace, stem=stem)
-            elif not jobs.status(known[signature]).active:
+            elif not job.active:
                 jobs.resume(known[signature])
             needed.append(known[signature])
         return needed
@@ -84,7 +88,9 @@ class Reproduction:
             ]
             sheet.notes = ["These are the released lists; the paper's appendix prints others."]
         else:
-            videos = [r for r in self.workspace.recordings.all() if r.name in BENCHMARK_VIDEOS]
+            videos = [
+                r for r in self.workspace.recordings.all() if r.benchmark_name in BENCHMARK_VIDEOS
+            ]
             if not videos:
                 raise ColonviewError("The project has none of REAL-Colon's videos; import them.")
             sheet.rows = self._frames(videos) if self.number == 1 else self._seconds(videos)
@@ -107,7 +113,6 @@ class Reproduction:
 
     def _fill_scores(self, sheet: Sheet) -> None:
         table, cards = paper_tables()[str(self.number)], self.workspace.models.all()
-        changed = ", ".join(key for key in self.overrides or () if key != "device")
         for row in self._rows():
             sheet.rows.append(published_row(row, table))
             try:
@@ -120,9 +125,13 @@ class Reproduction:
                 "protocol": row["protocol"],
                 "source": "not run yet",
             }
-            if card := next((each for each in cards if each.signature == signature), None):
-                ours = measured_row(row["title"], card, card.metrics, RAW, table["columns"])
-                ours["source"] = f"{ours['source']}" + f", with other {changed}" * bool(changed)
+            card = next((each for each in cards if each.signature == signature), None)
+            if card and not card.metrics["frames"]:
+                ours["source"] = "no test video could be scored"
+            elif card:
+                ours = measured_row(
+                    row["title"], card, card.metrics, RAW, table["columns"], row["settings"]
+                )
             sheet.rows.append(ours)
 
     def _frames(self, videos: list[Recording]) -> list[dict[str, Cell]]:
@@ -130,7 +139,9 @@ class Reproduction:
         for each in videos:
             samples = self.workspace.recordings.timetable(each).sample(Settings.sample_rate)
             labels = self.workspace.segments(each).classes(classes)[samples]
-            counts[each.name] = np.bincount(labels[labels != NO_CLASS], minlength=len(classes))
+            counts[each.benchmark_name] = np.bincount(
+                labels[labels != NO_CLASS], minlength=len(classes)
+            )
         rows: list[dict[str, Cell]] = []
         for protocol in [self.protocol] if self.protocol else PROTOCOLS:
             folds = [*benchmark_folds(protocol), dict.fromkeys(counts, TEST)]

@@ -13,6 +13,7 @@ from colonview.domain.prediction import OUTPUTS
 from colonview.services.jobs import Jobs
 from colonview.services.models import find_model
 from colonview.services.protocols import BENCHMARK_VIDEOS
+from colonview.services.recipes import resolve_settings
 from colonview.services.runs import list_runs
 from colonview.services.score_text import basis
 from colonview.services.workspace import Workspace
@@ -60,14 +61,19 @@ def results_sheet(workspace: Workspace, names: Sequence[str] = ()) -> Sheet:
     for card in cards:
         # A model that was imported has only the scores of its evaluations here.
         evaluations = (r.status.metrics for r in runs if r.card is card and r.status.metrics)
-        metrics = card.metrics or next(evaluations, {})
-        if not metrics.get("frames"):
+        if not (
+            metrics := next((m for m in (card.metrics, *evaluations) if m.get("frames")), None)
+        ):
             sheet.notes.append(f"{card.name} has no held-out score or evaluation.")
             continue
         columns = [*table["columns"][:2], *card.classes, *_TOTALS]
         for output in OUTPUTS:
             title = f"{card.name}, {output}"
-            sheet.rows.append(measured_row(title, card, metrics, output, columns))
+            sheet.rows.append(
+                measured_row(
+                    title, card, metrics, output, columns, {"model": card.settings["model"]}
+                )
+            )
     if not sheet.rows:
         raise ColonviewError(" ".join(sheet.notes) or "There is no model yet; train one first.")
     protocols = {row["protocol"] for row in sheet.rows}
@@ -81,13 +87,29 @@ def published_row(row: Document, table: Document) -> dict[str, Cell]:
 
 
 def measured_row(
-    title: str, card: ModelCard, metrics: Document, output: str, columns: Sequence[str]
+    title: str,
+    card: ModelCard,
+    metrics: Document,
+    output: str,
+    columns: Sequence[str],
+    meant: Document,
 ) -> dict[str, Cell]:
-    """Its `source` says all that makes it less than the benchmark's own measurement."""
+    """Its `source` says all that makes it less than the benchmark's own measurement.
+
+    `meant` are the settings in which the row is supposed to differ from recipe `paper`.
+    """
     scores, words = metrics[output], ["measured", basis(metrics)]
-    tested = {each["name"] for each in scores["recordings"]}
-    if card.settings["protocol"].startswith("real-colon") and tested != set(BENCHMARK_VIDEOS):
-        words.append(f"not the benchmark's {len(BENCHMARK_VIDEOS)} videos but {len(tested)}")
+    if (protocol := card.settings["protocol"]).startswith("real-colon"):
+        if (tested := len(scores["recordings"])) != len(BENCHMARK_VIDEOS):
+            words.append(f"not the benchmark's {len(BENCHMARK_VIDEOS)} videos but {tested}")
+        paper, _ = resolve_settings({"recipe": "paper", "protocol": protocol, **meant})
+        changed = [
+            k for k, v in vars(paper).items() if k != "device" and card.settings.get(k, v) != v
+        ]
+        if "recipe" in changed:
+            words.append(f"recipe {card.settings['recipe']}")
+        elif changed and not card.origin:
+            words.append(f"with other {', '.join(changed)}")
     values = scores["f1"] | {key: scores[key] for key in _TOTALS}
     figures = {key: round(value, 1) for key, value in values.items() if value is not None}
     figures["parameters_m"] = round(card.profile["parameters"] / 1e6, 2)

@@ -1,7 +1,8 @@
 """Spans, and the history of edits that made them."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from colonview.domain.errors import ColonviewError
@@ -70,6 +71,29 @@ class LabelStore:
             new_state = UNDONE if state == DONE else DONE
             self._database.rows("UPDATE edits SET state = ? WHERE id = ?", new_state, edit)
             return summary, changes[label_set]
+
+    def move_frames(self, recording: int, edges: Sequence[int]) -> None:
+        """Frames have come in between, and each old edge is now `edges[old]`. History follows."""
+        database, sets = (
+            self._database,
+            "label_set IN (SELECT id FROM label_sets WHERE recording = ?)",
+        )
+
+        def moved(text: str) -> str:
+            return _dump(replace(s, start=edges[s.start], stop=edges[s.stop]) for s in _load(text))
+
+        spans = database.rows(f"SELECT start, stop, id FROM spans WHERE {sets}", recording)
+        database.for_each(
+            "UPDATE spans SET start = ?, stop = ? WHERE id = ?",
+            [(edges[start], edges[stop], identity) for start, stop, identity in spans],
+        )
+        changes = database.rows(
+            f"SELECT removed, added, rowid FROM changes WHERE {sets}", recording
+        )
+        database.for_each(
+            "UPDATE changes SET removed = ?, added = ? WHERE rowid = ?",
+            [(moved(removed), moved(added), row) for removed, added, row in changes],
+        )
 
     def _blocked(self, label_set: int, summary: str, state: str) -> ColonviewError:
         name = self._database.value(

@@ -28,3 +28,8 @@ class LesionStore:
     def add_boxes(self, recording: int, boxes: Sequence[Box]) -> None:
         rows = [(recording, *box) for box in boxes]
         self._database.for_each("INSERT OR IGNORE INTO boxes VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def move_frames(self, recording: int, frames: Sequence[int]) -> None:
+        query = "DELETE FROM boxes WHERE recording = ? RETURNING frame, lesion, x0, y0, x1, y1"
+        rows = self._database.rows(query, recording)
+        self.add_boxes(recording, [Box(frames[frame], *rest) for frame, *rest in rows])

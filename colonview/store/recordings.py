@@ -33,7 +33,10 @@ class RecordingStore:
                 Part(self._folder / path, digest) for path, digest in json.loads(values["parts"])
             )
             recordings.append(Recording(**values))
-        return recordings
+        kin: dict[str, set[str]] = {}
+        for each in recordings:
+            kin.setdefault(each.patient, set()).update(each.marks)
+        return [replace(each, kin=tuple(sorted(kin[each.patient]))) for each in recordings]
 
     def add(self, recording: Recording, timetable: Timetable, numbers: Frames | None) -> Recording:
         """Store a recording under a new id, with an empty reference label set."""
@@ -64,10 +67,12 @@ class RecordingStore:
             recording.id,
         )
 
-    def set_timetable(self, recording: Recording, timetable: Timetable) -> None:
-        query = "UPDATE frame_tables SET times = ? WHERE recording = ?"
-        self._database.rows(query, _pack(timetable.edges), recording.id)
-        self.update(replace(recording, duration=timetable.duration))
+    def set_frames(self, recording: Recording, timetable: Timetable, numbers: Frames) -> Recording:
+        query = "UPDATE frame_tables SET times = ?, numbers = ? WHERE recording = ?"
+        self._database.rows(query, _pack(timetable.edges), _pack(numbers), recording.id)
+        duration = timetable.duration if timetable.known else None
+        self.update(recording := replace(recording, frame_count=len(numbers), duration=duration))
+        return recording
 
     def facts(self, recording: Recording) -> dict[str, str]:
         """Such as the patient's age and the endoscope's brand."""

@@ -29,16 +29,22 @@ def test_about_five_in_seven_train():
 
 
 def test_one_video_under_two_patients_is_never_on_two_sides():
-    pairs = [("a", "x"), ("b", "y"), ("c", "x"), ("b", "z")]
+    pairs = [("a", "x"), ("b", "y"), ("c", "wx"), ("b", "z")]
     people = same_people(
-        [SimpleNamespace(patient=patient, digest=digest) for patient, digest in pairs]
+        [SimpleNamespace(patient=patient, fingerprints=set(digest)) for patient, digest in pairs]
     )
     assert holdout(people, {}) == {"a": "training", "c": "training", "b": "test"}
 
 
 def recordings(*rows):
     return [
-        SimpleNamespace(name=f"v{n}", digest=f"d{n}", patient=str(patient), centre=centre)
+        SimpleNamespace(
+            name=f"v{n}",
+            benchmark_name=f"v{n}",
+            fingerprints={n},
+            patient=str(patient),
+            centre=centre,
+        )
         for n, (patient, centre) in enumerate(rows)
     ]
 

@@ -8,7 +8,7 @@ from colonview.domain.spans import FrameRange
 from colonview.formats.real_colon_download import find_download
 from colonview.services.editing import Editor
 from colonview.services.exchange import export_file, import_file
-from colonview.services.recordings import set_details
+from colonview.services.recordings import Details, add_recordings, set_details
 from colonview.services.reproduction import Reproduction
 from tests.support.clips import number_on
 from tests.support.real_colon import write_download, write_tables, write_video
@@ -56,7 +56,7 @@ def test_a_partial_download_is_completed_later_and_corrections_stay(workspace, t
     for words in (
         "extracted: 002-001_frames",
         "No pictures yet: 002-001",
-        "left out: 49",
+        "left out: 003-001_49",
         "No frame rate",
     ):
         assert words in notes
@@ -75,7 +75,7 @@ def test_a_partial_download_is_completed_later_and_corrections_stay(workspace, t
 def test_missing_pictures_shift_neither_labels_nor_times(workspace, root):
     for number in range(5, 15):
         (root / "001-001_frames" / f"001-001_{number}.jpg").unlink()
-    assert "lacks 10" in import_file(workspace, root).notes[0]
+    assert "missing: 10 of 001-001" in import_file(workspace, root).notes[0]
     video = workspace.recording("001-001")
     assert spans(workspace, "001-001")[2] == ("caecum", 10, 19)
     assert number_on(workspace.reader(video).read(10)) == 20
@@ -88,6 +88,7 @@ def test_missing_pictures_shift_neither_labels_nor_times(workspace, root):
         ("RC_annotation/001-012.csv", "_30.jpg,ascending", "_30.jpg,liver", "row 32: 'liver'"),
         ("RC_annotation/001-012.csv", "_30.jpg", "_29.jpg", "listed twice"),
         ("RC_annotation/001-012.csv", "001-012_30", "001-002_30", "one video"),
+        ("RC_annotation/001-012.csv", "001-012_", "001-002_", "pictures of 001-002"),
         ("RC_annotation/001-012.csv", "GT", "what", "no header"),
         ("video_info.csv", ",25,", ",fast,", "not a frame rate"),
     ],
@@ -138,3 +139,51 @@ def test_the_real_tables_are_read_whole(tmp_path):
     assert (len(download.details), len(lesions)) == (60, 132)
     assert {float(download.rate_of(name)) for name in download.details} == {25, 29.97, 60}
     assert len({each["site"] for each in lesions}) == 8
+
+
+def test_a_half_extracted_video_grows_with_its_labels_boxes_and_history_in_place(
+    workspace, root, tmp_path
+):
+    late = [p for n in (*range(5, 12), 23, *range(40, 50)) for p in root.glob(f"*/001-001_{n}.*")]
+    aside = [path.rename(tmp_path / path.name) for path in late]
+    import_file(workspace, root)
+    video = workspace.recording("001-001")
+    editor = Editor(workspace, video)
+    editor.label("ileum", FrameRange(22, 25))  # Pictures 30 to 32.
+    editor.remove_span(workspace.spans(video, "findings")[-1])
+    for path, place in zip(aside, late, strict=True):
+        path.rename(place)
+
+    assert import_file(workspace, root).notes == [
+        "Labels that differ from the CSV's were kept: 001-001."
+    ]
+    video = workspace.recording("001-001")
+    assert (video.frame_count, video.duration, number_on(workspace.reader(video).read(45))) == (
+        50,
+        2e9,
+        45,
+    )
+    assert [span[1:] for span in spans(workspace, "001-001")] == [
+        (0, 9),
+        (10, 19),
+        (20, 29),
+        (30, 32),
+        (33, 39),
+        (40, 49),
+    ]
+    assert spans(workspace, "001-001", "findings") == [("001-001_1", 20, 24), ("001-001_2", 22, 22)]
+    assert spans(workspace, "001-001", "read") == [("read", 0, 49)]
+    assert [len(workspace.lesions.boxes(video.id, n)) for n in (15, 22, 23)] == [0, 2, 1]
+    assert import_file(workspace, root).rows == 0
+    for _ in range(3):
+        Editor(workspace, video).undo()
+    assert spans(workspace, "001-001")[-1] == ("ascending", 30, 39)
+
+
+def test_frames_that_were_added_and_labelled_before_are_adopted(workspace, root):
+    (video,) = add_recordings(workspace, [root / "001-001_frames"], Details()).added
+    Editor(workspace, video).label("ileum", FrameRange(0, 5))
+    import_file(workspace, root)
+    adopted = workspace.recording("001-001")
+    assert (adopted.id, adopted.centre, adopted.duration) == (video.id, "001", 2e9)
+    assert spans(workspace, "001-001")[:2] == [("ileum", 0, 4), ("outside", 5, 9)]

@@ -96,7 +96,8 @@ def test_cross_validation_is_started_and_its_table_saved_from_the_window(
     save_settings(cached.workspace, cached.settings | {"steps": 2})
     user = User(qtbot, cached.workspace.folder)
     user.window.commands["train"].trigger()
-    QTest.keyClicks(user.dialog().choices["protocol"], "cc")
+    for _ in range(2):
+        QTest.keyClick(user.dialog().choices["protocol"], Qt.Key.Key_Down)
     user.submit()
     user.window.commands["tables"].trigger()
     user.settle()

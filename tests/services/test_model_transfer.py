@@ -16,6 +16,7 @@ from colonview.services.recordings import Details, add_recordings
 from colonview.services.workspace import Workspace
 from colonview_training.networks.layout import Layout
 from colonview_training.segmenter import Segmenter
+from tests.support.real_colon import write_video
 from tests.support.shared import shared
 
 CPU = torch.device("cpu")
@@ -54,7 +55,8 @@ def test_another_centre_gets_the_same_predictions_and_learns_no_names(
         assert ours.choices.tolist() == others.choices.tolist()
         Editor(moved, theirs).start_segment("caecum", 0)
         Jobs(moved).wait(start_training(moved, {"steps": 2}, name="local"))
-        assert find_model(moved, "local").parent == "ours"
+        # One patient cannot show that the new model is better.
+        assert (find_model(moved, "local").parent, current_model(moved).name) == ("ours", "ours")
 
 
 def test_a_model_that_comes_back_still_knows_what_it_was_trained_on(workspace, file):
@@ -108,7 +110,7 @@ def test_the_authors_checkpoint_gives_the_authors_logits(workspace, inline_jobs,
         "torchvision/resnet50.imagenet1k_v1",
         5,
     )
-    assert len(card.folds[0].patients["training"]) == 60
+    assert len(card.folds[0].recordings["training"]) == 60
 
 
 def test_the_authors_folds_are_one_model_that_knows_each_ones_test_videos(
@@ -119,7 +121,11 @@ def test_the_authors_folds_are_one_model_that_knows_each_ones_test_videos(
         shutil.copy(shared("data/colontcn-checkpoint/five-blocks.pth"), folder / f"fold{fold}.pth")
     card = imported(workspace, folder)
     assert (card.name, card.settings["protocol"]) == ("colontcn_4fold", "real-colon-4")
-    assert [fold.patients["test"][0] for fold in card.folds] == ["004-001", "003-001"]
+    assert [fold.recordings["test"][0] for fold in card.folds] == ["004-001", "003-001"]
+    export_model(workspace, card.name, tmp_path / "passed-on.cvmodel")
+    write_video(tmp_path, "001-002", 3, ["frames"])
+    (video,) = add_recordings(workspace, [tmp_path / "001-002_frames"], Details(name="x")).added
+    assert imported(workspace, tmp_path / "passed-on.cvmodel").side_of(video) == "training"
 
 
 def test_a_checkpoint_can_neither_run_code_nor_be_another_network(workspace, inline_jobs, tmp_path):

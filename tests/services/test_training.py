@@ -1,21 +1,29 @@
 """Whole jobs: retraining, cross-validation, recipes and the coarse pass."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
 from colonview.jobs.settings import Settings
 from colonview.media.synthetic.procedure import plan_procedure
 from colonview.services.exchange import import_file
 from colonview.services.jobs import Jobs
-from colonview.services.learning import start_evaluation, start_prediction, start_training
+from colonview.services.learning import (
+    plan_training,
+    start_evaluation,
+    start_prediction,
+    start_training,
+)
 from colonview.services.models import current_model
+from colonview.services.protocols import patient_sides
 from colonview.services.recipes import MODELS, resolve_settings
-from colonview.services.recordings import set_details
+from colonview.services.recordings import remove_recording, set_details
 from colonview.services.reproduction import Reproduction
 from colonview.services.results import paper_tables
 from colonview_training.encoder import Encoder
@@ -57,9 +65,9 @@ def test_retrain_builds_on_the_current_model_and_replaces_it_only_if_no_worse(ca
 
 
 def test_a_model_never_starts_from_one_that_saw_its_held_out_patients(cached):
-    first, _ = cached.train(steps=2)
-    (tested,), trained = first.folds[0].patients["test"], first.folds[0].patients["training"][-1]
-    set_details(cached.workspace, cached.workspace.recording(trained), trained, tested, "")
+    cached.train(steps=2)
+    cached.workspace.database.rows("DELETE FROM settings WHERE key = 'patient_sides'")
+    remove_recording(cached.workspace, cached.workspace.recording("p1"))  # So p2 now tests.
     second, notes = cached.train(steps=2)
     assert (second.parent, second.metrics["held_out"]) == ("", True)
     assert "has seen patients now held out" in notes
@@ -213,3 +221,66 @@ def test_a_table_is_reproduced_beside_the_published_figures_and_nothing_is_run_t
         "ColonTCN",
         62.7,
     )
+
+
+def test_models_are_taken_in_oldest_first_whichever_job_is_watched(cached, monkeypatch):
+    with monkeypatch.context() as unwatched:
+        unwatched.setattr(Jobs, "_collect", lambda *_: None)
+        for protocol in ("holdout", "by-centre"):
+            job = start_training(
+                cached.workspace, cached.settings | {"protocol": protocol, "steps": 1}
+            )
+    Jobs(cached.workspace).wait(job)
+    assert current_model(cached.workspace).settings["protocol"] == "holdout"
+
+
+def test_sides_outlast_a_renaming_and_a_patient_is_known_by_any_of_their_recordings(cached):
+    workspace, (card, _) = cached.workspace, cached.train(steps=1)
+    before = patient_sides(workspace)
+    for each in workspace.recordings.all():
+        set_details(workspace, each, each.name, f"{9 - each.id}", "")
+    assert [*patient_sides(workspace).values()] == [*before.values()]
+    assert (before["p0"], before["p1"]) == ("training", "test")
+    for name in ("p0", "p1"):
+        set_details(workspace, workspace.recording(name), name, "one person", "")
+    assert card.side_of(workspace.recording("p1")) == "training"
+
+
+def test_a_test_patient_who_has_to_stand_in_for_training_is_a_test_patient_again(cached):
+    workspace = cached.workspace
+    plan_training(workspace, {})
+    workspace.database.rows("DELETE FROM spans WHERE label_set != 2")
+    assert plan_training(workspace, {}).spec.splits == [{"p1": "training"}]
+    assert patient_sides(workspace)["p1"] == "test"
+
+
+def test_another_network_keeps_the_current_encoder(cached):
+    cached.train(steps=1)
+    settings = plan_training(cached.workspace, {"model": "tcn"}).spec.settings
+    assert (settings.encoder, settings.picture_size, settings.residual) == (
+        cached.settings["encoder"],
+        64,
+        False,
+    )
+
+
+def test_a_model_that_cannot_run_is_not_replaced_unasked(cached, random_weights, tmp_path):
+    first, _ = cached.train(
+        steps=1, encoder=shutil.copy(random_weights, tmp_path / "w.safetensors")
+    )
+    (tmp_path / "w.safetensors").unlink()
+    cached.workspace.models.folder_of(first.id).joinpath("model.json").write_text(
+        json.dumps(replace(first, encoder=first.encoder | {"weights": "other"}).to_document())
+    )
+    _, notes = cached.train(steps=1)
+    assert (current_model(cached.workspace).id, "could not be compared" in notes) == (
+        first.id,
+        True,
+    )
+
+
+def test_a_stopped_job_cannot_be_resumed_under_a_name_that_has_since_been_used(cached):
+    stopped = start_training(cached.workspace, {"encoder": "no-such-encoder"}, name="mine")
+    cached.train("mine", steps=1)
+    with pytest.raises(ColonviewError, match="since been called 'mine'"):
+        Jobs(cached.workspace).resume(stopped)

@@ -34,7 +34,7 @@ class CachedProject:
             kind="colonoscopy",
             patient=patient or name,
             centre=centre,
-            parts=(Part(self.workspace.folder / f"{name}.mp4", name),),
+            parts=(Part(self.workspace.folder / f"{name}.mp4", name.encode().hex()),),
             frame_count=len(targets),
             width=64,
             height=64,

@@ -96,10 +96,9 @@ def _from_checkpoints(job: JobFolder, paths: Sequence[Path]) -> Segmenter:
         encoder=AUTHORS_ENCODER,
         folds=[
             Fold(
-                patients={side: [name for name in split if split[name] == side] for side in SIDES},
+                patients={side: [] for side in SIDES},
                 recordings={
-                    side: [r.digest for r in spec.recordings if split.get(r.name) == side]
-                    for side in SIDES
+                    side: [name for name in split if split[name] == side] for side in SIDES
                 },
                 costs=costs,
             )

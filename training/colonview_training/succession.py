@@ -90,4 +90,5 @@ def compare(bench: Workbench, current: Segmenter, scored: Sequence[Scored]) -> C
         side=VALIDATION if fair else TRAINING,
         score=ours_score,
         rival_score=their_score,
+        fair=bool(fair) or any(card.side_of(each) == TRAINING for each in recordings),
     )

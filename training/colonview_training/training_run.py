@@ -165,7 +165,10 @@ class TrainingRun:
         ]
         costs *= best_strength(cases, costs, causal=settings.causal)
         patients = {side: {each.patient for each in _on(split, side)} for side in SIDES}
-        digests = {side: {each.digest for each in _on(split, side)} for side in SIDES}
+        digests = {
+            side: {mark for each in _on(split, side) for mark in each.fingerprints}
+            for side in SIDES
+        }
         if self._parent:
             for side in (TRAINING, VALIDATION):
                 patients[side].update(self._parent.fold.patients[side])

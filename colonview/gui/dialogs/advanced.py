@@ -35,7 +35,12 @@ class AdvancedDialog(FormDialog):
         area = QScrollArea(widgetResizable=True)
         area.setWidget(holder(form))
         area.setMinimumSize(form.sizeHint().width() + 24, 460)
-        self.form.addRow(text("Retrain uses these. An empty field follows the recipe."))
+        self.form.addRow(
+            text(
+                "Retrain uses these. An empty field follows the recipe; "
+                "for the encoder and network, the current model."
+            )
+        )
         self.form.addRow(area)
         self._bases = {k: cast(QComboBox, self.entries[k]) for k in ("model", "recipe", "protocol")}
         for box in self._bases.values():

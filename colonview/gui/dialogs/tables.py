@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QWidget
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.scheme import KINDS
 from colonview.gui.dialogs.transfer import TABLES
 from colonview.gui.models.tables import Listing
 from colonview.gui.open_project import OpenProject
@@ -14,6 +15,14 @@ from colonview.services.recordings import Progress
 from colonview.services.reproduction import Reproduction, table_titles
 from colonview.services.results import Sheet, paper_tables, results_sheet
 from colonview.services.workspace import Workspace
+
+_HEADINGS = {
+    "parameters_m": "Params, M",
+    "gmacs": "GMACs",
+    "wf1": "wF1",
+    "wjacc": "wJacc",
+    "wmape": "WMAPE",
+}
 
 
 class TablesDialog(QDialog):
@@ -57,10 +66,14 @@ class TablesDialog(QDialog):
     def _show(self, sheet: Sheet) -> None:
         if not self._closed:
             self._sheet = sheet
-            self.table.show_headings(sheet.columns)
+            self.table.show_headings([self._heading(key) for key in sheet.columns])
             self.table.show_rows(sheet.texts())
             self.notes.setText(" ".join(sheet.notes))
             self.save.setEnabled(bool(sheet.rows))
+
+    def _heading(self, key: str) -> str:
+        label = self._project.workspace.scheme(KINDS[0]).find(key)
+        return (label.short or label.title) if label else _HEADINGS.get(key, key.capitalize())
 
     def _start(self) -> None:
         number = self.which.currentData()

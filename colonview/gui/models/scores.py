@@ -52,13 +52,13 @@ class Scores(QWidget):
         self.recordings.setCursor(Qt.CursorShape.PointingHandCursor)
         self.recordings.cellClicked.connect(lambda n: self.recording_chosen.emit(self._names[n]))
         layout = row(
-            column(row(self.basis, self.output), tiles, self.order, STRETCH),
+            column(self.basis, tiles, self.order, row(self.output, STRETCH), STRETCH),
             column(text("F1 of each segment", "heading"), self.classes, STRETCH),
             column(text("Labels (rows) against predictions, %", "heading"), self.confusion),
             column(text("Each recording; click to open", "heading"), self.recordings),
             spacing=14,
         )
-        for place, share in enumerate((5, 4, 9, 7)):
+        for place, share in enumerate((5, 5, 9, 7)):
             layout.setStretch(place, share)
         self.setLayout(layout)
 

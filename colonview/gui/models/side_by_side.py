@@ -33,6 +33,9 @@ class SideBySide(QWidget):
         totals = [
             {"Scored on": basis(p), **figures(p), **class_figures(p)} if p else {} for p in parts
         ]
+        for run, column in zip(runs, totals, strict=True):
+            if run.card and column:
+                column["Scored on"] += ", decoded" if run.card.settings["decode"] else ", raw"
         alone = [{r["name"]: percent(r["wf1"]) for r in p.get("recordings", ())} for p in parts]
         _fill(self.totals, "Score", runs, totals)
         self._names = _fill(self.recordings, "wF1 of each recording", runs, alone)

@@ -29,7 +29,7 @@ class Listing(Grid):
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
         self.verticalHeader().hide()
         self.horizontalHeader().setDefaultAlignment(LEFT)
-        self.horizontalHeader().setStretchLastSection(True)
+        self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
 
     def show_headings(self, headings: Sequence[str]) -> None:
         self.setColumnCount(0)
@@ -41,9 +41,11 @@ class Listing(Grid):
         for number, cells in enumerate(rows):
             for column, cell in enumerate(cells):
                 self.setItem(number, column, QTableWidgetItem(cell))
-        for column in range(self.columnCount() - 1):
+        self.horizontalHeader().setStretchLastSection(False)
+        for column in range(self.columnCount()):
             self.resizeColumnToContents(column)
-            self.setColumnWidth(column, min(300, self.columnWidth(column) + 10))
+            self.setColumnWidth(column, min(300, self.columnWidth(column) + 6))
+        self.horizontalHeader().setStretchLastSection(True)
 
 
 class ConfusionMatrix(Grid):

@@ -174,7 +174,10 @@ class Review(QObject):
         loaded = {
             each: found.showing(self.output or found.output)
             for each in (name, *self.stacked)
-            if each and recording and (found := workspace.predictions.load(each, recording.id))
+            if each
+            and recording
+            and (found := workspace.predictions.load(each, recording.id))
+            and found.frame_count == recording.frame_count
         }
         self.prediction = loaded.pop(name or "", None)
         self.others_predicted = loaded
@@ -186,7 +189,7 @@ class Review(QObject):
     def _follow_project(self) -> None:
         recordings = self.project.recordings
         same = [each for each in recordings if self.recording and each.id == self.recording.id]
-        if same and self.recording and same[0].parts != self.recording.parts:
+        if same and self.recording and _footage(same[0]) != _footage(self.recording):
             self.open(same[0])
         elif same:
             self.recording = same[0]
@@ -208,3 +211,7 @@ class Review(QObject):
             near = picked in self.segments.at(here).frames
         if picked is not None and not near:
             self.pick(None)
+
+
+def _footage(recording: Recording) -> tuple[object, ...]:
+    return recording.parts, recording.frame_count, recording.duration
