@@ -18,6 +18,8 @@ STRENGTHS = (1, 2, 4, 0.5, 8, 16, 32, 0.25, 0.1)
 _UNSEEN = 0.05
 """The count given to a change that no label shows, so that any order stays possible."""
 _LEAST_PROBABILITY = 1e-4
+_EDIT_WORTH = 0.03
+"""In points of wF1. Going by the edit score alone would give away all the wF1 gained."""
 
 
 def transition_costs(labels: Iterable[Classes], classes: int) -> Costs:
@@ -38,7 +40,7 @@ def decode(probabilities: Probabilities, costs: Costs, *, causal: bool = False) 
 def best_strength(
     cases: Sequence[tuple[Probabilities, Classes]], costs: Costs, *, causal: bool = False
 ) -> float:
-    """The factor on the costs that gives the best edit score without lowering wF1."""
+    """The factor on the costs that does most for wF1 and the edit score, without lowering wF1."""
     if not cases:
         return STRENGTHS[0]
     size, scaled = len(costs), np.multiply.outer(STRENGTHS, costs)
@@ -49,7 +51,10 @@ def best_strength(
         known = truth != NO_CLASS
         edits.append([edit_score(truth[known], path[known]) for path in paths[:-1]])
     *scores, raw = map(weighted_f1, confusions)
-    merits = [(min(f1, raw), edit, f1) for f1, edit in zip(scores, np.mean(edits, 0), strict=True)]
+    merits = [
+        (min(f1, raw), f1 + _EDIT_WORTH * edit)
+        for f1, edit in zip(scores, np.mean(edits, 0), strict=True)
+    ]
     return STRENGTHS[merits.index(max(merits))]
 
 

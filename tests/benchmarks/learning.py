@@ -3,7 +3,6 @@
 import csv
 import re
 import tempfile
-import time
 from pathlib import Path
 
 import measuring
@@ -43,7 +42,7 @@ def cas_colon():
 
 
 def real_colon(scheme):
-    """Four whole procedures traced from the paper's Figure 5, each at seven uneven paces."""
+    """Four whole procedures traced from the paper's Figure 5, each at seven uneven, brisk paces."""
     with (SHARED / "data/real-colon/traced_timelines.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["source"] == "ground_truth"]
     random = np.random.default_rng(0)
@@ -53,7 +52,7 @@ def real_colon(scheme):
         widths = np.array([int(row["end_px"]) - int(row["start_px"]) + 1 for row in spans])
         widths = widths * random.lognormal(0, 0.5, len(widths))
         yield np.repeat(
-            names, np.ceil(widths / widths.sum() * random.uniform(3500, 9000)).astype(int)
+            names, np.ceil(widths / widths.sum() * random.uniform(1000, 2000)).astype(int)
         )
 
 
@@ -64,8 +63,7 @@ def measure(name, timelines):
         for number, targets in enumerate(timelines(workspace.scheme("colonoscopy"))):
             project.add(f"{number}", targets, synthetic_features(targets, 512, number))
         for contender, settings in CONTENDERS.items():
-            start = time.perf_counter()
-            card, _ = project.train(**settings, warm_start=False, steps=300)
+            card, _ = project.train(**settings, warm_start=False, steps=300, batch=1)
             key = f"synthetic_{name}_{contender}"
             for output in ("raw", "decoded"):
                 scores = card.metrics[output]
@@ -74,7 +72,6 @@ def measure(name, timelines):
                     "edit": round(scores["edit"], 1),
                     "segments": round(scores["predicted_segments"] / len(scores["recordings"])),
                 }
-            figures[f"{key}_s"] = round(time.perf_counter() - start)
     return figures
 
 

@@ -14,6 +14,11 @@ from colonview_training.networks.layout import Layout, Taps
 _WIDEST_BLOCK = 512
 
 
+def _copies(inputs: int, outputs: int) -> Tensor:
+    """Weights that hand each input on to one or more outputs."""
+    return torch.eye(inputs)[torch.arange(outputs) % inputs]
+
+
 class FeatureReduction(nn.Linear):
     """A 1x1 convolution and ReLU. Standardising folds into its weights, and so is free."""
 
@@ -31,9 +36,9 @@ class DilatedConvolution(nn.Module):
         plain = nn.Conv1d(inputs, outputs, settings.kernel)
         assert plain.bias is not None
         self.taps = Taps.of(settings.kernel, dilation, settings.causal)
-        if not settings.residual and inputs == outputs:
+        if not settings.residual and inputs <= outputs:
             # Under torch's first weights, nothing of the input is left after a dozen layers.
-            plain.weight.data.mul_(0.5)[..., self.taps.offsets.index(0)].diagonal().add_(1)
+            plain.weight.data.mul_(0.5)[..., self.taps.offsets.index(0)] += _copies(inputs, outputs)
         self.weight_v = plain.weight
         self.weight_g = nn.Parameter(plain.weight.detach().norm(dim=(1, 2), keepdim=True))
         self.bias = plain.bias
@@ -73,6 +78,8 @@ class Stage(nn.Module):
             for level in range(len(widths) - 1)
         )
         self.classifier = nn.Linear(widths[-1], classes)
+        if not settings.residual and widths[0] == classes:  # A refinement starts by agreeing.
+            self.classifier.weight.data += _copies(classes, widths[-1]).T / 2
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
         for block in self.blocks:
