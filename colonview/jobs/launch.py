@@ -10,7 +10,7 @@ from colonview.jobs.folder import QUEUED, JobFolder
 _DETACHED_ON_WINDOWS = getattr(subprocess, "DETACHED_PROCESS", 0)
 # By default, torch's threads spin for milliseconds while they wait for each other. That makes a job
 # tens of times slower whenever the window, or anything else, needs one of the cores.
-_BRIEF_SPINNING = {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "0"}
+BRIEF_SPINNING = {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "0"}
 
 
 def launch_locally(job: JobFolder) -> None:
@@ -24,7 +24,7 @@ def launch_locally(job: JobFolder) -> None:
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            env={**_BRIEF_SPINNING, **os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"},
+            env={**BRIEF_SPINNING, **os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"},
             start_new_session=True,
             creationflags=_DETACHED_ON_WINDOWS,
         )

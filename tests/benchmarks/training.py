@@ -1,7 +1,9 @@
 """The speed of training and encoding, and training's memory."""
 
-import encoding_speed
 import measuring
+
+# isort: split
+import encoding_speed
 import step_speed
 import torch
 import training_memory
