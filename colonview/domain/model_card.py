@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document, Upgrade, read_json, upgraded, write_json
 from colonview.domain.recording import Recording
 
@@ -99,7 +100,12 @@ class ModelCard:
 
     @classmethod
     def load(cls, folder: Path) -> "ModelCard":
-        values = upgraded(read_json(folder / CARD_FILE), UPGRADES, f"The model in {folder}")
-        values["folds"] = [Fold(**each) for each in values["folds"]]
-        values["comparison"] = values["comparison"] and Comparison(**values["comparison"])
-        return cls(**values)
+        try:
+            values = upgraded(read_json(folder / CARD_FILE), UPGRADES, f"The model in {folder}")
+            values["folds"] = [Fold(**each) for each in values["folds"]]
+            values["comparison"] = values["comparison"] and Comparison(**values["comparison"])
+            return cls(**values)
+        except (KeyError, TypeError, ValueError) as error:
+            raise ColonviewError(
+                f"{folder / CARD_FILE} is damaged; restore it, or move its folder away."
+            ) from error

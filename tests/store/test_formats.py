@@ -54,6 +54,13 @@ def test_a_newer_model_is_refused(tmp_path):
         model_card.ModelCard.load(tmp_path)
 
 
+@pytest.mark.parametrize("content", ["", "[1]", "{}", '{"version": 1, "folds": [{}]}'])
+def test_a_damaged_model_is_named(tmp_path, content):
+    (tmp_path / "model.json").write_text(content)
+    with pytest.raises(ColonviewError, match=r"model\.json is damaged"):
+        model_card.ModelCard.load(tmp_path)
+
+
 def test_a_failed_write_leaves_the_old_file_and_no_scraps(tmp_path):
     path = tmp_path / "file"
     path.write_text("old")

@@ -49,13 +49,17 @@ class Runs:
         narrow = pixels[:, 0] == pixels[:, 1]
         hidden = narrow & (np.diff(pixels[:, 0], prepend=-1) == 0) & np.roll(narrow, 1)
         order = np.concatenate([np.flatnonzero(~narrow), np.flatnonzero(narrow & ~hidden)])
-        for number, (start, stop) in zip(
-            visible[order].tolist(), pixels[order].tolist(), strict=True
+        # Findings can overlap, so a title keeps to the part that no later run covers.
+        uncovered = pixels[:, 1].copy()
+        uncovered[~narrow] = np.minimum(uncovered[~narrow], [*pixels[~narrow, 0], area.right()][1:])
+        for number, (start, stop), clear in zip(
+            visible[order].tolist(), pixels[order].tolist(), uncovered[order].tolist(), strict=True
         ):
             fill, names = self.styles[number]
             seam = int(titles and stop - start > 4)
             box = QRectF(start, area.top(), max(1, stop - start - seam), area.height())
             painter.fillRect(box, fill)
+            box.setRight(clear - seam)
             if titles and box.width() > _NARROWEST_TITLE:
                 for words in names:
                     if painter.fontMetrics().horizontalAdvance(words) <= box.width() - 4:
