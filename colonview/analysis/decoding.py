@@ -10,11 +10,13 @@ from colonview.analysis.segment_scores import confusion_matrix, weighted_f1
 from colonview.domain.segments import NO_CLASS, Classes
 
 Costs = NDArray[np.float64]
-"""In nats, for a change from each class (rows) to each other (columns)."""
+"""In nats, for a sample of each class (columns) that follows one of each class (rows)."""
 Probabilities = NDArray[np.float32]
 
 # Neighbouring samples err together, so their evidence counts for less than its sum.
-STRENGTHS = (1, 2, 4, 0.5, 8, 16, 32, 0.25, 0.1)
+_STRENGTHS = (1, 2, 4, 0.5, 8, 16, 32, 0.25, 0.1)
+# Class weights make a network too ready to name a rare class; a share of its rarity offsets that.
+_SHARES = (0, 0.5, 1)
 _UNSEEN = 0.05
 """The count given to a change that no label shows, so that any order stays possible."""
 _LEAST_PROBABILITY = 1e-4
@@ -37,17 +39,25 @@ def decode(probabilities: Probabilities, costs: Costs, *, causal: bool = False) 
     return np.asarray(_paths(probabilities, costs[None], causal)[0])
 
 
-def best_strength(
-    cases: Sequence[tuple[Probabilities, Classes]], costs: Costs, *, causal: bool = False
-) -> float:
-    """The factor on the costs that does most for wF1 and the edit score, without lowering wF1."""
+def fitted_costs(
+    labels: Sequence[Classes],
+    cases: Sequence[tuple[Probabilities, Classes]],
+    classes: int,
+    *,
+    causal: bool = False,
+) -> Costs:
+    """Costs from `labels`, scaled to do most for the cases' wF1 and edit score.
+
+    A scaling that lowers their wF1 loses to any that does not.
+    """
+    changes, rarity = transition_costs(labels, classes), _rarity(labels, classes)
     if not cases:
-        return STRENGTHS[0]
-    size, scaled = len(costs), np.multiply.outer(STRENGTHS, costs)
-    confusions, edits = np.zeros((len(STRENGTHS) + 1, size, size), np.int64), []
+        return changes
+    scaled = np.array([s * changes + share * rarity for share in _SHARES for s in _STRENGTHS])
+    confusions, edits = np.zeros((len(scaled) + 1, classes, classes), np.int64), []
     for chances, truth in cases:
         paths = [*_paths(chances, scaled, causal), chances.argmax(1).astype(np.int16)]
-        confusions += [confusion_matrix(truth, path, size) for path in paths]
+        confusions += [confusion_matrix(truth, path, classes) for path in paths]
         known = truth != NO_CLASS
         edits.append([edit_score(truth[known], path[known]) for path in paths[:-1]])
     *scores, raw = map(weighted_f1, confusions)
@@ -55,7 +65,14 @@ def best_strength(
         (min(f1, raw), f1 + _EDIT_WORTH * edit)
         for f1, edit in zip(scores, np.mean(edits, 0), strict=True)
     ]
-    return STRENGTHS[merits.index(max(merits))]
+    return np.asarray(scaled[merits.index(max(merits))])
+
+
+def _rarity(labels: Sequence[Classes], classes: int) -> NDArray[np.float64]:
+    """How much more surprising a sample of each class is than one of the commonest."""
+    known = np.concatenate(labels)
+    counts = np.bincount(known[known != NO_CLASS], minlength=classes) + 1
+    return np.asarray(np.log(counts.max() / counts))
 
 
 def _paths(probabilities: Probabilities, costs: Costs, causal: bool) -> Classes:

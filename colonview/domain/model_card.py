@@ -24,7 +24,7 @@ class Fold:
     recordings: dict[str, list[str]]
     """Marks of each side's recordings, which outlast a renaming: see `Recording.marks`."""
     costs: list[list[float]]
-    """What decoding charges for a change from each class to each other."""
+    """What decoding charges for a step from each class to each, itself included."""
 
     def side_of(self, recording: Recording) -> str:
         """`TEST` for any recording whose pictures and patient had no part in the network."""

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from colonview.analysis.decoding import best_strength, decode, transition_costs
+from colonview.analysis.decoding import decode, fitted_costs, transition_costs
 
 ORDER = np.repeat([0, 1, 2], 100).astype(np.int16)
 COSTS = transition_costs([ORDER] * 5, 3)
@@ -19,7 +19,7 @@ def leaning(path, sureness=0.8):
 def test_the_path_is_the_cheapest_of_all(seed, length):
     random = np.random.default_rng(seed)
     chances = (0.01 + 0.97 * random.dirichlet([1] * 3, length)).astype(np.float32)
-    costs = 2 * random.random((3, 3)) * (1 - np.eye(3))
+    costs = 2 * random.random((3, 3))
 
     def price(path):
         path = np.array(path)
@@ -49,6 +49,15 @@ def test_causal_decoding_never_looks_ahead(seed, cut):
 def test_the_strength_rises_for_long_flickers_and_falls_for_true_short_segments():
     shown = ORDER.copy()
     shown[40:60] = 1
-    assert best_strength([(leaning(shown), ORDER)], COSTS) > 1
+    assert fitted_costs([ORDER] * 5, [(leaning(shown), ORDER)], 3)[0, 1] > COSTS[0, 1]
     shown[44:60] = 0
-    assert best_strength([(leaning(shown), shown)], COSTS) < 1
+    assert fitted_costs([ORDER] * 5, [(leaning(shown), shown)], 3)[0, 1] < COSTS[0, 1]
+
+
+def test_a_rare_class_that_the_network_names_too_readily_is_trimmed():
+    truth = np.repeat([0, 1, 2], [140, 20, 140]).astype(np.int16)
+    chances = leaning(truth, 0.95)
+    chances[110:140] = 0.4, 0.55, 0.05
+    unchecked, checked = (fitted_costs([truth], cases, 3) for cases in ([], [(chances, truth)]))
+    assert (decode(chances, unchecked) == 1).sum() == 50
+    assert decode(chances, checked).tolist() == truth.tolist()

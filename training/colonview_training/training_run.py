@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import torch
 
-from colonview.analysis.decoding import best_strength, transition_costs
+from colonview.analysis.decoding import fitted_costs
 from colonview.analysis.evaluation import Scored, training_outcome
 from colonview.analysis.segment_scores import pooled_scores
 from colonview.domain.files import Document
@@ -158,12 +158,12 @@ class TrainingRun:
         ).run()
         self._steps.pause()
         self._curves += [point | {"fold": number + 1} for point in curves]
-        costs = transition_costs((each.sampled_targets for each in training), classes)
+        labels = [each.sampled_targets for each in training]
         cases = [
             (probabilities(network, each.sampled_features), each.sampled_targets)
             for each in validation[:MOST_CHECKED]
         ]
-        costs *= best_strength(cases, costs, causal=settings.causal)
+        costs = fitted_costs(labels, cases, classes, causal=settings.causal)
         patients = {side: {each.patient for each in _on(split, side)} for side in SIDES}
         digests = {
             side: {mark for each in _on(split, side) for mark in each.fingerprints}
