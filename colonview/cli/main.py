@@ -8,7 +8,12 @@ from colonview.cli import labels, learning, models, projects
 from colonview.cli.console import say
 from colonview.domain.errors import ColonviewError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 for module in (projects, labels, learning, models):
     app.add_typer(module.commands)
 
