@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
 from colonview.domain.spans import FrameRange, check_frame
-from colonview.jobs.folder import FINISHED
+from colonview.jobs.status import FINISHED, SITES, Site
 from colonview.media.source import Reader
 from colonview.services import learning
 from colonview.services.backups import open_checked
@@ -137,18 +137,34 @@ class Project:
         return report(self._workspace, self._workspace.recording(recording))
 
     def train(
-        self, *, name: str | None = None, settings: Mapping[str, object] | None = None
+        self,
+        *,
+        name: str | None = None,
+        settings: Mapping[str, object] | None = None,
+        on: Site = "local",
     ) -> Job:
-        self._jobs.collect()
-        return Job(self._jobs, learning.start_training(self._workspace, settings, name=name))
+        with self._starting(on) as workspace:
+            return Job(self._jobs, learning.start_training(workspace, settings, name=name))
 
-    def predict(self, recordings: Sequence[str] = (), *, model: str | None = None) -> Job:
-        self._jobs.collect()
-        return Job(self._jobs, learning.start_prediction(self._workspace, model, recordings))
+    def predict(
+        self, recordings: Sequence[str] = (), *, model: str | None = None, on: Site = "local"
+    ) -> Job:
+        with self._starting(on) as workspace:
+            return Job(self._jobs, learning.start_prediction(workspace, model, recordings))
 
-    def evaluate(self, recordings: Sequence[str] = (), *, model: str | None = None) -> Job:
+    def evaluate(
+        self, recordings: Sequence[str] = (), *, model: str | None = None, on: Site = "local"
+    ) -> Job:
+        with self._starting(on) as workspace:
+            return Job(self._jobs, learning.start_evaluation(workspace, model, recordings))
+
+    def _starting(self, on: Site) -> Workspace:
+        if on not in SITES:
+            raise ColonviewError(f"Jobs run on {' or '.join(SITES)}, not on '{on}'.")
         self._jobs.collect()
-        return Job(self._jobs, learning.start_evaluation(self._workspace, model, recordings))
+        workspace = Workspace.open(self._workspace.folder)
+        workspace.jobs_on = on
+        return workspace
 
     def _editor(self, recording: str) -> Editor:
         return Editor(self._workspace, self._workspace.recording(recording))

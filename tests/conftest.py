@@ -9,12 +9,20 @@ from colonview.services.jobs import Jobs
 from colonview.services.recordings import Details, add_recordings
 from colonview.services.workspace import Workspace
 
-os.environ.setdefault("GOMP_SPINCOUNT", "2000")  # As in a worker; see colonview/jobs/launch.py.
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")  # As in a worker; see colonview/jobs/local.py.
 if "PYTEST_XDIST_WORKER" in os.environ:  # The cores are already shared out between the workers.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def private_settings(monkeypatch, tmp_path_factory):
+    """A queue of its own, so that no test waits for another's job, or for the user's."""
+    folder = tmp_path_factory.mktemp("user")
+    monkeypatch.setenv("COLONVIEW_QUEUE", str(folder))
+    monkeypatch.setattr("colonview.services.cluster.cluster_file", lambda: folder / "slurm.json")
 
 
 @pytest.fixture(scope="session")
@@ -68,7 +76,7 @@ def inline_jobs(monkeypatch, loading_once):
     from tests.support.jobs import run_here
 
     monkeypatch.setattr("colonview_training.encoder.Encoder.load", loading_once)
-    monkeypatch.setattr("colonview.services.jobs.launch_locally", run_here)
+    monkeypatch.setattr("colonview.jobs.local.start_worker", run_here)
 
 
 @pytest.fixture

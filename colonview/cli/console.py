@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 
 from colonview.domain.errors import ColonviewError
+from colonview.jobs.status import LOCAL
 from colonview.services.backups import open_checked
 from colonview.services.jobs import Jobs
 from colonview.services.recordings import Progress
@@ -25,8 +26,9 @@ ReaderOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
 
-def open_workspace(path: Path) -> Workspace:
+def open_workspace(path: Path, on: str = LOCAL) -> Workspace:
     workspace = open_checked(path)
+    workspace.jobs_on = on
     Jobs(workspace).collect()
     return workspace
 

@@ -16,7 +16,7 @@ from colonview.cli.console import (
     say,
 )
 from colonview.cli.following import await_job
-from colonview.cli.learning import Detach
+from colonview.cli.learning import Detach, On
 from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import FrameRange
 from colonview.services.export_formats import FORMATS
@@ -95,12 +95,13 @@ def export(
     rate: Annotated[float | None, Option(help="Rows a second. By default, every frame.")] = None,
     pseudonyms: Annotated[bool, Option("--pseudonyms", help="No names or authors.")] = False,
     features: Annotated[bool, Option(help="For ms-tcn, encode the pictures in a job.")] = True,
+    on: On = "local",
     detach: Detach = False,
 ) -> None:
     """Export labels or a prediction. Spans go to CSV, xlsx or JSON, by the file's suffix."""
     from colonview.services.exporting import Export
 
-    with open_workspace(project) as workspace:
+    with open_workspace(project, on) as workspace:
         whose = reader_named(workspace, reader)
         wanted = Export(
             format_name, recording, prediction, whose, reviewed, rate, pseudonyms, features

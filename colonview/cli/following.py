@@ -4,7 +4,7 @@ from colonview.cli.console import print_table, progress_bar, say
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document
 from colonview.domain.prediction import OUTPUTS
-from colonview.jobs.folder import FINISHED, JobStatus
+from colonview.jobs.status import FINISHED, JobStatus
 from colonview.services.jobs import Jobs
 from colonview.services.score_text import (
     class_figures,

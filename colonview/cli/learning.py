@@ -1,7 +1,7 @@
 """Commands that train, predict and evaluate, and the one that looks after their jobs."""
 
 import shlex
-from typing import Annotated, Literal, get_args
+from typing import Annotated, get_args
 
 import typer
 from typer import Argument, Option
@@ -18,8 +18,8 @@ from colonview.cli.console import (
 from colonview.cli.following import await_job, follow, print_scores
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document
-from colonview.jobs.folder import JobStatus
 from colonview.jobs.settings import Model, Protocol
+from colonview.jobs.status import JobStatus, Site
 from colonview.services import learning
 from colonview.services.jobs import Jobs
 from colonview.services.models import find_model, standing
@@ -28,7 +28,7 @@ from colonview.services.pretraining import start_pretraining
 commands = typer.Typer()
 
 Detach = Annotated[bool, Option("--detach", help="Return as soon as the job has started.")]
-On = Annotated[Literal["local"], Option(help="Where the job runs.")]
+On = Annotated[Site, Option(help="Where the job runs; see the slurm command.")]
 Recordings = Annotated[
     list[str] | None, Argument(metavar="[RECORDING]...", help="By default, all of them.")
 ]
@@ -57,7 +57,7 @@ def train(
 ) -> None:
     """Train on the labels, score on held-out patients, and predict every recording."""
     chosen = {"model": model, "recipe": recipe, "protocol": protocol, "target": target}
-    with open_workspace(project) as workspace:
+    with open_workspace(project, on) as workspace:
         overrides = {key: v for key, v in chosen.items() if v} | parse_assignments(assignments)
         job_id = learning.start_training(workspace, overrides, name=name, kind=kind)
         status = await_job(workspace, job_id, detach)
@@ -78,7 +78,7 @@ def pretrain(
     as_json: JsonOption = False,
 ) -> None:
     """Pretrain an encoder on the unlabelled patients' recordings, by closeness in time."""
-    with open_workspace(project) as workspace:
+    with open_workspace(project, on) as workspace:
         overrides = ({"recipe": recipe} if recipe else {}) | parse_assignments(assignments)
         job_id = start_pretraining(workspace, overrides, name=name, kind=kind)
         status = await_job(workspace, job_id, detach)
@@ -100,7 +100,7 @@ def predict(
     as_json: JsonOption = False,
 ) -> None:
     """Predict recordings. The prediction takes the model's name."""
-    with open_workspace(project) as workspace:
+    with open_workspace(project, on) as workspace:
         job_id = learning.start_prediction(workspace, model, recordings or ())
         status = await_job(workspace, job_id, detach)
     report(status, as_json, {})
@@ -122,7 +122,7 @@ def evaluate(
     """Score a model, or a stored prediction, against the labels."""
     if model and prediction:
         raise ColonviewError("Give either --model or --prediction, not both.")
-    with open_workspace(project) as workspace:
+    with open_workspace(project, on) as workspace:
         if prediction:
             from colonview.services.scoring import score_prediction
 
@@ -141,6 +141,7 @@ def jobs(
     follow_id: Annotated[str | None, Option("--follow", metavar="ID", help="Wait for it.")] = None,
     cancel: Annotated[str | None, Option(metavar="ID", help="Stop it.")] = None,
     resume: Annotated[str | None, Option(metavar="ID", help="Carry on where it stopped.")] = None,
+    on: Annotated[Site | None, Option(help="Where to resume; by default, where it ran.")] = None,
     detach: Detach = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -154,13 +155,24 @@ def jobs(
             book.cancel(cancel)
             book.wait(cancel)
         elif resume:
-            book.resume(resume)
+            book.resume(resume, on)
             await_job(workspace, resume, detach)
         elif follow_id:
             follow(book, follow_id)
         statuses = [book.status(job_id) for job_id in named or book.ids()]
     if as_json:
-        keys = ("id", "kind", "state", "progress", "model", "device", "error", "notes", "metrics")
+        keys = (
+            "id",
+            "kind",
+            "state",
+            "progress",
+            "model",
+            "on",
+            "device",
+            "error",
+            "notes",
+            "metrics",
+        )
         print_json([{key: getattr(status, key) for key in keys} for status in statuses])
     else:
         print_table(

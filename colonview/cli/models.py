@@ -114,7 +114,7 @@ def import_model(
     """Import another centre's model, or the ColonTCN authors' checkpoints."""
     from colonview.services.model_transfer import start_model_import
 
-    with open_workspace(project) as workspace:
+    with open_workspace(project, on) as workspace:
         status = await_job(workspace, start_model_import(workspace, path, name), detach)
         if not status.active:
             card = find_model(workspace, status.model)
@@ -162,7 +162,7 @@ def reproduce(
     as_json: JsonOption = False,
 ) -> None:
     """Reproduce a table of the ColonTCN paper. Trainings already done are not repeated."""
-    with open_workspace(project) as workspace:
+    with open_workspace(project, on) as workspace:
         reproduction = Reproduction(workspace, table, protocol, parse_assignments(assignments))
         _fill_in(reproduction, out, detach, as_json)
 
@@ -181,7 +181,7 @@ def compare_heads(
 ) -> None:
     """Cross-validate the capsule paper's four heads, and lay them out as its Table 2."""
     chosen = {key: v for key, v in {"target": target, "recipe": recipe}.items() if v}
-    with open_workspace(project) as workspace:
+    with open_workspace(project, on) as workspace:
         comparison = HeadComparison(workspace, chosen | parse_assignments(assignments), kind)
         _fill_in(comparison, out, detach, as_json)
 

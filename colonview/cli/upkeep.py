@@ -1,13 +1,22 @@
-"""Commands for a project's safety."""
+"""Commands for a project's safety, and for the set-up that it runs on."""
 
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from colonview.cli.console import ProjectArgument, print_table, say
+from colonview.cli.console import (
+    JsonOption,
+    ProjectArgument,
+    parse_assignments,
+    print_json,
+    print_table,
+    say,
+)
 from colonview.services.backups import backups, restore_backup
+from colonview.services.cluster import checked_cluster, save_cluster, saved_cluster
 
 commands = typer.Typer()
 
@@ -26,3 +35,46 @@ def restore(
         )
     else:
         say(restore_backup(project, backup))
+
+
+@commands.command()
+def doctor(
+    project: Annotated[Path | None, Argument(metavar="[PROJECT]", help="Check it too.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Report versions, devices, encoder weights and a project's health. A problem exits with 1."""
+    from colonview.services.doctor import PROBLEM, examine
+
+    checks = examine(project)
+    if as_json:
+        print_json([asdict(each) for each in checks])
+    else:
+        print_table(
+            ["verdict", "subject", "result"],
+            ((c.verdict, c.subject, c.result) for c in checks),
+            whole=True,
+        )
+    if problems := [each for each in checks if each.verdict == PROBLEM]:
+        say(f"Problems found: {len(problems)}.")
+        raise typer.Exit(1)
+
+
+@commands.command()
+def slurm(
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Such as partition=gpu; KEY= resets it."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show or change your settings for jobs that run with --on slurm, in any project."""
+    if assignments:
+        save_cluster(parse_assignments(assignments))
+    cluster = checked_cluster(saved_cluster())
+    if as_json:
+        print_json(asdict(cluster))
+    else:
+        rows = (
+            (f.name, getattr(cluster, f.name), f.metadata["description"]) for f in fields(cluster)
+        )
+        print_table(["setting", "value", ""], rows)

@@ -34,6 +34,8 @@ class Actions(QObject):
                 action = self._add(menu, entry["title"], entry.get("keys", []), name)
                 action.setData(entry.get("needs", REVIEW))
                 self._actions[name] = action
+        self.recent_menu = QMenu("Open a recent project", window)
+        self.menus["File"].insertMenu(self["open_demo"], self.recent_menu)
         self.menus["Edit"].addSeparator()
         self.segment_menu = self.menus["Edit"].addMenu("Start here, or paint the range")
         self.relabel_menu = self.menus["Edit"].addMenu("Relabel this segment")

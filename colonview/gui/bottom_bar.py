@@ -7,6 +7,8 @@ from colonview.gui.errands import Errands
 from colonview.gui.open_project import OpenProject
 from colonview.gui.widgets import RIGHT, ElidedText, button, row
 from colonview.jobs.spec import PRETRAIN, TRAIN
+from colonview.jobs.status import SLURM
+from colonview.services.cluster import chosen_site
 
 
 class BottomBar(QFrame):
@@ -44,9 +46,15 @@ class BottomBar(QFrame):
         self.setLayout(layout)
         project.said.connect(self.message.setText)
         project.jobs_changed.connect(self._show_work)
+        project.jobs_changed.connect(self._show_site)
         errands.progressed.connect(self._show_errand)
         errands.idle.connect(self._forget_errand)
         self._show_work()
+        self._show_site()
+
+    def _show_site(self) -> None:
+        on_slurm = chosen_site(self._project.workspace) == SLURM
+        self.retrain.setText("Retrain on Slurm" if on_slurm else "Retrain")
 
     def _show_errand(self, activity: str, share: float) -> None:
         self._errand = activity, share

@@ -1,19 +1,27 @@
 """The window: the start screen or one project, and the ways to get from one to another."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QMargins, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMainWindow
 
-from colonview.domain.errors import DamagedProjectError
+from colonview.domain.errors import ColonviewError, DamagedProjectError
 from colonview.gui.actions import ALWAYS, PROJECT, RECORDING, REFERENCE, REPORT, REVIEW, Actions
 from colonview.gui.dialogs.importing import LABEL_SUFFIXES
 from colonview.gui.dialogs.keys import KeysSheet
 from colonview.gui.errands import Errands
+from colonview.gui.memory import (
+    recent_projects,
+    remember_geometry,
+    remember_project,
+    restore_geometry,
+)
 from colonview.gui.project_view import ProjectView
-from colonview.gui.start_screen import StartScreen, remember_project
+from colonview.gui.start_screen import StartScreen
 from colonview.gui.widgets import tell
 from colonview.media.source import VIDEO_SUFFIXES, by_number
 from colonview.services.backups import backups, open_checked, restore_backup
@@ -51,6 +59,7 @@ class MainWindow(QMainWindow):
                 "close_project": lambda: self._show(None),
                 "quit": self.close,
                 "keys": lambda: KeysSheet(self, self.commands).open(),
+                "health": self._check_health,
             }
         )
         for name in ("unmark", "show_models", "show_report", "show_audit"):
@@ -59,10 +68,11 @@ class MainWindow(QMainWindow):
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self._adapt)
         self.setAcceptDrops(True)
-        room = self.screen().availableSize().shrunkBy(_FRAME)
-        self.resize(_SIZE.boundedTo(room))
-        if self.size() != _SIZE:
-            self.setWindowState(Qt.WindowState.WindowMaximized)
+        self.commands.recent_menu.aboutToShow.connect(self._list_recent)
+        if not restore_geometry(self):
+            self.resize(_SIZE.boundedTo(self.screen().availableSize().shrunkBy(_FRAME)))
+            if self.size() != _SIZE:
+                self.setWindowState(Qt.WindowState.WindowMaximized)
         self._show(None)
 
     def open_paths(self, paths: Sequence[Path]) -> None:
@@ -86,9 +96,19 @@ class MainWindow(QMainWindow):
         )
 
     def closeEvent(self, _: QCloseEvent) -> None:
+        self._fill_screen(False)
+        remember_geometry(self)
         self.errands.close()
         if self.view:
             self.view.release()
+
+    def _list_recent(self) -> None:
+        menu = self.commands.recent_menu
+        menu.clear()
+        for folder in recent_projects():
+            menu.addAction(str(folder).replace("&", "&&"), partial(self._try_to_open, folder))
+        if menu.isEmpty():
+            menu.addAction("None yet").setEnabled(False)
 
     def _try_to_open(self, *paths: Path) -> None:
         self.commands.attempt(lambda: self.open_paths(paths))
@@ -158,9 +178,11 @@ class MainWindow(QMainWindow):
 
     def _project_view(self) -> ProjectView:
         if self.view is None:
-            Workspace.open_or_create(default_project_folder()).close()
-            self._show(open_checked(default_project_folder()))
-        assert self.view is not None
+            with suppress(DamagedProjectError):
+                Workspace.open_or_create(default_project_folder()).close()
+            self._open(default_project_folder())
+        if self.view is None:
+            raise ColonviewError("Restore the project first, and then try again.")
         return self.view
 
     def _add(self, paths: Sequence[Path], details: Details) -> None:
@@ -193,6 +215,12 @@ class MainWindow(QMainWindow):
     def _choose_folder(self, details: Details) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Add a folder of pictures or videos"):
             self._add([Path(chosen)], details)
+
+    def _check_health(self) -> None:
+        from colonview.gui.dialogs.health import HealthDialog
+
+        folder = self.view.project.workspace.folder if self.view else None
+        HealthDialog(self, self.errands, folder).open()
 
     def _open_demo(self) -> None:
         self.errands.run(

@@ -1,6 +1,7 @@
 """What Retrain, Predict and Evaluate do, and what happens when their jobs end."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
@@ -9,14 +10,15 @@ from colonview.domain.recording import Recording
 from colonview.domain.scheme import KINDS
 from colonview.gui.actions import Actions
 from colonview.gui.dialogs.advanced import AdvancedDialog, ask_for_weights
+from colonview.gui.dialogs.cluster import ClusterDialog
 from colonview.gui.dialogs.evaluate import EvaluateDialog
 from colonview.gui.dialogs.tables import TablesDialog
 from colonview.gui.dialogs.train import PretrainDialog, TrainDialog
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import tell
-from colonview.jobs.folder import CANCELLED, FAILED, FINISHED, JobStatus
 from colonview.jobs.settings import DETECTING, SEGMENTING
 from colonview.jobs.spec import ENCODE, IMPORT, PREDICT, PRETRAIN, TRAIN
+from colonview.jobs.status import CANCELLED, FAILED, FINISHED, INTERRUPTED, LOCAL, JobStatus
 from colonview.services import learning
 from colonview.services.jobs import Jobs
 from colonview.services.models import current_model, current_models, find_model, standing
@@ -54,6 +56,7 @@ class ModelCommands:
             "import_folds": self._choose_folds,
             "export_model": self._export_model,
             "cancel_job": self._cancel,
+            "where": lambda: ClusterDialog(self._view, project).open(),
             "advanced": lambda: AdvancedDialog(self._view, project.workspace, SEGMENTING).open(),
             "advanced_findings": lambda: AdvancedDialog(
                 self._view, project.workspace, DETECTING
@@ -82,6 +85,7 @@ class ModelCommands:
         def start(workspace: Workspace, _: Progress) -> str:
             from colonview.services.model_transfer import start_model_import
 
+            workspace.jobs_on = LOCAL  # It takes seconds, and nodes may not reach the file.
             return start_model_import(workspace, path)
 
         self._project.in_background("Importing", start)
@@ -134,8 +138,13 @@ class ModelCommands:
         )
 
     def _cancel(self) -> None:
+        def cancel(job_id: str, workspace: Workspace, _: Progress) -> None:
+            Jobs(workspace, patient=False).cancel(job_id)
+
         for status in self._project.active_jobs[:1]:
-            self._project.jobs.cancel(status.id)
+            # The request alone stops a worker, however long other errands keep the rest waiting.
+            self._project.jobs.folder(status.id).cancel_request.touch()
+            self._project.in_background("Cancelling", partial(cancel, status.id), quiet=True)
 
     def _announce(self, status: JobStatus) -> None:
         say = self._project.said.emit
@@ -155,6 +164,8 @@ class ModelCommands:
             say(f"The job {'failed' if status.state == FAILED else 'was interrupted'}.")
             remedy = status.needs_weights and status.kind == TRAIN
             offer = ("Choose a weights file…", self._retrain_from_file) if remedy else None
+            if status.state == INTERRUPTED:
+                offer = "Resume", lambda: self._project.resume(status.id)
             if status.error != self._last_error:  # A queue of jobs can fail for one reason.
                 tell(self._view, "The job stopped", status.error, offer)
             self._last_error = status.error if self._project.active_jobs else ""

@@ -10,8 +10,10 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.model_card import ModelCard
 from colonview.domain.recording import Recording
 from colonview.gui.errands import Errands
-from colonview.jobs.folder import JobStatus
+from colonview.jobs.status import JobStatus
 from colonview.services.backups import back_up_if_due, is_due
+from colonview.services.bookmark import Bookmark
+from colonview.services.cluster import chosen_site
 from colonview.services.jobs import Jobs
 from colonview.services.recordings import Progress
 from colonview.services.workspace import Workspace
@@ -32,25 +34,31 @@ class OpenProject(QObject):
     def __init__(self, workspace: Workspace, errands: Errands, parent: QObject) -> None:
         super().__init__(parent)
         self.workspace = workspace
-        self.jobs = Jobs(workspace)
+        self.jobs = Jobs(workspace, patient=False)
         self.recordings: list[Recording] = []
         self.models: list[ModelCard] = []
         self.statuses: dict[str, JobStatus] = {}
         self.errands = errands
+        self.bookmark = Bookmark.load(workspace)
+        self._announced = set(self.jobs.ids()) - set(self.bookmark.awaited)
         self.is_open = True
         self._revisions: dict[str, object] = {}
         self._timer = QTimer(self, interval=_POLL_MILLISECONDS)
         self._timer.timeout.connect(self._poll)
         self._backing_up = QTimer(self, interval=_BACKUP_MILLISECONDS)
         self._backing_up.timeout.connect(self._back_up)
-        self.refresh()
+        self._look()
         self._timer.start()
         self._backing_up.start()
 
     def close(self) -> None:
+        if not self.is_open:
+            return
         self.is_open = False
         self._timer.stop()
         self._backing_up.stop()
+        self.bookmark.awaited = sorted(self.statuses.keys() - self._announced)
+        self.bookmark.save(self.workspace)
         self.workspace.close()
 
     @property
@@ -73,6 +81,7 @@ class OpenProject(QObject):
 
         def errand(progress: Progress) -> Result:
             with Workspace.open(folder) as own:
+                own.jobs_on = chosen_site(own)
                 return work(own, progress)
 
         def finish(result: Result) -> None:
@@ -81,6 +90,13 @@ class OpenProject(QObject):
                 done(result)
 
         self.errands.run(title, errand, finish, quiet)
+
+    def resume(self, job_id: str) -> None:
+        def resume(own: Workspace, _: Progress) -> None:
+            Jobs(own).resume(job_id, own.jobs_on)
+            self._announced.discard(job_id)
+
+        self.in_background("Resuming", resume)
 
     def reload(self) -> None:
         self.recordings = self.workspace.recordings.all()
@@ -93,6 +109,13 @@ class OpenProject(QObject):
 
     def refresh(self) -> None:
         """Look for changes, and signal those that there are."""
+        self._look()
+        for job_id, status in self.statuses.items():
+            if not status.active and job_id not in self._announced:
+                self._announced.add(job_id)
+                self.job_ended.emit(status)
+
+    def _look(self) -> None:
         before = self.statuses
         self.statuses = {job_id: self._status(job_id) for job_id in self.jobs.ids()}
         self.catch_up()
@@ -102,9 +125,7 @@ class OpenProject(QObject):
             self.predictions_changed.emit()
         if new_models or self.statuses != before:
             self.jobs_changed.emit()
-        for job_id, status in self.statuses.items():
-            if not status.active and job_id in before and before[job_id].active:
-                self.job_ended.emit(status)
+        self._announced -= {status.id for status in self.active_jobs}
 
     def _back_up(self) -> None:
         with suppress(ColonviewError, OSError):

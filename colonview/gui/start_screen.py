@@ -4,27 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QBoxLayout, QProgressBar, QPushButton, QWidget
 
 from colonview.gui.actions import Actions
 from colonview.gui.errands import Errands
+from colonview.gui.memory import recent_projects
 from colonview.gui.widgets import CENTRE, STRETCH, as_tooltip, button, column, row, text
-from colonview.services.workspace import is_project
-
-_RECENT = "recent_projects"
-_MOST_RECENT = 6
-
-
-def recent_projects() -> list[Path]:
-    stored = QSettings().value(_RECENT, [], list)
-    assert isinstance(stored, list)
-    return [Path(each) for each in stored if is_project(Path(each))]
-
-
-def remember_project(folder: Path) -> None:
-    folders = [folder, *(each for each in recent_projects() if each != folder)]
-    QSettings().setValue(_RECENT, [str(each) for each in folders[:_MOST_RECENT]])
 
 
 def invitation(title: str, advice: str, *buttons: QPushButton) -> QBoxLayout:

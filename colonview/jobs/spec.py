@@ -1,6 +1,7 @@
 """What a job is asked to do."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from colonview.domain.field import Field
@@ -36,6 +37,18 @@ class JobSpec:
     targets: list[str] = field(default_factory=list)
     """For encoding: the file that gets each recording's features."""
     every_frame: bool = False
+
+    def relocated(self, there: Callable[[Path], Path]) -> "JobSpec":
+        """For a machine that sees the same files under other paths."""
+        return replace(
+            self,
+            recordings=[
+                replace(each, parts=tuple(replace(p, path=there(p.path)) for p in each.parts))
+                for each in self.recordings
+            ],
+            sources=[str(there(Path(each))) for each in self.sources],
+            targets=[str(there(Path(each))) for each in self.targets],
+        )
 
     def to_document(self) -> Document:
         document = asdict(self)

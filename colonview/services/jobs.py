@@ -10,9 +10,11 @@ from datetime import datetime
 from colonview.domain.errors import ColonviewError
 from colonview.domain.model_card import CARD_FILE, ModelCard
 from colonview.domain.spans import Span
-from colonview.jobs.folder import FINISHED, SPEC_FILE, JobFolder, JobStatus
-from colonview.jobs.launch import launch_locally
+from colonview.jobs import local, remote, turns
+from colonview.jobs.folder import SPEC_FILE, JobFolder
 from colonview.jobs.spec import IMPORT, TRAIN, JobSpec
+from colonview.jobs.status import FINISHED, INTERRUPTED, SLURM, JobStatus
+from colonview.services.cluster import divide
 from colonview.services.models import offer_as_current
 from colonview.services.workspace import Workspace
 
@@ -20,8 +22,10 @@ _POLL_SECONDS = 0.2
 
 
 class Jobs:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, *, patient: bool = True) -> None:
+        """Unless `patient`, a status never waits for a cluster's answer."""
+        self._workspace, self._patient = workspace, patient
+        self._watches: dict[str, remote.Watch] = {}
         self._root = workspace.folder / "jobs"
         self._opened: dict[str, JobFolder] = {}
 
@@ -51,16 +55,20 @@ class Jobs:
         try:
             prepare(job)
             job.write_inputs(spec, labels, times, breaks)
+            self._launch(job, self._workspace.jobs_on)
         except BaseException:
             shutil.rmtree(job.path, ignore_errors=True)
             raise
-        launch_locally(job)
         return job.id
 
     def status(self, job_id: str) -> JobStatus:
         """The job's state, after taking in whatever it had made by then."""
         job = self.folder(job_id)
-        status = job.status()
+        status = local.status(job) if not job.submission.exists() else self._watch(job).status()
+        if status.state == FINISHED:
+            status.progress = 1.0
+        if not status.active:
+            status.seconds_left = None
         self._collect(job)
         return status
 
@@ -78,10 +86,13 @@ class Jobs:
             time.sleep(_POLL_SECONDS)
 
     def cancel(self, job_id: str) -> None:
-        if self.status(job_id).active:
+        """An interrupted job may be a silent one, which still holds its processor."""
+        if (status := self.status(job_id)).active or status.state == INTERRUPTED:
             self.folder(job_id).cancel_request.touch()
+            self._stop(status)
 
-    def resume(self, job_id: str) -> None:
+    def resume(self, job_id: str, on: str | None = None) -> None:
+        """By default, where it last ran."""
         status = self.status(job_id)
         if status.active or status.state == FINISHED:
             raise ColonviewError(f"Job {job_id} is {status.state}, so there is nothing to resume.")
@@ -96,7 +107,23 @@ class Jobs:
                 f"Another model has since been called '{status.model}'; train anew."
             )
         self._follow_moves(self.folder(job_id))
-        launch_locally(self.folder(job_id))
+        self._stop(status)
+        self._launch(self.folder(job_id), on or status.on)
+
+    def _launch(self, job: JobFolder, on: str) -> None:
+        if on == SLURM:
+            others = map(self.folder, self.ids())
+            finished = [each.spec for each in others if each.reported().state == FINISHED]
+            remote.launch(job, divide(job, finished))
+        else:
+            job.submission.unlink(missing_ok=True)
+            turns.launch(job)
+
+    def _stop(self, status: JobStatus) -> None:
+        (remote if status.on == SLURM else local).stop(self.folder(status.id))
+
+    def _watch(self, job: JobFolder) -> remote.Watch:
+        return self._watches.setdefault(job.id, remote.Watch(job, self._patient))
 
     def _follow_moves(self, job: JobFolder) -> None:
         """Its recordings may have been found elsewhere since it started."""

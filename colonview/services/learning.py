@@ -10,9 +10,9 @@ from colonview.domain.files import Document
 from colonview.domain.model_card import ModelCard
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import FINDINGS, POLYP, READ
-from colonview.jobs.folder import FINISHED
 from colonview.jobs.settings import DETECTING, Settings
 from colonview.jobs.spec import ENCODE, EVALUATE, PREDICT, JobSpec
+from colonview.jobs.status import FINISHED
 from colonview.services.jobs import Jobs
 from colonview.services.material import lessons
 from colonview.services.models import current_model, current_models, find_model

@@ -16,3 +16,7 @@ def default_project_folder() -> Path:
 
 def log_file() -> Path:
     return platformdirs.user_log_path("colonview", appauthor=False) / "colonview.log"
+
+
+def cluster_file() -> Path:
+    return platformdirs.user_config_path("colonview", appauthor=False) / "slurm.json"

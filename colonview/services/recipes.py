@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeVar
 
 import colonview_resources
 from colonview.domain.errors import ColonviewError
@@ -17,6 +18,7 @@ from colonview.jobs.settings import (
 )
 from colonview.services.workspace import Workspace
 
+Checked = TypeVar("Checked")
 _BOOKS = {
     task: colonview_resources.read_toml(f"recipes/{task}.toml")
     for task in (SEGMENTING, DETECTING, PRETRAINING)
@@ -60,7 +62,7 @@ def resolve_settings(
     if "encoder" in given:
         given["encoder"] = _encoder(str(given["encoder"]))
     given = {"model": HEADS[0]} | given if task == DETECTING else given
-    chosen = _typed(given)
+    chosen = typed(Settings, given)
     if unknown := [key for key in overrides if key not in known]:
         subject = task if task == PRETRAINING else chosen.model
         raise ColonviewError(
@@ -84,7 +86,7 @@ def resolve_settings(
 
 
 def checked_settings(values: Document) -> Settings:
-    settings = _typed(values)
+    settings = typed(Settings, values)
     if settings.causal and settings.model == "asformer":
         raise ColonviewError("asformer normalises over the whole recording, so cannot be causal.")
     if bool(settings.target) != (settings.task == DETECTING):
@@ -94,14 +96,17 @@ def checked_settings(values: Document) -> Settings:
     return settings
 
 
-def _typed(values: Document) -> Settings:
+def typed(kind: type[Checked], values: Document) -> Checked:
+    """A class of settings from values that may be text, within its fields' limits."""
     from pydantic import TypeAdapter, ValidationError
 
     try:
-        return TypeAdapter(Settings).validate_python(values)
+        return TypeAdapter(kind).validate_python(values)
     except ValidationError as error:
         first = error.errors()[0]
         reason = first["msg"].replace("Input", "it", 1)
+        if first["type"] == "string_pattern_mismatch":
+            reason = "that is not how Slurm writes it"
         raise ColonviewError(
             f"{first['loc'][0]} cannot be '{first['input']}': {reason}."
         ) from error

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from colonview.domain.model_card import ModelCard
-from colonview.jobs.folder import FINISHED, JobStatus
 from colonview.jobs.spec import ENCODE, IMPORT, PREDICT, TRAIN
+from colonview.jobs.status import FINISHED, JobStatus
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from colonview.domain.recording import Recording
 from colonview.domain.scheme import SEGMENTS, Scheme
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Entries, Span
+from colonview.jobs.status import LOCAL
 from colonview.media.opening import open_reader
 from colonview.media.source import Reader
 from colonview.store.boxes import BoxStore
@@ -47,6 +48,8 @@ class Workspace:
         self.models = ModelStore(self.folder / "models")
         self.encoders = EncoderStore(self.folder / "encoders")
         self.viewing = ViewingStore(self.database)
+        self.jobs_on = LOCAL
+        """Where the jobs that it starts will run."""
         self._schemes: dict[str, Scheme] = {}
 
     @classmethod

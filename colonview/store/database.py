@@ -80,9 +80,10 @@ class Database:
     def set_setting(self, key: str, value: Any) -> None:
         self.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, json.dumps(value))
 
-    def check(self) -> None:
+    def check(self, *, thoroughly: bool = False) -> None:
         """It reads every page, so is for when a person opens the project."""
-        if (finding := self.value("PRAGMA quick_check(1)")) != "ok":
+        query = "PRAGMA integrity_check(1)" if thoroughly else "PRAGMA quick_check(1)"
+        if (finding := self.value(query)) != "ok":
             raise self._damaged(" ".join(finding.replace("*** in database main ***", "").split()))
 
     def copy_to(self, path: Path) -> None:

@@ -5,12 +5,13 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import psutil
-from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -77,10 +78,12 @@ def apart(function, *arguments):
 
 class Window:
     def __init__(self, project=None):
-        from colonview.gui import app, main_window
+        from colonview.gui import app
 
         application()
-        main_window.remember_project = lambda _: None
+        self._settings = tempfile.TemporaryDirectory()  # Not the user's own.
+        QSettings.setDefaultFormat(ini := QSettings.Format.IniFormat)
+        QSettings.setPath(ini, QSettings.Scope.UserScope, self._settings.name)
         self.window, self.painted = app.start(), []
         self.window.showNormal()
         self.window.resize(*SIZE)

@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "training"), str(ROOT / "resources")]
 
-from colonview.jobs.launch import BRIEF_SPINNING  # noqa: E402
+from colonview.jobs.local import BRIEF_SPINNING  # noqa: E402
 
 for name, value in BRIEF_SPINNING.items():  # As in a worker, and so before torch loads.
     os.environ.setdefault(name, value)

@@ -17,6 +17,11 @@ def themed(qapp, tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
+def nothing_remembered():
+    QSettings().clear()
+
+
+@pytest.fixture(autouse=True)
 def private_default_project(monkeypatch, tmp_path):
     monkeypatch.setattr(main_window, "default_project_folder", lambda: tmp_path / "default")
 

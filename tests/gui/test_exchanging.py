@@ -35,7 +35,7 @@ def test_every_format_is_exported_from_the_one_dialog(user, tmp_path, monkeypatc
         QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "out/labels"), "")
     )
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
-    monkeypatch.setattr("colonview.services.jobs.launch_locally", lambda _: None)
+    monkeypatch.setattr("colonview.jobs.local.start_worker", lambda _: None)
     user.press("3")
     for number in range(10):
         user.press("Ctrl+E")

@@ -2,6 +2,8 @@ import sys
 import threading
 
 import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 
 from colonview.gui.mishaps import Mishaps
 from colonview.services.backups import back_up
@@ -31,3 +33,23 @@ def test_a_damaged_project_offers_its_backup(qtbot, workspace, recording):
     user.click(restore)
     assert user.dismiss_message().startswith("Restored the backup of")
     assert user.review.recording.name == "clip"
+
+
+def test_retrain_goes_to_slurm_once_that_is_chosen(user, monkeypatch):
+    submitted = []
+    monkeypatch.setattr("colonview.jobs.slurm.submit_round", lambda _, each: submitted.append(each))
+    monkeypatch.setattr("colonview.jobs.slurm.tasks", lambda _: [])
+    user.press("3")
+    user.window.commands["where"].trigger()
+    dialog = user.dialog()
+    QTest.keyClick(dialog.site, Qt.Key.Key_Down)
+    QTest.keyClicks(dialog.entries["time"], "soon")
+    user.submit()
+    assert "time cannot be 'soon'" in dialog.problem.text()
+    dialog.entries["time"].setText("2:00:00")
+    user.submit()
+    assert user.view.bar.retrain.text() == "Retrain on Slurm"
+    user.click(user.view.bar.retrain)
+    assert [each.cluster.time for each in submitted] == ["2:00:00"]
+    assert "Slurm no longer has the job" in user.dialog().text()
+    assert "Resume" in [each.text() for each in user.dialog().buttons()]

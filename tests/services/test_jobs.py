@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import time
 
 import psutil
 import pytest
@@ -12,6 +11,7 @@ from colonview.domain.spans import FrameRange
 from colonview.services.editing import Editor
 from colonview.services.jobs import Jobs
 from colonview.services.learning import start_training
+from tests.support.jobs import wait_until, weights_of
 
 
 @pytest.fixture
@@ -22,11 +22,8 @@ def labelled(workspace, recording):
     return recording
 
 
-def wait_until(jobs, job_id, condition):
-    deadline = time.monotonic() + 120
-    while not condition(status := jobs.status(job_id)):
-        assert status.active and time.monotonic() < deadline, status
-        time.sleep(0.02)
+def worker(jobs, job_id):
+    return psutil.Process(jobs.folder(job_id).last_beat()["pid"])
 
 
 def test_one_recording_is_fitted_and_said_to_have_no_held_out_score(run, workspace, labelled, tiny):
@@ -63,18 +60,14 @@ def test_a_cancelled_and_a_killed_job_resume_to_the_same_weights(workspace, labe
 
     jobs.resume(broken)
     wait_until(jobs, broken, lambda status: len(status.curves) > 50)
-    psutil.Process(
-        json.loads((jobs.folder(broken).path / "heartbeat.json").read_text())["pid"]
-    ).kill()
-    assert jobs.wait(broken).state == "interrupted"
+    worker(jobs, broken).kill()
+    assert "killed" in jobs.wait(broken).error
 
     jobs.resume(broken)
     unbroken = start_training(workspace, settings)
+    assert wait_until(jobs, unbroken, lambda s: s.stage != "Starting").stage.startswith("Waiting")
     assert [jobs.wait(each).state for each in (broken, unbroken)] == ["finished"] * 2
-    first, second = (
-        workspace.models.folder_of(each) / "weights.safetensors" for each in (broken, unbroken)
-    )
-    assert first.read_bytes() == second.read_bytes()
+    assert weights_of(workspace, broken) == weights_of(workspace, unbroken)
 
 
 def test_without_the_encoders_weights_a_job_says_what_to_do(

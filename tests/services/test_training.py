@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
@@ -26,6 +27,8 @@ from colonview.services.recordings import remove_recording, set_details
 from colonview.services.reproduction import Reproduction
 from colonview.services.results import paper_tables
 from colonview_training.encoder import Encoder
+from colonview_training.segmenting.segmenter import Segmenter
+from colonview_training.segmenting.stepper import Stepper
 from tests.support.cached_project import CachedProject, synthetic_features
 from tests.support.exchange import import_file
 from tests.support.real_colon import write_download
@@ -132,7 +135,7 @@ def test_a_new_recording_gets_a_coarse_prediction_first_and_no_frame_is_encoded_
     saved, save = [], Prediction.save
 
     def watched(prediction, path):
-        if prediction.frame_count == 100:
+        if prediction.frame_count == 100 and path.parent.name == "predictions":
             saved.append((prediction.coarse, sum(encoded)))
         save(prediction, path)
 
@@ -280,3 +283,29 @@ def test_a_stopped_job_cannot_be_resumed_under_a_name_that_has_since_been_used(c
     cached.train("mine", steps=1)
     with pytest.raises(ColonviewError, match="since been called 'mine'"):
         Jobs(cached.workspace).resume(stopped)
+
+
+def test_a_loss_that_is_not_finite_stops_the_job_and_leaves_the_current_model(cached, monkeypatch):
+    current, _ = cached.train(steps=2)
+    monkeypatch.setattr(Stepper, "__call__", lambda *_: torch.tensor(torch.nan))
+    status = Jobs(cached.workspace).wait(start_training(cached.workspace, cached.settings))
+    assert (status.state, "finite" in status.error) == ("failed", True)
+    assert cached.workspace.models.all() == [current_model(cached.workspace)] == [current]
+
+
+def test_a_resumed_job_repeats_neither_a_fold_nor_a_prediction(cached, monkeypatch):
+    jobs, predict, asked = Jobs(cached.workspace), Segmenter.predict, []
+
+    def fail_once(model, job, recording, *more):
+        asked.append(recording.name)
+        if len(asked) == 4:
+            raise ColonviewError("The node failed.")
+        return predict(model, job, recording, *more)
+
+    monkeypatch.setattr(Segmenter, "predict", fail_once)
+    job = start_training(cached.workspace, cached.settings | {"protocol": "by-centre", "steps": 2})
+    assert jobs.wait(job).state == "failed"
+    monkeypatch.delattr(Stepper, "check")
+    jobs.resume(job)
+    assert len(jobs.wait(job).metrics["folds"]) == 3
+    assert asked == ["p0", "p1", "p2", "p3", "p3", "p4", "p5", "p6"]

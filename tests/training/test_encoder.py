@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import timm
@@ -90,3 +92,31 @@ def test_a_variant_has_one_look_for_the_whole_recording(recording):
         corners.add(tuple(corner))
         assert 0 < np.abs(np.sort(first, None).astype(int) - np.sort(pictures[0], None)).mean() < 30
     assert corners == {(0, 7), (7, 0), (7, 7)}
+
+
+def test_a_batch_that_does_not_fit_the_device_is_halved(random_weights):
+    encoder = Encoder.load(str(random_weights), 32, CPU)
+    pictures = torch.randint(256, (8, 32, 32, 3), dtype=torch.uint8)
+    expected, network = encoder(pictures), encoder.network
+
+    def short_of_memory(batch):
+        if len(batch) > 3:
+            raise torch.OutOfMemoryError
+        return network(batch)
+
+    encoder.network = short_of_memory
+    assert np.allclose(encoder(pictures), expected, atol=1e-3)
+    assert encoder.batch == 2
+
+
+def test_two_jobs_that_want_the_same_frames_encode_each_once(random_weights, workspace, recording):
+    encoder, frames, counted = Encoder.load(str(random_weights), 32, CPU), np.arange(64), []
+
+    def job(_):
+        extractor = Extractor(encoder, workspace.cache, print)
+        return extractor.features(recording, frames, counted.append)[0].read()
+
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(job, range(2))
+    assert sum(counted) == len(frames)
+    assert np.array_equal(first, second)

@@ -1,64 +1,112 @@
-"""The worker process. It answers a cancel request even while torch loads or a step runs."""
+"""The worker process: `JOB_FOLDER [PART]`. It gives signs of life while torch loads or computes."""
 
 import os
+import signal
 import sys
 import threading
 import time
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+import psutil
 
 from colonview.domain.errors import ColonviewError, MissingWeightsError
-from colonview.jobs.folder import CANCELLED, FAILED, FINISHED, RUNNING, JobFolder
+from colonview.domain.files import Document
+from colonview.jobs import remote
+from colonview.jobs.folder import JobFolder
 from colonview.jobs.priority import give_way
+from colonview.jobs.spec import IMPORT
+from colonview.jobs.status import CANCELLED, FAILED, FINISHED, INTERRUPTED, RUNNING
+from colonview.jobs.submission import GATHERING, Submission
 from colonview_training.progress import Progress
+from colonview_training.seating import seated
 
 _BEAT_SECONDS = 0.3
+_CLUSTER_BEAT_SECONDS = 1
+_TOLD_TO_STOP = {
+    "state": INTERRUPTED,
+    "error": "The job was told to stop, as happens at a shutdown or a logout.",
+}
 
 
-def main(folder: Path) -> int:
-    job, progress = JobFolder(folder), Progress()
-    give_way()
-    ending = threading.Lock()
+def main(folder: Path, part: str = "") -> int:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    whole, progress, ending = JobFolder(folder), Progress(), threading.RLock()
+    job = JobFolder(folder, part, Submission.load(whole).cluster.path_map()) if part else whole
+    if not part:
+        give_way()
+        signal.signal(signal.SIGTERM, lambda *_: _end(job, ending, _TOLD_TO_STOP))
     threading.Thread(target=_keep_watch, args=(job, progress, ending), daemon=True).start()
-    outcome: dict[str, object]
+    outcome: Document
     try:
-        progress.stage = "Waiting for another job"
-        for earlier in job.ahead():
-            while earlier.status().active:
-                time.sleep(_BEAT_SECONDS)
-        with FileLock(folder.parent / "turn.lock"):
-            job.report(state=RUNNING)
+        with _turn(job, progress):
             progress.stage = "Starting"
             from colonview_training.tasks import run
 
             outcome = {"state": FINISHED, "metrics": run(job, progress)}
     except Exception as error:
         traceback.print_exc()
-        readable = isinstance(error, ColonviewError | OSError)
         outcome = {
             "state": FAILED,
-            "error": str(error) if readable else f"{error!r}; the details are in {job.log}.",
+            "error": _explained(error, job),
             "needs_weights": isinstance(error, MissingWeightsError),
         }
     ending.acquire()
-    job.report(**outcome)
-    return int(outcome["state"] != FINISHED)
+    failed = outcome["state"] == FAILED
+    if failed or not part or part.startswith(GATHERING):
+        whole.report(**outcome)
+    else:
+        job.done_mark.touch()
+    if failed and part:
+        remote.stop(whole)
+    return int(failed)
 
 
-def _keep_watch(job: JobFolder, progress: Progress, ending: threading.Lock) -> None:
+@contextmanager
+def _turn(job: JobFolder, progress: Progress) -> Iterator[None]:
+    if job.part:
+        os.environ["OMP_NUM_THREADS"] = os.environ.get("SLURM_CPUS_PER_TASK", "1")
+        yield
+    elif job.spec.kind == IMPORT:  # It takes seconds.
+        job.report(state=RUNNING)
+        yield
+    else:
+        with seated(job, progress):
+            job.report(state=RUNNING)
+            yield
+
+
+def _explained(error: Exception, job: JobFolder) -> str:
+    said = str(error)
+    if isinstance(error, ColonviewError):
+        return said
+    if isinstance(error, MemoryError) or "allocate memory" in said:
+        return "The memory ran out. Close other programs, or lower batch, channels or sample_rate."
+    if "out of memory" in said:
+        return "The GPU's memory ran out. Lower batch, channels or sample_rate, or set device=cpu."
+    return said if isinstance(error, OSError) else f"{error!r}; the details are in {job.log}."
+
+
+def _end(job: JobFolder, ending: "threading.RLock", outcome: Document) -> None:
+    with ending:
+        if not job.part:
+            job.report(**outcome)
+        os._exit(1)
+
+
+def _keep_watch(job: JobFolder, progress: Progress, ending: "threading.RLock") -> None:
     while True:
-        with ending:
+        with ending, suppress(OSError):  # A disk that is full, or away for a moment.
             if not job.path.exists():
                 os._exit(1)
             if job.cancel_request.exists():
-                # Every output is written whole or not at all, so any moment is safe.
-                job.report(state=CANCELLED)
-                os._exit(0)
-            job.beat(os.getpid(), **progress.snapshot())
-        time.sleep(_BEAT_SECONDS)
+                _end(job, ending, {"state": CANCELLED})
+            used = psutil.virtual_memory().percent
+            job.beat(pid=os.getpid(), memory_percent=used, **progress.snapshot())
+        time.sleep(_CLUSTER_BEAT_SECONDS if job.part else _BEAT_SECONDS)
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]).absolute()))
+    sys.exit(main(Path(sys.argv[1]).absolute(), *sys.argv[2:]))

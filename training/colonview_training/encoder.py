@@ -98,8 +98,18 @@ class Encoder:
         shape = (count, self.size, self.size, 3)
         return torch.empty(shape, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
 
-    @torch.inference_mode()
     def __call__(self, pictures: Tensor) -> Features:
+        """Where the device's memory is short, the batch is halved until it fits, and stays so."""
+        while True:
+            try:
+                return np.concatenate([self._encode(part) for part in pictures.split(self.batch)])
+            except torch.OutOfMemoryError:
+                if (failed := min(self.batch, len(pictures))) == 1:
+                    raise
+                self.batch = failed // 2
+
+    @torch.inference_mode()
+    def _encode(self, pictures: Tensor) -> Features:
         batch = pictures.to(self.device, non_blocking=True).permute(0, 3, 1, 2)
         if self._field is not None:
             batch = batch * self._field

@@ -16,6 +16,7 @@ from colonview.jobs.settings import TORCHVISION_RESNET
 
 TORCHVISION_DIGEST = "0676ba61"
 """How that file's SHA-256 begins, as torchvision publishes it in the file's name."""
+_TORCHVISION_URL = torchvision.models.ResNet50_Weights.IMAGENET1K_V1.url
 _HUB_FILE = "model.safetensors"
 ARCHITECTURES = (
     *("resnet50", "resnet18", "resnet34", "resnet101", "resnet152"),
@@ -50,33 +51,50 @@ def load(source: str, size: int) -> tuple[nn.Module, str, Path]:
     return network, architecture, path
 
 
-def hub_file(name: str) -> Path:
-    """The weights of a timm model, downloaded only if this machine lacks them."""
+def file_at_hand(source: str) -> Path | None:
+    """Where its weights lie, if they need no download."""
+    path: object = Path(source)
+    if source == TORCHVISION_RESNET:
+        path = _torchvision_path()
+    elif not Path(source).is_absolute():
+        repository = _repository(source)
+        path = repository and huggingface_hub.try_to_load_from_cache(repository, _HUB_FILE)
+    return Path(path) if isinstance(path, str | Path) and Path(path).is_file() else None
+
+
+def _repository(name: str) -> str | None:
     try:
         config = timm.models.get_pretrained_cfg(name)
     except RuntimeError:
-        config = None
-    if config is None or not config.hf_hub_id:
+        return None
+    return config.hf_hub_id if config else None
+
+
+def hub_file(name: str) -> Path:
+    """The weights of a timm model, downloaded only if this machine lacks them."""
+    if not (repository := _repository(name)):
         raise MissingWeightsError(
             f"'{name}' is neither a weights file nor a pretrained timm model."
         )
-    cached = huggingface_hub.try_to_load_from_cache(config.hf_hub_id, _HUB_FILE)
-    if isinstance(cached, str):
-        return Path(cached)
+    if cached := file_at_hand(name):
+        return cached
     try:
-        return Path(huggingface_hub.hf_hub_download(config.hf_hub_id, _HUB_FILE))
+        return Path(huggingface_hub.hf_hub_download(repository, _HUB_FILE))
     except Exception as error:  # The hub's client passes on its HTTP library's own errors.
         raise MissingWeightsError(
             f"The encoder's weights could not be downloaded. Connect to the internet once, or "
-            f"fetch {_HUB_FILE} from https://huggingface.co/{config.hf_hub_id} on another machine "
+            f"fetch {_HUB_FILE} from https://huggingface.co/{repository} on another machine "
             f"and choose that file as the encoder (--set encoder=FILE)."
         ) from error
 
 
+def _torchvision_path() -> Path:
+    """Where torchvision itself would keep the ColonTCN authors' encoder."""
+    return Path(torch.hub.get_dir(), "checkpoints", _TORCHVISION_URL.rpartition("/")[2])
+
+
 def torchvision_file() -> Path:
-    """The ColonTCN authors' encoder, where torchvision itself would keep it."""
-    url = torchvision.models.ResNet50_Weights.IMAGENET1K_V1.url
-    path = Path(torch.hub.get_dir(), "checkpoints", url.rpartition("/")[2])
+    url, path = _TORCHVISION_URL, _torchvision_path()
     if not path.exists():
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

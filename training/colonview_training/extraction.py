@@ -8,7 +8,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
-import psutil
+import torch
+from filelock import FileLock
 from torch import Tensor
 
 from colonview.domain.recording import Recording
@@ -37,7 +38,9 @@ class Extractor:
         """`bold` takes the capsule paper's augmentations, and not the ColonTCN paper's."""
         self._bold, self._field_only = bold, field_only
         self.encoder, self._cache, self._note = encoder, cache, note
-        self._decoders = 1 if encoder.device.type == "cpu" else min(_cores(), _MOST_DECODERS)
+        self._folder = cache / "features" / encoder.key
+        cores = min(torch.get_num_threads(), _MOST_DECODERS)  # This job's share of the machine.
+        self._decoders = 1 if encoder.device.type == "cpu" else cores
 
     def missing(self, recording: Recording, frames: Frames, variants: Sequence[int] = (0,)) -> int:
         return sum(len(self._file(recording, n).missing(frames)) for n in variants)
@@ -51,6 +54,20 @@ class Extractor:
     ) -> list[FeatureRows]:
         """Each variant's features of some frames, encoding those that the cache lacks."""
         files = [self._file(recording, number) for number in variants]
+        if self.missing(recording, frames, variants):
+            # Jobs on other GPUs or nodes may want the same frames.
+            with FileLock(self._folder / f"{recording.digest}.lock"):
+                self._fill(files, recording, frames, advance, variants)
+        return [file.select(frames) for file in files]
+
+    def _fill(
+        self,
+        files: Sequence[FeatureFile],
+        recording: Recording,
+        frames: Frames,
+        advance: Callable[[int], None],
+        variants: Sequence[int],
+    ) -> None:
         lacking = np.array([np.isin(frames, file.missing(frames)) for file in files])
         wanted, step = np.flatnonzero(lacking.any(0)), self.encoder.batch
         batches = [
@@ -60,12 +77,11 @@ class Extractor:
         for variant, numbers, pictures in self._decoded(recording, variants, batches):
             files[variants.index(variant)].append(numbers, self.encoder(pictures))
             advance(len(numbers))
-        return [file.select(frames) for file in files]
 
     def _file(self, recording: Recording, variant: int) -> FeatureFile:
         name = recording.view_digest(self._field_only)
         name += f"-{'bold-' * self._bold}{variant}" * bool(variant)
-        return FeatureFile(self._cache / "features" / self.encoder.key, name, self.encoder.width)
+        return FeatureFile(self._folder, name, self.encoder.width)
 
     def _decoded(
         self,
@@ -114,11 +130,3 @@ class Extractor:
         for picture, original in zip(batch.numpy(), plain.numpy()[needed], strict=True):
             picture[:] = look(original)
         return batch
-
-
-def _cores() -> int:
-    """Those that this process may use, which on a cluster are fewer than the machine has."""
-    process = psutil.Process()
-    return (
-        len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
-    )

@@ -2,8 +2,11 @@
 
 import copy
 import math
+import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,6 +19,8 @@ from colonview.domain.files import Document, replacing
 from colonview.jobs.settings import Settings
 
 _LOSS_POINTS = 120
+_LONGEST_UNSAVED_SECONDS = 300
+_NOT_FINITE = "The loss is no longer finite; lower learning_rate."
 
 
 class Learner(Protocol):
@@ -32,6 +37,31 @@ def set_learning_rate(optimiser: torch.optim.Optimizer, step: int, settings: Set
     first, final = settings.learning_rate, settings.final_learning_rate
     done = min(1, (step - 1) / max(1, settings.steps - 1))
     optimiser.param_groups[0]["lr"] = first + (final - first) * done
+
+
+@contextmanager
+def _putting_off_termination() -> Iterator[list[int]]:
+    """SIGTERM comes at a time limit, a pre-emption or a shutdown, and leaves time to checkpoint."""
+    received: list[int] = []
+    if threading.current_thread() is not threading.main_thread():  # No other gets signals.
+        yield received
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: received.append(number))
+    try:
+        yield received
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    if received:
+        signal.raise_signal(signal.SIGTERM)
+        raise SystemExit(1)
+
+
+def _finite_mean(losses: list[Tensor]) -> float:
+    """Those from a checkpoint may lie on another device."""
+    mean = torch.stack([each.to(losses[-1].device) for each in losses]).mean().item()
+    if not math.isfinite(mean):
+        raise ColonviewError(_NOT_FINITE)
+    return mean
 
 
 @dataclass(kw_only=True)
@@ -53,23 +83,28 @@ class Fitting:
         self.on_step(state["step"])
         point_every = math.ceil(steps / _LOSS_POINTS)
         check_every = point_every * math.ceil(min(steps, _LOSS_POINTS) / self.checks)
-        losses, stored = [], time.monotonic()
-        for step in range(state["step"] + 1, steps + 1):
-            losses.append(self.learner(step))
-            if step % point_every == 0 or step == steps:
-                point = {"step": step, "loss": torch.stack(losses).mean().item()}
-                losses.clear()
-                if not math.isfinite(point["loss"]):
-                    raise ColonviewError("The loss is no longer finite; lower learning_rate.")
-                state["curves"].append(point)
-                if step % check_every == 0 or step == steps:
-                    self._check(point, state)
-                    if step < steps and time.monotonic() >= stored + self.patience:
-                        optimiser = self.learner.optimiser.state_dict()
-                        self._store(state | {"step": step, "optimiser": optimiser})
-                        stored = time.monotonic()
-                self.on_point(point)
-            self.on_step(1)
+        losses, stored = state.pop("losses", []), time.monotonic()
+        with _putting_off_termination() as told_to_stop:
+            for step in range(state["step"] + 1, steps + 1):
+                losses.append(self.learner(step))
+                checking = step % check_every == 0 or step == steps
+                if step % point_every == 0 or step == steps:
+                    point = {"step": step, "loss": _finite_mean(losses)}
+                    losses.clear()
+                    state["curves"].append(point)
+                    if checking:
+                        self._check(point, state)
+                    self.on_point(point)
+                self.on_step(1)
+                patience = self.patience if checking else _LONGEST_UNSAVED_SECONDS
+                if told_to_stop or (step < steps and time.monotonic() >= stored + patience):
+                    optimiser = self.learner.optimiser.state_dict()
+                    self._store(state | {"step": step, "optimiser": optimiser, "losses": losses})
+                    stored = time.monotonic()
+                    if told_to_stop:
+                        break
+        if not all(each.isfinite().all() for each in network.parameters()):
+            raise ColonviewError(_NOT_FINITE)
         network.zero_grad()
         if state["best"]:
             network.load_state_dict(state["best"])

@@ -4,7 +4,6 @@ Frames that are close in time probably show the same thing, so a triplet loss pu
 """
 
 import json
-import shutil
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -22,7 +21,7 @@ from colonview.domain.recording import Recording
 from colonview.domain.scheme import CAPSULE
 from colonview.domain.timetable import Frames
 from colonview.jobs.folder import JobFolder
-from colonview.jobs.settings import MARKS_KEY, Settings, encoder_file
+from colonview.jobs.settings import MARKS_KEY, Settings
 from colonview.media.field import open_view
 from colonview.media.opening import open_reader
 from colonview.media.source import DamagedFrameError
@@ -62,8 +61,8 @@ def pretrain(job: JobFolder, progress: Progress) -> None:
     if "steps" in spec.open_settings:
         settings = replace(settings, steps=_QUICK_STEPS[device.type])
     progress.stage = "Loading the encoder"
-    source = encoder_file(settings.encoder, job.project) or settings.encoder
-    backbone, architecture, _ = encoder_weights.load(str(source), settings.picture_size)
+    source = job.encoder_source(settings)
+    backbone, architecture, _ = encoder_weights.load(source, settings.picture_size)
     if architecture.split(".")[0] not in encoder_weights.ARCHITECTURES:
         raise ColonviewError(f"Only a plain ResNet or ViT can be pretrained, not {source}.")
     stretches = _stretches(job, settings.batch)
@@ -81,7 +80,6 @@ def pretrain(job: JobFolder, progress: Progress) -> None:
     tensors = {name: tensor.contiguous() for name, tensor in backbone.state_dict().items()}
     with replacing(job.made_encoder) as scratch:
         safetensors.torch.save_file(tensors, scratch, {MARKS_KEY: json.dumps(sorted(marks))})
-    shutil.rmtree(job.checkpoints)
 
 
 def _stretches(job: JobFolder, length: int) -> list[Stretch]:

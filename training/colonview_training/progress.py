@@ -46,6 +46,10 @@ class Progress:
         self._plan.append(Work(total, guessed_seconds_each))
         return self._plan[-1]
 
+    def keep_only(self, work: Work, total: float) -> None:
+        """For one part of a job."""
+        work.total, self._plan = total, [work]
+
     def snapshot(self) -> dict[str, object]:
         plan = list(self._plan)
         measured = [slowness for work in plan if (slowness := work.slowness)]

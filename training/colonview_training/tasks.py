@@ -1,5 +1,6 @@
 """What each kind of job does."""
 
+import shutil
 from typing import Any
 
 from colonview.domain.files import Document
@@ -7,6 +8,7 @@ from colonview.domain.model_card import CARD_FILE
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.settings import DETECTING, SEGMENTING
 from colonview.jobs.spec import ENCODE, EVALUATE, IMPORT, PRETRAIN, TRAIN
+from colonview.jobs.submission import ENCODING, FOLD, Submission
 from colonview_training.detecting.training import DetectorTraining
 from colonview_training.feature_export import export_features
 from colonview_training.model_import import import_model
@@ -24,6 +26,33 @@ _TRAININGS: dict[str, type[TrainingRun[Any]]] = {
 
 def run(job: JobFolder, progress: Progress) -> Document | None:
     """Do the job, and give its metrics if it has any."""
+    stage, _, number = job.part.partition("-")
+    if stage in (ENCODING, FOLD):
+        _run_part(job, progress, stage, int(number))
+        return None
+    metrics = _run_whole(job, progress)
+    shutil.rmtree(job.checkpoints, ignore_errors=True)
+    return metrics
+
+
+def _run_part(job: JobFolder, progress: Progress, stage: str, number: int) -> None:
+    spec = job.spec
+    bench = Workbench(job, progress, spec.settings, spec.recordings)
+    training = _TRAININGS[spec.settings.task](bench) if spec.kind == TRAIN else None
+    if training and stage == FOLD:
+        training.run_fold(number)
+        return
+    share = Submission.load(job).shares[number - 1]
+    bench.encode_only(
+        {
+            each: training.order(each) if training else (bench.samples[each], (0,))
+            for each in spec.recordings
+            if each.id in share
+        }
+    )
+
+
+def _run_whole(job: JobFolder, progress: Progress) -> Document | None:
     spec, training = job.spec, _TRAININGS[job.spec.settings.task]
     if spec.kind == IMPORT:
         import_model(job, training.model)

@@ -2,25 +2,35 @@
 
 import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Generic
+from typing import Generic, NamedTuple
+
+import torch
 
 from colonview.analysis.provenance import AnyCase, training_outcome
-from colonview.domain.files import Document
+from colonview.domain.files import Document, replacing
 from colonview.domain.model_card import LABELS_FILE, SIDES, TEST, TRAINING, Fold, ModelCard
 from colonview.domain.recording import Recording
 from colonview.domain.segments import NO_CLASS, Classes
 from colonview.jobs.settings import HOLDOUT, Settings
 from colonview_training.devices import describe_device
+from colonview_training.fitting import Fitting, Learner
 from colonview_training.networks.base import Network
-from colonview_training.networks.catalogue import profile
+from colonview_training.networks.catalogue import build_network, profile
+from colonview_training.progress import Work
 from colonview_training.succession import compare
 from colonview_training.trained_model import TrainedModel
-from colonview_training.workbench import Workbench
+from colonview_training.workbench import Order, Workbench
 
 Sides = Mapping[Recording, str]
+
+
+class Fitted(NamedTuple):
+    network: Network
+    fold: Fold
+    curves: list[Document]
 
 
 class TrainingRun(ABC, Generic[AnyCase]):
@@ -28,11 +38,11 @@ class TrainingRun(ABC, Generic[AnyCase]):
     classes: Sequence[str]
     settings: Settings
     """In full, with those that the recipe left open."""
+    steps: Work
     parent_name = ""
 
     def __init__(self, bench: Workbench) -> None:
         self.bench, self.job, self.spec = bench, bench.job, bench.job.spec
-        self.curves: list[Document] = []
         self._labelled = [each for each in self.spec.recordings if self.job.spans(each)]
         usable = [
             r for r in self._labelled if (self.targets(r)[bench.samples[r]] != NO_CLASS).any()
@@ -50,21 +60,23 @@ class TrainingRun(ABC, Generic[AnyCase]):
     def targets(self, recording: Recording) -> Classes:
         """What there is to learn at each frame."""
 
+    def order(self, recording: Recording) -> Order:
+        """What is to be encoded of it before any fold trains."""
+        return self.bench.samples[recording], (0,)
+
     @abstractmethod
     def encode(self) -> Collection[Recording]:
         """Get the features of the splits' recordings, and give those that could be read."""
 
     @abstractmethod
-    def fit(self, number: int, split: Sides) -> tuple[Network, Fold]:
+    def fit(self, number: int, split: Sides) -> Fitted:
         """Train the fold of that number, counted from 1."""
 
     def run(self) -> None:
         bench, job, spec = self.bench, self.job, self.spec
-        readable = self.encode()
-        splits = [{r: side for r, side in each.items() if r in readable} for each in self.splits]
-        self.check_trainable(splits)
-        fitted = [self.fit(number, split) for number, split in enumerate(splits, 1)]
-        networks = [network for network, _ in fitted]
+        splits = self._readable_splits()
+        fitted = [self._fitted(number, split) for number, split in enumerate(splits, 1)]
+        networks = [each.network for each in fitted]
         card = ModelCard(
             id=job.id,
             name=spec.model_name,
@@ -74,9 +86,9 @@ class TrainingRun(ABC, Generic[AnyCase]):
             scheme=spec.scheme,
             settings=asdict(self.settings),
             encoder=bench.encoder.identity,
-            folds=[fold for _, fold in fitted],
+            folds=[each.fold for each in fitted],
             profile=profile(networks[0]),
-            curves=self.curves,
+            curves=[p | {"fold": n} for n, each in enumerate(fitted, 1) for p in each.curves],
             device=describe_device(bench.device),
             parent=self.parent_name,
             signature=spec.signature,
@@ -93,7 +105,44 @@ class TrainingRun(ABC, Generic[AnyCase]):
         shutil.copyfile(job.labels_file, job.made_model / LABELS_FILE)
         card = replace(card, metrics=metrics, comparison=comparison)
         self.model(card, networks).save(job.made_model)
-        shutil.rmtree(job.checkpoints)
+
+    def run_fold(self, number: int) -> None:
+        """Leave one fold ready for `run` to gather."""
+        self.bench.progress.keep_only(self.steps, self.settings.steps)
+        self._fitted(number, self._readable_splits()[number - 1])
+
+    def fitting(self, number: int, learner: Learner, check: Callable[[], Document]) -> Fitting:
+        self.bench.progress.stage = f"Training{self.where(number)}"
+        return Fitting(
+            learner=learner,
+            check=check,
+            settings=self.settings,
+            checkpoint=self.job.checkpoints / f"fold-{number}.pt",
+            on_step=self.steps.advance,
+            on_point=lambda point: self.job.report(curve=point | {"fold": number}),
+        )
+
+    def _readable_splits(self) -> list[Sides]:
+        readable = self.encode()
+        splits: list[Sides] = [{r: s[r] for r in s if r in readable} for s in self.splits]
+        self.check_trainable(splits)
+        return splits
+
+    def _fitted(self, number: int, split: Sides) -> Fitted:
+        """As an earlier attempt, or another part of the job, left it; or else trained now."""
+        bench, path = self.bench, self.job.checkpoints / f"fitted-{number}.pt"
+        if path.exists():
+            weights, fold, curves = torch.load(path, bench.device, weights_only=True)
+            network = build_network(bench.encoder.width, len(self.classes), self.settings)
+            network.to(bench.device).load_state_dict(weights)
+            self.steps.done += self.settings.steps
+            return Fitted(network, Fold(**fold), curves)
+        fitted = self.fit(number, split)
+        self.steps.pause()
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            torch.save([fitted.network.state_dict(), asdict(fitted.fold), fitted.curves], file)
+        (self.job.checkpoints / f"fold-{number}.pt").unlink(missing_ok=True)
+        return fitted
 
     def check_trainable(self, splits: Sequence[Sides]) -> None:
         if not all(TRAINING in split.values() for split in splits):

@@ -1,6 +1,6 @@
 """What every kind of job starts from: a device, an encoder, and features for its recordings."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from colonview.domain.recording import Recording
 from colonview.domain.scheme import CAPSULE, Scheme
 from colonview.domain.timetable import Frames
 from colonview.jobs.folder import JobFolder
-from colonview.jobs.settings import DETECTING, SEGMENTING, Settings, encoder_file
+from colonview.jobs.settings import DETECTING, SEGMENTING, Settings
 from colonview_training.devices import choose_device, describe_device
 from colonview_training.encoder import Encoder
 from colonview_training.extraction import Extractor
@@ -24,6 +24,9 @@ from colonview_training.trained_model import TrainedModel
 _SECONDS_A_FRAME = {"cpu": 0.1, "cuda": 0.002}
 _SECONDS_A_PREDICTED_SAMPLE = {SEGMENTING: 5e-5, DETECTING: 5e-4}
 _COARSE_RATE = 1
+
+Order = tuple[Frames, Sequence[int]]
+"""Which frames of a recording to encode, and in which variants."""
 
 
 class Workbench:
@@ -39,9 +42,11 @@ class Workbench:
         self.device = choose_device(job.spec.settings.device)
         job.report(device=describe_device(self.device))
         progress.stage = "Loading the encoder"
-        source = encoder_file(settings.encoder, job.project) or settings.encoder
         self.encoder = Encoder.load(
-            str(source), settings.picture_size, self.device, circular=settings.circular_mask
+            job.encoder_source(settings),
+            settings.picture_size,
+            self.device,
+            circular=settings.circular_mask,
         )
         detecting = settings.task == DETECTING
         self.samples = {
@@ -80,6 +85,12 @@ class Workbench:
         everything = self._extractor.missing(recording, frames, variants)
         self._encoding.total += everything - self._missing(recording) * (0 in variants)
 
+    def encode_only(self, orders: Mapping[Recording, Order]) -> None:
+        missing = (self._extractor.missing(each, *order) for each, order in orders.items())
+        self.progress.keep_only(self._encoding, sum(missing))
+        for recording, order in orders.items():
+            self.features(recording, *order)
+
     def features(
         self, recording: Recording, frames: Frames, variants: Sequence[int] = (0,)
     ) -> list[FeatureRows]:
@@ -114,15 +125,20 @@ class Workbench:
     def predict(
         self, model: TrainedModel[AnyCase], recordings: Iterable[Recording], *, publish: bool = True
     ) -> list[AnyCase]:
-        """Predict each recording, and set it against the frozen labels."""
+        """Predict each recording, and set it against the frozen labels. None is done twice."""
         cases = []
         for recording in recordings:
             samples = self.samples[recording]
             for features in self.features(recording, samples):
                 self.progress.stage = f"Predicting {recording.name}"
-                prediction = model.predict(self.job, recording, samples, features)
-                if publish:
-                    self._publish(recording, prediction)
+                kept = self.job.checkpoints / f"{model.card.id}-{recording.id}.npz"
+                if kept.exists():
+                    prediction = Prediction.load(kept)
+                else:
+                    prediction = model.predict(self.job, recording, samples, features)
+                    if publish:
+                        self._publish(recording, prediction)
+                    prediction.save(kept)
                 cases.append(model.score(self.job, recording, prediction))
                 self._predicting.done += len(features)
         return cases

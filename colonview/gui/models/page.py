@@ -16,8 +16,8 @@ from colonview.gui.models.tables import Listing
 from colonview.gui.review.review import Review
 from colonview.gui.start_screen import invitation
 from colonview.gui.widgets import ElidedText, button, column, holder, row, text
-from colonview.jobs.folder import FINISHED
 from colonview.jobs.spec import EVALUATE, IMPORT, PREDICT, PRETRAIN, TRAIN
+from colonview.jobs.status import FINISHED
 from colonview.services.confusions import confused_places
 from colonview.services.models import current_models, make_current
 from colonview.services.runs import Run, list_runs
@@ -227,8 +227,7 @@ class ModelsPage(QStackedWidget):
 
     def _resume(self) -> None:
         if self.chosen:
-            self._project.jobs.resume(self.chosen.status.id)
-            self._project.refresh()
+            self._project.resume(self.chosen.status.id)
 
 
 def _in_brief(metrics: Document) -> tuple[str, str]:

@@ -9,6 +9,7 @@ from colonview.gui.actions import Actions
 from colonview.gui.checking.panel import CheckPanel
 from colonview.gui.dialogs.go_to import GoToDialog
 from colonview.gui.exam.panel import ExamPanel
+from colonview.gui.memory import keep_widths
 from colonview.gui.player.player import VIEWS
 from colonview.gui.player.screen import Screen
 from colonview.gui.player.transport import Transport
@@ -78,7 +79,7 @@ class ReviewPage(QStackedWidget):
         )
         self.timeline.gestures.menu_wanted.connect(self._show_menu)
 
-        top = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
+        top = self.columns = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
         top.addWidget(self.recordings)
         top.addWidget(
             holder(column(self.picture, row(self.transport, self._synthetic, 8), spacing=0))
@@ -88,6 +89,7 @@ class ReviewPage(QStackedWidget):
         top.addWidget(self._beside)
         top.setStretchFactor(1, 1)
         top.setSizes([215, 810, 340])
+        keep_widths(top, "review_widths")
         content = column(self.banner, top, self.editor, self.overview, self.timeline, spacing=2)
         content.setStretchFactor(top, 1)
         empty = invitation(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSettings, QSize, Qt
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRectF, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import (
     QComboBox,
@@ -23,6 +23,7 @@ from colonview.domain.scheme import CAPSULE, READ, Scheme
 from colonview.domain.segments import Segments
 from colonview.domain.timecode import format_time
 from colonview.gui.actions import Actions
+from colonview.gui.memory import keep_choice
 from colonview.gui.review.review import Review
 from colonview.gui.theme import colour
 from colonview.gui.timeline.bands import Runs
@@ -36,7 +37,6 @@ _ENTRY = Qt.ItemDataRole.UserRole
 
 
 _ORDERS = ("As added", "Neediest first", "By name")
-_ORDER = "recording_order"
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class RecordingList(QWidget):
         self.order = QComboBox()
         self.order.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.order.addItems(_ORDERS)
-        self.order.setCurrentText(str(QSettings().value(_ORDER)))
+        keep_choice(self.order, "recording_order")
         self.order.currentIndexChanged.connect(self._choose_order)
         self._needs: dict[int, Need] = {}
         self._weighing = False
@@ -111,7 +111,6 @@ class RecordingList(QWidget):
         return Entry(recording, segments, progress, stage, workspace.scheme(recording.kind))
 
     def _choose_order(self) -> None:
-        QSettings().setValue(_ORDER, self.order.currentText())
         self._needs = {}
         self._fill()
         self._weigh()

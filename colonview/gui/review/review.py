@@ -27,8 +27,8 @@ from colonview.gui.review.tour import Tour
 from colonview.gui.timeline.mean_colours import MeanColours
 from colonview.services.editing import Edit, Editor
 from colonview.services.models import current_model
+from colonview.services.progress import DONE
 from colonview.services.protocols import patient_sides
-from colonview.store.history import REVIEWED, SIGNED
 
 CHECKING, LABELLING, READING, EXAMINING = SIDES = ("Check", "Segments", "Findings", "Exam")
 """What is being worked on. Each has a panel beside the picture, and gives some keys its meaning."""
@@ -88,7 +88,6 @@ class Review(QObject):
         """A transition or a span that the user chose."""
         self._marks: tuple[int, int | None] | None = None
         self._preferred: str | None = None
-        self._positions: dict[int, int] = {}
         project.contents_changed.connect(self._follow_project)
         project.predictions_changed.connect(self._follow_predictions)
         self.player.moved.connect(self._follow_playhead)
@@ -169,16 +168,14 @@ class Review(QObject):
         self.scheme = workspace.scheme(recording.kind if recording else KINDS[0])
         if recording and not (self.recording and self.recording.kind == recording.kind):
             self.side = READING if recording.kind == CAPSULE else self._segment_side
-        if self.recording:
-            self._positions[self.recording.id] = self.player.position
+        self._note_place()
         self.recording, self.picked, self._marks = recording, None, None
         self.tour.end()
         self.viewing.open(recording)
         self.colours.open(recording)
         self.player.suspect = None
-        self.player.load(
-            recording, timetable, self._positions.get(recording.id, 0) if recording else 0
-        )
+        start = self.project.bookmark.frame_in(recording) if recording else 0
+        self.player.load(recording, timetable, start)
         self._read_labels()
         self._read_prediction()
         self._compare()
@@ -187,6 +184,7 @@ class Review(QObject):
         self.player.moved.emit()
 
     def close(self) -> None:
+        self._note_place()
         self.viewing.open(None)
         for each in (self.player, self.stills, self.colours):
             each.close()
@@ -214,7 +212,7 @@ class Review(QObject):
             return None
         self.colours.give_way()
         edit, workspace, reader = None, self.project.workspace, self.readers.own
-        closed = not reader and (stage := workspace.stage(self.recording)) in (REVIEWED, SIGNED)
+        closed = not reader and (stage := workspace.stage(self.recording)) in DONE
         try:
             edit = change(Editor(workspace, self.recording, reader))
         finally:
@@ -282,6 +280,10 @@ class Review(QObject):
         """With no first frame marked, the range starts where the segment does."""
         here = self.player.position
         self.mark(self._marks[0] if self._marks else self.segments.at(here).start, here)
+
+    def _note_place(self) -> None:
+        if self.recording:
+            self.project.bookmark.place(self.recording, self.player.position)
 
     def _transitions_around(self, frame: int) -> list[int]:
         transitions = self.segments.transitions
@@ -362,7 +364,8 @@ class Review(QObject):
             self.recording = self.player.recording = same[0]
             self.reload_labels()
         else:
-            self.open(recordings[0] if recordings else None)
+            last = [each for each in recordings if each.id == self.project.bookmark.recording]
+            self.open(next(iter(last or recordings), None))
 
     def _follow_predictions(self) -> None:
         self._read_prediction()

@@ -12,7 +12,7 @@ from colonview.analysis.finding_evaluation import Judged
 from colonview.analysis.finding_scores import NORMAL, frame_truth, thresholds_of
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document
-from colonview.domain.model_card import SIDES, Fold
+from colonview.domain.model_card import SIDES
 from colonview.domain.recording import Recording
 from colonview.domain.segments import Classes
 from colonview.jobs.settings import Settings
@@ -20,11 +20,9 @@ from colonview_training.detecting.detector import Detector
 from colonview_training.detecting.sequences import Study, hardest, pools, schedule
 from colonview_training.detecting.stepper import HeadStepper, Looks
 from colonview_training.detecting.windows import Positions, scan, stretch_edges
-from colonview_training.fitting import Fitting
-from colonview_training.networks.base import Network
 from colonview_training.networks.catalogue import build_network
 from colonview_training.networks.heads import Head
-from colonview_training.training_run import Sides, TrainingRun, on
+from colonview_training.training_run import Fitted, Sides, TrainingRun, on
 from colonview_training.workbench import Workbench
 
 _SECONDS_A_SEQUENCE = {"cpu": 0.015, "cuda": 3e-4}
@@ -54,7 +52,7 @@ class DetectorTraining(TrainingRun[Judged]):
         if "select_after" in self.spec.open_settings:
             settings = replace(settings, select_after=settings.steps // 2)
         self.settings = settings
-        self._steps = bench.progress.plan(
+        self.steps = bench.progress.plan(
             settings.steps * len(self.splits), settings.batch * _SECONDS_A_SEQUENCE[device]
         )
         self._studies: dict[Recording, Study] = {}
@@ -72,7 +70,7 @@ class DetectorTraining(TrainingRun[Judged]):
                 self._studies[each] = Study(each, features, truth, edges, self.settings.sequence)
         return self._studies
 
-    def fit(self, number: int, split: Sides) -> tuple[Network, Fold]:
+    def fit(self, number: int, split: Sides) -> Fitted:
         bench, settings, where = self.bench, self.settings, self.where(number)
         training, validation = ([self._studies[r] for r in on(split, side)] for side in SIDES[:2])
         (positive, negative), hard, seed = pools(training), None, [settings.seed, number]
@@ -96,25 +94,14 @@ class DetectorTraining(TrainingRun[Judged]):
             area = stepper.auc(checked, drawn)
             return {} if area is None else {key: area}
 
-        bench.progress.stage = f"Training{where}"
-        curves = Fitting(
-            learner=stepper,
-            check=check,
-            checks=6 if settings.steps < 1000 else 30,
-            patience=30,
-            settings=settings,
-            checkpoint=self.job.checkpoints / f"fold-{number}.pt",
-            on_step=self._steps.advance,
-            on_point=lambda point: self.job.report(curve=point | {"fold": number}),
-        ).run()
-        self._steps.pause()
-        self.curves += [point | {"fold": number} for point in curves]
+        checks = 6 if settings.steps < 1000 else 30
+        curves = replace(self.fitting(number, stepper, check), checks=checks, patience=30).run()
         for weights in head.parameters():  # So that what is scored is what is stored.
             weights.data.copy_(weights.data.to(Detector.stored_as))
         bench.progress.stage = f"Setting thresholds{where and ' for'}{where}"
         normal = [self._scan(head, each)[each.truth == NORMAL] for each in validation]
         thresholds = thresholds_of(np.concatenate(normal)).tolist() if normal else []
-        return head, replace(self.fold_of(split), thresholds=thresholds)
+        return Fitted(head, replace(self.fold_of(split), thresholds=thresholds), curves)
 
     def _fresh(self, settings: Settings, training: Sequence[Study]) -> Head:
         torch.manual_seed(self.settings.seed)

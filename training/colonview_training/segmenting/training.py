@@ -8,21 +8,18 @@ import torch
 
 from colonview.analysis.decoding import fitted_costs
 from colonview.analysis.segment_evaluation import Scored
-from colonview.domain.model_card import SIDES, TRAINING, Fold
+from colonview.domain.model_card import SIDES, TRAINING
 from colonview.domain.recording import Recording
 from colonview.domain.segments import Classes
-from colonview.domain.timetable import Frames
 from colonview.jobs.settings import Settings
-from colonview_training.fitting import Fitting
-from colonview_training.networks.base import Network
 from colonview_training.networks.catalogue import build_network
 from colonview_training.segmenting.batches import Example
 from colonview_training.segmenting.parent import Parent, find_parent
 from colonview_training.segmenting.segmenter import Segmenter
 from colonview_training.segmenting.sizing import fit_settings
 from colonview_training.segmenting.stepper import MOST_CHECKED, Stepper, probabilities
-from colonview_training.training_run import Sides, TrainingRun, on
-from colonview_training.workbench import Workbench
+from colonview_training.training_run import Fitted, Sides, TrainingRun, on
+from colonview_training.workbench import Order, Workbench
 
 _SECONDS_A_SAMPLE_AND_LEVEL = {"cpu": 4e-6, "cuda": 1e-8}
 
@@ -43,17 +40,19 @@ class SegmenterTraining(TrainingRun[Scored]):
     def targets(self, recording: Recording) -> Classes:
         return self.job.labels(recording).classes(self.classes)
 
-    def encode(self) -> Collection[Recording]:
+    def order(self, recording: Recording) -> Order:
         """Only a recording that is trained on needs its augmented forms encoded."""
-        bench, settings = self.bench, self.settings
-        trained = {each for split in self.splits for each in on(split, TRAINING)}
-        wanted: dict[Recording, tuple[Frames, range]] = {}
-        for each in dict.fromkeys(each for split in self.splits for each in split):
-            dense = each in trained and settings.temporal_augmentation
-            varied = each in trained and settings.spatial_augmentation
-            frames = np.arange(each.frame_count) if dense else bench.samples[each]
-            wanted[each] = frames, range(1 + settings.spatial_variants * bool(varied))
-            bench.expect(each, *wanted[each])
+        settings, trained = self.settings, any(s.get(recording) == TRAINING for s in self.splits)
+        dense = trained and settings.temporal_augmentation
+        varied = trained and settings.spatial_augmentation
+        frames = np.arange(recording.frame_count) if dense else self.bench.samples[recording]
+        return frames, range(1 + settings.spatial_variants * bool(varied))
+
+    def encode(self) -> Collection[Recording]:
+        bench = self.bench
+        wanted = {each: self.order(each) for split in self.splits for each in split}
+        for each, order in wanted.items():
+            bench.expect(each, *order)
         self._examples = {
             each: Example(
                 variants, self.targets(each)[frames], np.searchsorted(frames, bench.samples[each])
@@ -63,13 +62,12 @@ class SegmenterTraining(TrainingRun[Scored]):
         }
         return self._examples
 
-    def fit(self, number: int, split: Sides) -> tuple[Network, Fold]:
+    def fit(self, number: int, split: Sides) -> Fitted:
         bench, settings, classes = self.bench, self.settings, len(self.classes)
         training, validation = ([self._examples[r] for r in on(split, side)] for side in SIDES[:2])
         seen = {n for each in training for n in np.unique(each.targets).tolist()}
         if unseen := ", ".join(name for n, name in enumerate(self.classes) if n not in seen):
             bench.note(f"No recording that trains{self.where(number)} is labelled {unseen}.")
-        bench.progress.stage = f"Training{self.where(number)}"
         torch.manual_seed(settings.seed)
         network = build_network(bench.encoder.width, classes, settings)
         if self._parent:
@@ -77,16 +75,7 @@ class SegmenterTraining(TrainingRun[Scored]):
         elif settings.standardise:
             network.standardise_for([each.sampled_features for each in training])
         stepper = Stepper(network.to(bench.device), training, classes, settings)
-        curves = Fitting(
-            learner=stepper,
-            check=lambda: stepper.check(validation),
-            settings=settings,
-            checkpoint=self.job.checkpoints / f"fold-{number}.pt",
-            on_step=self._steps.advance,
-            on_point=lambda point: self.job.report(curve=point | {"fold": number}),
-        ).run()
-        self._steps.pause()
-        self.curves += [point | {"fold": number} for point in curves]
+        curves = self.fitting(number, stepper, lambda: stepper.check(validation)).run()
         labels = [each.sampled_targets for each in training]
         cases = [
             (probabilities(network, each.sampled_features), each.sampled_targets)
@@ -94,7 +83,7 @@ class SegmenterTraining(TrainingRun[Scored]):
         ]
         costs = fitted_costs(labels, cases, classes, causal=settings.causal)
         fold = self.fold_of(split, self._parent.fold if self._parent else None)
-        return network, replace(fold, costs=costs.round(3).tolist())
+        return Fitted(network, replace(fold, costs=costs.round(3).tolist()), curves)
 
     def _sized(self) -> Settings:
         """The settings in full, with the training's time counted into the work ahead."""
@@ -107,5 +96,5 @@ class SegmenterTraining(TrainingRun[Scored]):
         samples = min(settings.batch, len(lengths)) * sum(lengths) / len(lengths)
         levels = 1 + settings.levels + settings.stages * settings.stage_levels
         pace = samples * levels * _SECONDS_A_SAMPLE_AND_LEVEL[bench.device.type]
-        self._steps = bench.progress.plan(settings.steps * len(self.splits), pace)
+        self.steps = bench.progress.plan(settings.steps * len(self.splits), pace)
         return settings

@@ -1,0 +1,57 @@
+"""How to run jobs on a Slurm cluster, as plain data."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+def _setting(default: Any, about: str, **limits: object) -> Any:
+    return field(default=default, metadata={"description": about, **limits})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cluster:
+    partition: str = _setting("", "By default, the cluster's own.")
+    account: str = _setting("", "The account to charge, if one is needed.")
+    gpus: str = _setting("1", "For each task: 0, 1, or such as a100:1.", pattern=r"^(\S+:)?\d+$")
+    cpus: int = _setting(4, "Cores for each task.", ge=1, le=1024)
+    memory: str = _setting("16G", "For each task, such as 16G.", pattern=r"(?i)^\d+[KMGT]?$")
+    time: str = _setting(
+        "4:00:00", "A task's limit; it then resumes.", pattern=r"^(\d+-)?\d+(:\d+){0,2}$"
+    )
+    at_once: int = _setting(8, "The most tasks side by side.", ge=1, le=1000)
+    python: str = _setting("", "The nodes' interpreter. By default, this one.")
+    paths: str = _setting("", "HERE=THERE for folders that nodes see elsewhere; join with ;")
+    options: str = _setting("", "More for sbatch, such as --qos=long.")
+
+    def path_map(self) -> "PathMap":
+        """Raises `ValueError` where `paths` is not pairs of absolute paths."""
+        pairs = [text.split("=") for text in self.paths.split(";") if text.strip()]
+        folders = {Path(here.strip()): Path(there.strip()) for here, there in pairs}
+        if not all(each.is_absolute() for pair in folders.items() for each in pair):
+            raise ValueError(self.paths)
+        return PathMap(folders)
+
+    def where(self) -> list[str]:
+        """The options of sbatch that every submission takes."""
+        named = {"partition": self.partition, "account": self.account}
+        return [f"--{key}={v}" for key, v in named.items() if v] + shlex.split(self.options)
+
+    def resources(self) -> list[str]:
+        gpus = [f"--gres=gpu:{self.gpus}"] * bool(int(self.gpus.rpartition(":")[2]))
+        memory = self.memory.upper()
+        return [*gpus, f"--cpus-per-task={self.cpus}", f"--mem={memory}", f"--time={self.time}"]
+
+
+@dataclass(frozen=True)
+class PathMap:
+    folders: Mapping[Path, Path] = field(default_factory=dict)
+
+    def __call__(self, path: Path) -> Path:
+        """By the deepest folder that holds it."""
+        for folder in (path, *path.parents):
+            if folder in self.folders:
+                return self.folders[folder] / path.relative_to(folder)
+        return path

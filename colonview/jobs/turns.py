@@ -1,0 +1,81 @@
+"""The machine's queue: jobs of all projects take the processor, or a GPU each, in turn.
+
+A ticket keeps a job's place, and a lock holds what it computes on. Neither needs clearing up after
+a crash: a lock goes with its process, and a ticket counts only while its job is active.
+"""
+
+import os
+import socket
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.files import read_json, write_json
+from colonview.jobs import local
+from colonview.jobs.folder import JobFolder
+from colonview.jobs.status import LOCAL, QUEUED, RUNNING, JobStatus
+
+_POLL_SECONDS = 0.3
+
+
+def _folder() -> Path:
+    """By host, because the machines of a cluster share home folders."""
+    usual = platformdirs.user_state_path("colonview", appauthor=False) / "queue"
+    return Path(os.environ.get("COLONVIEW_QUEUE", usual)) / socket.gethostname()
+
+
+def launch(job: JobFolder) -> None:
+    """Start its worker, at the back of the line."""
+    for ticket in _folder().glob(f"*-{job.id}.ticket"):
+        ticket.unlink(missing_ok=True)
+    local.mark_queued(job)
+    write_json(_folder() / f"{time.time_ns()}-{job.id}.ticket", str(job.path))
+    local.start_worker(job)
+
+
+@contextmanager
+def turn(
+    job: JobFolder, slots: Callable[[], Sequence[str]], say: Callable[[str], object]
+) -> Iterator[str]:
+    """Wait behind earlier jobs, then for any of the slots, which only the first in line lists."""
+    while _is_behind(job):
+        say(_waiting_for(job))
+        time.sleep(_POLL_SECONDS)
+    locks = {name: FileLock(_folder() / f"{name}.lock", blocking=False) for name in slots()}
+    with ExitStack() as held:
+        while not (taken := next((n for n in locks if _take(locks[n], held)), None)):
+            say(_waiting_for(job))
+            time.sleep(_POLL_SECONDS)
+        yield taken
+
+
+def _take(lock: FileLock, held: ExitStack) -> bool:
+    with suppress(Timeout):
+        held.enter_context(lock)
+    return lock.is_locked
+
+
+def _line() -> Iterator[tuple[Path, JobFolder, JobStatus]]:
+    for ticket in sorted(_folder().glob("*.ticket")):
+        with suppress(ColonviewError, OSError):
+            status = local.status(job := JobFolder(Path(read_json(ticket))))
+            if status.active and status.on == LOCAL:
+                yield ticket, job, status
+                continue
+        ticket.unlink(missing_ok=True)
+
+
+def _is_behind(job: JobFolder) -> bool:
+    waiting = [other.path for _, other, status in _line() if status.state == QUEUED]
+    return job.path in waiting[1:]
+
+
+def _waiting_for(job: JobFolder) -> str:
+    projects = [other.project for _, other, status in _line() if status.state == RUNNING]
+    elsewhere = projects and job.project not in projects
+    return f"Waiting for a job of {projects[0]}" if elsewhere else "Waiting for another job"

@@ -1,0 +1,142 @@
+"""The machine's queue and a worker's fate, with workers that only wait, and so need no torch."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from colonview.jobs import local
+from colonview.jobs.settings import Settings
+from colonview.services.jobs import Jobs
+from colonview.services.recordings import Details, add_recordings
+from colonview.services.specs import job_spec
+from colonview.services.workspace import Workspace
+from tests.support.jobs import wait_until
+
+WORKER = """
+import os, sys, time, types
+from pathlib import Path
+from colonview_training import __main__ as worker, seating
+
+def run(job, progress):
+    job.report(device=os.environ.get("CUDA_VISIBLE_DEVICES", "CPU"))
+    while not (job.path / "order").exists():
+        time.sleep(0.02)
+    exec((job.path / "order").read_text())
+
+sys.modules["colonview_training.tasks"] = types.SimpleNamespace(run=run)
+seating.gpus = lambda: os.environ["GPUS"].split()
+worker.give_way = lambda: None
+worker.main(Path(sys.argv[1]))
+"""
+posix = pytest.mark.skipif(os.name != "posix", reason="it sends POSIX signals")
+
+
+@pytest.fixture(autouse=True)
+def idle_workers(monkeypatch):
+    real = subprocess.Popen
+
+    def start(command, **options):
+        return real([sys.executable, *local.PYTHON_FLAGS, "-c", WORKER, command[-1]], **options)
+
+    monkeypatch.setattr(local.subprocess, "Popen", start)
+    monkeypatch.setenv("GPUS", "")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+
+
+def start(workspace):
+    spec = job_spec(workspace, "predict", "m", Settings(), workspace.recordings.all())
+    return Jobs(workspace).start(spec, {})
+
+
+def running(jobs, job):
+    return wait_until(jobs, job, lambda status: status.device)
+
+
+def waiting(jobs, job):
+    return wait_until(jobs, job, lambda status: status.stage.startswith("Waiting"))
+
+
+def end(jobs, job, order=""):
+    (draft := jobs.folder(job).path / "draft").write_text(order)
+    draft.rename(draft.with_name("order"))
+    return jobs.wait(job)
+
+
+def process(jobs, job):
+    return psutil.Process(jobs.folder(job).last_beat()["pid"])
+
+
+def test_jobs_of_all_projects_take_turns_in_the_order_asked(workspace, recording, clip, tmp_path):
+    with Workspace.create(tmp_path / "other") as other:
+        add_recordings(other, [clip], Details())
+        ours, theirs = Jobs(workspace), Jobs(other)
+        first, second, third = start(workspace), start(other), start(workspace)
+        running(ours, first)
+        wait_until(theirs, second, lambda s: s.stage == f"Waiting for a job of {workspace.folder}")
+        assert waiting(ours, third).state == "queued"
+        process(ours, first).kill()
+        running(theirs, second)
+        assert ours.status(third).state == "queued"
+        assert [end(theirs, second).state, end(ours, third).state] == ["finished"] * 2
+
+
+def test_each_gpu_takes_one_job(workspace, recording, monkeypatch):
+    monkeypatch.setenv("GPUS", "first second")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,2")
+    jobs = Jobs(workspace)
+    first, second, third = (start(workspace) for _ in range(3))
+    assert [running(jobs, each).device for each in (first, second)] == ["5", "2"]
+    assert waiting(jobs, third).state == "queued"
+    jobs.cancel(second)
+    assert jobs.wait(second).state == "cancelled"
+    assert running(jobs, third).device == "2"
+
+
+@posix
+def test_a_silent_worker_is_interrupted_and_gives_way_on_resuming(
+    workspace, recording, monkeypatch
+):
+    jobs, job = Jobs(workspace), start(workspace)
+    running(jobs, job)
+    (frozen := process(jobs, job)).send_signal(signal.SIGSTOP)
+    time.sleep(0.2)
+    with monkeypatch.context() as patch:
+        patch.setattr(local, "SILENT_SECONDS", 0.1)
+        assert jobs.status(job).state == "interrupted"
+        assert "silent" in jobs.status(job).error
+        jobs.resume(job)
+    assert end(jobs, job).state == "finished"
+    assert not frozen.is_running()
+
+
+@pytest.mark.parametrize(
+    ("order", "state", "cause"),
+    [
+        ("raise MemoryError", "failed", "The memory ran out"),
+        ("raise RuntimeError('CUDA out of memory. Tried to')", "failed", "GPU's memory ran out"),
+        pytest.param(
+            "os.kill(os.getpid(), 15); time.sleep(9)", "interrupted", "told to stop", marks=posix
+        ),
+        pytest.param("os.kill(os.getpid(), 11)", "interrupted", "Segmentation fault", marks=posix),
+    ],
+)
+def test_a_workers_end_is_told_with_its_cause(workspace, recording, order, state, cause):
+    status = end(Jobs(workspace), start(workspace), order)
+    assert status.state == state
+    assert cause in status.error
+
+
+def test_a_heartbeat_spoilt_by_a_power_cut_leaves_the_job_resumable(workspace, recording):
+    jobs, job = Jobs(workspace), start(workspace)
+    running(jobs, job)
+    process(jobs, job).kill()
+    jobs.wait(job)
+    (jobs.folder(job).path / "heartbeat.json").write_bytes(b"")
+    assert jobs.status(job).state == "interrupted"
+    jobs.resume(job)
+    assert end(jobs, job).state == "finished"

@@ -1,0 +1,59 @@
+"""`doctor`, and the settings for a cluster."""
+
+import json
+
+import pytest
+
+from colonview.services import doctor
+from colonview_training.inventory import inventory
+
+
+@pytest.fixture
+def examined(run, monkeypatch):
+    monkeypatch.setattr(doctor, "ask_training_stack", lambda _, asked: inventory(**asked))
+
+    def examined(project):
+        status, out, _ = run("doctor", project, "--json")
+        problems = [each for each in json.loads(out) if each["verdict"] == "problem"]
+        assert status == bool(problems)
+        return {each["subject"]: each["result"] for each in problems}
+
+    return examined
+
+
+def test_doctor_names_versions_devices_and_weights(run, workspace, recording):
+    status, out, _ = run("doctor", workspace.folder)
+    assert status == 0
+    for word in ("torch", "GPU", "resnet50.a1_in1k", "whole, format", "Backups"):
+        assert word in out
+
+
+def test_doctor_finds_missing_pictures_and_damaged_weights(cached, examined):
+    card, _ = cached.train("ours", steps=2)
+    weights = cached.workspace.models.folder_of(card.id) / "weights.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-9])
+    problems = examined(cached.workspace.folder)
+    assert problems.keys() == {"Pictures", "Models"}
+    assert "p0, p1, p2, p3, p4 and 2 more" in problems["Pictures"]
+    assert "ours" in problems["Models"]
+
+
+def test_doctor_reports_a_damaged_project_and_goes_on(workspace, examined):
+    workspace.database.path.write_bytes(b"x" * 999)
+    assert "colonview restore" in examined(workspace.folder)["Project"]
+
+
+def test_cluster_settings_are_kept_and_reset(run):
+    run("slurm", "--set", "partition=gpu", "--set", "At-Once=3", "--set", "gpus=a100:1")
+    settings = json.loads(run("slurm", "--set", "partition=", "--json")[1])
+    assert (settings["partition"], settings["at_once"], settings["gpus"]) == ("", 3, "a100:1")
+
+
+@pytest.mark.parametrize(
+    "wrong", ["time=soon", "gpus=all", "cpus=0", "paths=a=b", "paths=/a", "options='", "queue=x"]
+)
+def test_a_wrong_cluster_setting_is_named_and_not_kept(run, wrong):
+    status, _, said = run("slurm", "--set", wrong)
+    assert (status, said.count("\n")) == (1, 1)
+    assert wrong.partition("=")[0] in said
+    assert run("slurm")[0] == 0
