@@ -1,6 +1,7 @@
 """Times as people read and type them."""
 
 import re
+from datetime import datetime
 from fractions import Fraction
 
 from colonview.domain.errors import ColonviewError
@@ -46,3 +47,8 @@ def format_wait(seconds: float) -> str:
     if seconds < 90:
         return f"{max(5, 5 * round(seconds / 5))} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def local_time(stamp: str) -> str:
+    """An ISO 8601 moment, on this machine's clock."""
+    return datetime.fromisoformat(stamp).astimezone().strftime("%Y-%m-%d %H:%M %Z")

@@ -54,6 +54,11 @@ class Timetable:
     def duration(self) -> int:
         return int(self.edges[-1])
 
+    @property
+    def rate(self) -> Fraction:
+        """The mean, in frames a second."""
+        return Fraction(self.frame_count * SECOND, max(1, self.duration))
+
     def time_of(self, frame: int) -> int:
         return int(self.edges[frame])
 

@@ -14,7 +14,7 @@ DEEPEST = 32
 
 
 def read_xml(path: Path) -> Element:
-    _check_size(path)
+    check_size(path)
     depth = 0
     try:
         with path.open("rb") as file:
@@ -33,7 +33,7 @@ def read_xml(path: Path) -> Element:
 
 
 def read_json(path: Path) -> Any:
-    _check_size(path)
+    check_size(path)
     try:
         level = [document := json.loads(path.read_bytes())]
     except RecursionError as error:
@@ -60,7 +60,7 @@ def whole_number(value: object, what: str) -> int:
     return int(text)
 
 
-def _check_size(path: Path) -> None:
+def check_size(path: Path) -> None:
     if path.stat().st_size > MOST_BYTES:
         raise ColonviewError(f"{path.name} is over the limit of {MOST_BYTES // 10**6} MB.")
 

@@ -11,12 +11,11 @@ from colonview.domain.scheme import SEGMENTS, fold
 from colonview.domain.segments import runs
 from colonview.domain.timetable import Frames
 from colonview.formats.claims import Claim, place_claims
-from colonview.formats.documents import MOST_BYTES
+from colonview.formats.documents import check_size
 from colonview.formats.intake import CLIP, Intake, Shape
 from colonview.formats.subject import Labelled, Subject
 
 TRUTH, FEATURES, BACKGROUND = "groundTruth", "features", "background"
-_LIKELY_RATES = range(1, 61)
 
 
 def identity(name: str) -> str:
@@ -81,8 +80,7 @@ def read(files: Sequence[Path], intake: Intake) -> None:
 
 
 def _lines(file: Path) -> list[str]:
-    if file.stat().st_size > MOST_BYTES:
-        raise ColonviewError(f"{file.name} is over the limit of {MOST_BYTES // 10**6} MB.")
+    check_size(file)
     try:
         lines = [
             line.strip() for line in file.read_text(encoding="utf-8-sig").rstrip().splitlines()
@@ -105,13 +103,11 @@ def _samples(subject: Subject, lines: int, file: str, intake: Intake) -> Frames:
                 CLIP, f"{file}, line {len(frames) + 1}", f"It is past the end of {name}."
             )
         return frames[: lines + 1]
-    fitting = [
-        n for n in _LIKELY_RATES if n == round(float(lines / timetable.frame_count * subject.rate))
-    ]
-    if not (fitting and len(frames := timetable.sample(fitting[0])) == lines):
+    likely = round(lines * timetable.rate / timetable.frame_count)
+    if not (likely and len(frames := timetable.sample(likely)) == lines):
         raise ColonviewError(
             f"{file} has {lines:,} lines for the {timetable.frame_count:,} frames of {name}; "
             "give its lines a second with --fps."
         )
-    intake.note(f"By their number, the lines are {fitting[0]} a second, and each runs to the next.")
+    intake.note(f"By their number, the lines are {likely} a second, and each runs to the next.")
     return frames

@@ -14,6 +14,7 @@ from colonview.domain.lesions import HISTOLOGY, LESION, SITE, SIZE, Box
 from colonview.domain.questions import Answer, Question
 from colonview.domain.scheme import fold
 from colonview.formats import real_colon
+from colonview.formats.numbered import MOST_FRAMES
 from colonview.formats.table import Headings, Table, find_header, read_table
 
 _PART = re.compile(r"(\d{3}-\d{3})_(frames|annotations?)(\.tar\.gz|\.tar|\.zip)?", re.IGNORECASE)
@@ -36,7 +37,6 @@ LESION_HEADINGS: Headings = {
     "histology": ("histology_class",),
     "histology_extended": (),
 }
-_MOST_FRAMES = 5_000_000
 _ABOUT_VIDEO = {"age": AGE, "sex": SEX, "bbps": BBPS_TOTAL}
 _ABOUT_LESION = {each.key: each for each in (SITE, SIZE, HISTOLOGY)}
 
@@ -166,10 +166,10 @@ def _take_table(download: Download, path: Path) -> None:
                 raise table.error(row, f"'{cells['fps']}' is not a frame rate.")
             if (
                 not re.fullmatch(r"\d{0,7}", count := cells["num_frames"])
-                or int(count or 0) > _MOST_FRAMES
+                or int(count or 0) > MOST_FRAMES
             ):
                 raise table.error(
-                    row, f"'{count}' is not a number of frames up to {_MOST_FRAMES:,}."
+                    row, f"'{count}' is not a number of frames up to {MOST_FRAMES:,}."
                 )
             download.answers[cells["unique_video_name"]] = _answers(_ABOUT_VIDEO, row, cells, table)
             download.details[cells.pop("unique_video_name")] = cells
@@ -188,10 +188,8 @@ def _answers(
     questions: dict[str, Question], row: object, cells: dict[str, str], table: Table
 ) -> dict[str, Answer]:
     given = {name: each for name, each in questions.items() if fold(cells[name]) not in ("", "na")}
-    try:
+    with table.blaming(row):
         return {each.key: each.parse(cells[name]) for name, each in given.items()}
-    except ColonviewError as error:
-        raise table.error(row, str(error)) from error
 
 
 def _is_segment_table(path: Path) -> bool:

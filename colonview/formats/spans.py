@@ -26,11 +26,7 @@ _THREE_PARTS = re.compile(r"(\d{1,3}):(\d\d):(\d\d)")
 
 def _time_headings(*words: str) -> list[str]:
     return [
-        f"{word} {time} {unit}"
-        for word in words
-        for time in ("", "time")
-        for unit in _TIME_UNITS
-        if word
+        f"{word} {time} {unit}" for word in words for time in ("", "time") for unit in _TIME_UNITS
     ]
 
 

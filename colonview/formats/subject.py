@@ -15,7 +15,7 @@ from colonview.domain.scheme import SEGMENTS, TRACKS, Scheme
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Span
 from colonview.domain.timecode import milliseconds
-from colonview.domain.timetable import MILLISECOND, SECOND, Frames, Timetable
+from colonview.domain.timetable import MILLISECOND, Frames, Timetable
 
 RECORDING_HEADINGS = (
     *("recording name", "recording id", "video", "video name", "video id", "video file"),
@@ -47,8 +47,7 @@ class Subject:
 
     @property
     def rate(self) -> Fraction:
-        """The mean, in frames a second."""
-        return Fraction(self.timetable.frame_count * SECOND, max(1, self.timetable.duration))
+        return self.timetable.rate
 
     def counts_at(self, rate: Fraction) -> bool:
         """Whether frames counted at that rate are its own. 29.97 is 30000/1001; neither is 30."""

@@ -4,27 +4,24 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-
-def _setting(default: Any, about: str, **limits: object) -> Any:
-    return field(default=default, metadata={"description": about, **limits})
+from colonview.jobs.described import setting
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cluster:
-    partition: str = _setting("", "By default, the cluster's own.")
-    account: str = _setting("", "The account to charge, if one is needed.")
-    gpus: str = _setting("1", "For each task: 0, 1, or such as a100:1.", pattern=r"^(\S+:)?\d+$")
-    cpus: int = _setting(4, "Cores for each task.", ge=1, le=1024)
-    memory: str = _setting("16G", "For each task, such as 16G.", pattern=r"(?i)^\d+[KMGT]?$")
-    time: str = _setting(
+    partition: str = setting("", "By default, the cluster's own.")
+    account: str = setting("", "The account to charge, if one is needed.")
+    gpus: str = setting("1", "For each task: 0, 1, or such as a100:1.", pattern=r"^(\S+:)?\d+$")
+    cpus: int = setting(4, "Cores for each task.", ge=1, le=1024)
+    memory: str = setting("16G", "For each task, such as 16G.", pattern=r"(?i)^\d+[KMGT]?$")
+    time: str = setting(
         "4:00:00", "A task's limit; it then resumes.", pattern=r"^(\d+-)?\d+(:\d+){0,2}$"
     )
-    at_once: int = _setting(8, "The most tasks side by side.", ge=1, le=1000)
-    python: str = _setting("", "The nodes' interpreter. By default, this one.")
-    paths: str = _setting("", "HERE=THERE for folders that nodes see elsewhere; join with ;")
-    options: str = _setting("", "More for sbatch, such as --qos=long.")
+    at_once: int = setting(8, "The most tasks side by side.", ge=1, le=1000)
+    python: str = setting("", "The nodes' interpreter. By default, this one.")
+    paths: str = setting("", "HERE=THERE for folders that nodes see elsewhere; join with ;")
+    options: str = setting("", "More for sbatch, such as --qos=long.")
 
     def path_map(self) -> "PathMap":
         """Raises `ValueError` where `paths` is not pairs of absolute paths."""

@@ -18,7 +18,7 @@ def write_clip(path: Path, pictures: Iterable[Picture], size: Size, timetable: T
     """H.264 needs even sides, so an odd one gains a black line."""
     ticks = np.rint(timetable.edges * (TICK.denominator / SECOND)).astype(np.int64).tolist()
     lengths = dict(zip(ticks, np.diff(ticks).tolist(), strict=False))
-    rate = Fraction(timetable.frame_count * SECOND, timetable.duration).limit_denominator(1001)
+    rate = timetable.rate.limit_denominator(1001)
     with av.open(str(path), "w", "mp4", options={"fflags": "+bitexact"}) as container:
         stream = container.add_stream("libx264", rate, _QUALITY)
         assert isinstance(stream, av.VideoStream)

@@ -14,9 +14,8 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-import psutil
-
 from colonview.domain.errors import ColonviewError
+from colonview.domain.priority import give_way
 from colonview.domain.recording import Part
 from colonview.media.copy import COPIES, PIECE, Copy
 from colonview.media.opening import open_reader
@@ -69,7 +68,7 @@ def build_copy(
 
 
 def main(order: str) -> None:
-    psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
+    give_way()
     parts, cache, digest, limit, playhead = json.loads(order)
 
     def listen() -> None:

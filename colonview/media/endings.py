@@ -11,6 +11,7 @@ from av.video.stream import VideoStream
 _BLOCK = 4096
 _SLACK = 8
 _PACK = b"\0\0\1\xba"
+_ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
 
 def written_size(path: Path) -> int:
@@ -36,7 +37,13 @@ def last_byte(container: InputContainer, written: int) -> int:
 
 
 def ends_inside_a_packet(path: Path, container: InputContainer, written: int) -> bool:
-    """For MPEG's streams, whose packets do not give their own length."""
+    """For MPEG's streams and WMV, where a packet does not show that it is incomplete."""
+    if container.format.name == "asf":
+        with path.open("rb") as file:
+            properties = file.read(_BLOCK).partition(_ASF_PROPERTIES)[2]
+        padded = written < (container.size or 0)  # Its last packet may be, with zeros.
+        # The file's size follows that object's own size and an id.
+        return int.from_bytes(properties[24:32], "little") > written + _BLOCK * padded
     if container.format.name == "mpegts":  # It comes in blocks of one of these lengths.
         return written < (container.size or 0) or all(written % n for n in (188, 192, 204))
     if container.format.name != "mpeg":

@@ -12,9 +12,10 @@ from colonview.domain.questions import NOT_APPLICABLE, NOT_RECORDED
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import COLONOSCOPY, EVENTS, FINDINGS, INTERVENTION, fold
 from colonview.services.examining import lesions_of
-from colonview.services.progress import DONE, course_of, indicators_of
+from colonview.services.progress import course_of, indicators_of
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.workspace import Workspace
+from colonview.store.history import DONE
 
 GROUPINGS = ("project", "endoscopist", "centre")
 EVERYONE = "All"

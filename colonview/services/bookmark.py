@@ -7,9 +7,12 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
 from colonview.services.workspace import Workspace
 
+_KEY = "bookmark."
+
 
 @dataclass
 class Bookmark:
+    person: str
     recording: int | None = None
     frames: dict[str, int] = field(default_factory=dict)
     """By the recording's id, as JSON has it."""
@@ -18,20 +21,17 @@ class Bookmark:
 
     @classmethod
     def load(cls, workspace: Workspace) -> "Bookmark":
-        return cls(**workspace.database.setting(_key(workspace), {}))
+        person = workspace.author
+        return cls(**workspace.database.setting(_KEY + person, {"person": person}))
 
     def save(self, workspace: Workspace) -> None:
         """A project that cannot be written to can still be looked at."""
         with suppress(ColonviewError):
-            if self != self.load(workspace):
-                workspace.database.set_setting(_key(workspace), asdict(self))
+            if asdict(self) != workspace.database.setting(key := _KEY + self.person, None):
+                workspace.database.set_setting(key, asdict(self))
 
     def frame_in(self, recording: Recording) -> int:
         return min(self.frames.get(str(recording.id), 0), recording.frame_count - 1)
 
     def place(self, recording: Recording, frame: int) -> None:
         self.recording, self.frames[str(recording.id)] = recording.id, frame
-
-
-def _key(workspace: Workspace) -> str:
-    return f"bookmark.{workspace.author}"

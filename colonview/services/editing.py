@@ -109,10 +109,8 @@ class Editor:
         )
 
     def accept(self, prediction: Prediction, frames: FrameRange) -> Edit | None:
-        return self._edit(
-            f"Accept the prediction for {named(frames)}",
-            lambda track: track.paint(self._accepted(prediction.segments, [frames])),
-        )
+        summary = f"Accept the prediction for {named(frames)}"
+        return self.adopt(summary, prediction.segments, [frames])
 
     def accept_unlabelled(self, prediction: Prediction) -> Edit | None:
         return self._edit(

@@ -19,11 +19,11 @@ from colonview.formats.csv_writing import csv_chunks
 from colonview.formats.subject import Labelled, file_stem
 from colonview.services.export_formats import FORMATS, limits_of
 from colonview.services.learning import start_encoding
-from colonview.services.progress import DONE
 from colonview.services.recordings import Progress, check_rate, no_progress
 from colonview.services.subjects import subject_of
 from colonview.services.transfer import Transfer
 from colonview.services.workspace import Workspace
+from colonview.store.history import DONE
 from colonview.store.labels import REFERENCE
 
 Files = Iterable[tuple[Path, Iterable[bytes]]]

@@ -17,13 +17,13 @@ from colonview.formats.subject import Subject
 from colonview.services.capsule_sets import DATA_SETS, DataSetImport, find_label_files
 from colonview.services.editing import lay_over
 from colonview.services.models import checked_name
-from colonview.services.progress import DONE
 from colonview.services.real_colon import import_download
 from colonview.services.recordings import Progress, check_rate, no_progress
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.subjects import Subjects
 from colonview.services.transfer import NOTHING_NEW, Transfer
 from colonview.services.workspace import Workspace
+from colonview.store.history import DONE
 from colonview.store.labels import REFERENCE
 
 FORMATS = (*recognising.FORMATS, *DATA_SETS)

@@ -14,9 +14,7 @@ from colonview.services.examining import lesions_of
 from colonview.services.models import current_models
 from colonview.services.readers import SecondOpinion
 from colonview.services.workspace import Workspace
-from colonview.store.history import REVIEWED, SIGNED, STAGES
-
-DONE = (REVIEWED, SIGNED)
+from colonview.store.history import DONE, STAGES
 
 
 def usual_prediction(

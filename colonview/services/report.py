@@ -14,9 +14,9 @@ from colonview.domain.spans import Entries, Span
 from colonview.domain.timetable import SECOND, Timetable
 from colonview.services.examining import lesions_of
 from colonview.services.history import history
-from colonview.services.progress import DONE, course_of, indicators_of, usual_prediction
+from colonview.services.progress import course_of, indicators_of, usual_prediction
 from colonview.services.workspace import Workspace
-from colonview.store.history import REOPENED, Event
+from colonview.store.history import DONE, REOPENED, Event
 
 NOTICE = "Made with colonview, which is a research tool and not a medical device."
 

@@ -1,7 +1,6 @@
 """A report's data in words, rows and captions, which the PDF and the HTML page both show."""
 
 from collections import Counter
-from datetime import datetime
 
 from colonview.analysis.indicators import BASES, TITLES, Indicator
 from colonview.domain.examination import PARTICULARS
@@ -9,7 +8,7 @@ from colonview.domain.files import Document
 from colonview.domain.lesions import LESION_QUESTIONS, describe_lesion
 from colonview.domain.questions import NOT_APPLICABLE, NOT_RECORDED
 from colonview.domain.scheme import CAPSULE, INTERVENTION, POLYP, SEGMENTS, Scheme
-from colonview.domain.timecode import format_time
+from colonview.domain.timecode import format_time, local_time
 from colonview.domain.timetable import SECOND
 from colonview.services.score_text import share_of
 
@@ -47,10 +46,6 @@ def wording(data: Document, scheme: Scheme) -> Document:
 
 def _place(frame: int, seconds: float | None, otherwise: str = "frame {:,}") -> str:
     return otherwise.format(frame) if seconds is None else format_time(int(seconds) * SECOND)
-
-
-def _when(stamp: str) -> str:
-    return datetime.fromisoformat(stamp).astimezone().strftime("%Y-%m-%d %H:%M %Z")
 
 
 def _warnings(data: Document) -> list[str]:
@@ -148,10 +143,10 @@ def _lesions(data: Document, scheme: Scheme) -> Document:
 def _closing(data: Document) -> list[tuple[str, str]]:
     closing = {"Signed by": NOT_RECORDED}
     if done := data["signed_off"]:
-        closing = {f"{data['state'].capitalize()} by": f"{done['by']}, {_when(done['time'])}"}
+        closing = {f"{data['state'].capitalize()} by": f"{done['by']}, {local_time(done['time'])}"}
     closing["Labelled by"] = ", ".join(data["edited_by"]) or NOT_RECORDED
     closing["Helped by model"] = ", ".join(data["models"]) or NOT_APPLICABLE
     if reopened := data["reopened"]:
         times = f" ({len(reopened)} times in all)" * (len(reopened) > 1)
-        closing["Reopened by"] = f"{reopened[0]['by']}, {_when(reopened[0]['time'])}{times}"
-    return [*closing.items(), ("Printed", _when(data["made"]))]
+        closing["Reopened by"] = f"{reopened[0]['by']}, {local_time(reopened[0]['time'])}{times}"
+    return [*closing.items(), ("Printed", local_time(data["made"]))]

@@ -3,10 +3,12 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from colonview.domain.timecode import local_time
 from colonview.store.database import Database
 
 EDITED, UNDID, REDID, REOPENED = "edited", "undid", "redid", "reopened"
 NEW, IN_PROGRESS, REVIEWED, SIGNED = STAGES = ("new", "in progress", "reviewed", "signed")
+DONE = (REVIEWED, SIGNED)
 
 
 class Event(NamedTuple):
@@ -26,7 +28,7 @@ class Event(NamedTuple):
 
     @property
     def local_time(self) -> str:
-        return datetime.fromisoformat(self.time).astimezone().strftime("%Y-%m-%d %H:%M %Z")
+        return local_time(self.time)
 
 
 class HistoryStore:
@@ -47,7 +49,7 @@ class HistoryStore:
         return NEW
 
     def reopen(self, label_set: int, author: str) -> None:
-        if self.stage(label_set) in (REVIEWED, SIGNED):
+        if self.stage(label_set) in DONE:
             self.add(label_set, author, REOPENED)
 
     def add(self, label_set: int, author: str, action: str, edit: int | None = None) -> None:

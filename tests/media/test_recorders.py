@@ -182,9 +182,10 @@ def test_a_jump_gives_the_very_pixels_of_playing_through(clip, tmp_path, options
 
 
 @pytest.mark.parametrize("filler", [b"", b"\0"], ids=["short", "zeros"])
-@pytest.mark.parametrize("name", ["a.ts", "a.mkv", "a.avi", "a.mp4", "a.mpg"])
+@pytest.mark.parametrize("name", ["a.ts", "a.mkv", "a.avi", "a.mp4", "a.mpg", "a.wmv"])
 def test_a_cut_among_reordered_frames_leaves_only_true_pictures(clip, tmp_path, name, filler):
     codec = ("mpeg2video", "-bf", 2, "-q:v", 2) if name in ("a.mpg", "a.avi") else ("copy",)
+    codec = ("wmv2", "-q:v", 2) if name == "a.wmv" else codec
     whole = ffmpeg("-i", clip, "-c:v", *codec, "-movflags", "faststart", tmp_path / name)
     assert opened(whole)[0].remarks == ()
     content, path = whole.read_bytes(), tmp_path / f"cut-{name}"

@@ -14,9 +14,9 @@ import psutil
 
 from colonview.domain.errors import ColonviewError, MissingWeightsError
 from colonview.domain.files import Document
+from colonview.domain.priority import give_way
 from colonview.jobs import remote
 from colonview.jobs.folder import JobFolder
-from colonview.jobs.priority import give_way
 from colonview.jobs.spec import IMPORT
 from colonview.jobs.status import CANCELLED, FAILED, FINISHED, INTERRUPTED, RUNNING
 from colonview.jobs.submission import GATHERING, Submission

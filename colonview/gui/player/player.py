@@ -93,7 +93,7 @@ class Player(QObject):
 
     @property
     def frames_a_second(self) -> int:
-        return max(1, round(self.timetable.frame_count * SECOND / max(1, self.timetable.duration)))
+        return max(1, round(self.timetable.rate))
 
     @property
     def position(self) -> int:
@@ -302,7 +302,7 @@ class Player(QObject):
             )
             supply.order((n for first in firsts for n in self._page_of(first)), urgent=urgent)
             return
-        rate = self.speed * self.timetable.frame_count * SECOND / max(1, self.timetable.duration)
+        rate = self.speed * self.timetable.rate
         start, stop = self._bounds
         stride = 2 ** min(int(rate / _MOST_SHOWN), (stop - start) // 4).bit_length()
         first = frame + direction * (-direction * frame % stride)

@@ -11,7 +11,7 @@ from colonview.gui.widgets import CENTRE, STRETCH, button, column, holder, row, 
 from colonview.services.progress import loose_ends
 from colonview.services.report import report
 from colonview.services.workspace import Workspace
-from colonview.store.history import REVIEWED, SIGNED
+from colonview.store.history import DONE, SIGNED
 
 _PIXELS_AN_INCH = 110
 _FILES = {"PDF (*.pdf)": ".pdf", "Web page (*.html)": ".html", "JSON (*.json)": ".json"}
@@ -90,7 +90,7 @@ class ReportPage(QWidget):
         self.name.setText(recording.name)
         self.stage.setText(stage.capitalize())
         self.sign.setVisible(stage != SIGNED)
-        self.reviewed.setVisible(stage not in (REVIEWED, SIGNED))
+        self.reviewed.setVisible(stage not in DONE)
 
         def lay_out(own: Workspace, _: object) -> tuple[list[bytes], list[str]]:
             from colonview.services.report_pages import Pages

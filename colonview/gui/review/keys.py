@@ -52,9 +52,9 @@ class Keys:
             }
         if review.side != CHECKING or review.marked:
             return {}
-        last = dict.fromkeys(("accept", "next_check"), self._to_candidates)
+        last: Handlers = dict.fromkeys(("accept", "next_check"), self._to_candidates)
         settling = {} if self.guide.step else self.settling.handlers()
-        return settling or self.guide.handlers() or {**last}
+        return settling or self.guide.handlers() or last
 
     def _start_check(self) -> None:
         self._review.show_side(CHECKING)

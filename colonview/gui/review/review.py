@@ -27,8 +27,8 @@ from colonview.gui.review.tour import Tour
 from colonview.gui.timeline.mean_colours import MeanColours
 from colonview.services.editing import Edit, Editor
 from colonview.services.models import current_model
-from colonview.services.progress import DONE
 from colonview.services.protocols import patient_sides
+from colonview.store.history import DONE
 
 CHECKING, LABELLING, READING, EXAMINING = SIDES = ("Check", "Segments", "Findings", "Exam")
 """What is being worked on. Each has a panel beside the picture, and gives some keys its meaning."""
