@@ -27,7 +27,7 @@ class Actions(QObject):
         self._handlers: dict[str, Callable[[], object]] = {}
         self._met: Collection[str] = (ALWAYS,)
         for title, entries in colonview_resources.read_toml("actions.toml").items():
-            menu = self.menus[title] = window.menuBar().addMenu(title)
+            menu = self.menus[title.replace("&", "")] = window.menuBar().addMenu(title)
             for name, entry in entries.items():
                 if entry.get("starts_group"):
                     menu.addSeparator()

@@ -28,7 +28,7 @@ class BottomBar(QFrame):
         self.activity = ElidedText()
         self.activity.setAlignment(RIGHT)
         self.progress = QProgressBar(maximum=1000, textVisible=False)
-        self.progress.setFixedWidth(110)
+        self.progress.setFixedWidth(70)
         self.curves = button("Curves", actions["show_models"])
         self.cancel = button("Cancel", actions["cancel_job"])
         self.evaluate = button("Evaluate…", actions["evaluate"])
@@ -41,16 +41,20 @@ class BottomBar(QFrame):
             *(button("Export…", actions["export"]), self.evaluate, self.retrain),
             margin=5,
         )
-        layout.setStretchFactor(self.message, 1)
-        layout.setStretchFactor(self.activity, 2)
+        layout.setStretchFactor(self.message, 3)
+        layout.setStretchFactor(self.activity, 4)
         self.setLayout(layout)
-        project.said.connect(self.message.setText)
+        project.said.connect(self._say)
         project.jobs_changed.connect(self._show_work)
         project.jobs_changed.connect(self._show_site)
         errands.progressed.connect(self._show_errand)
         errands.idle.connect(self._forget_errand)
         self._show_work()
         self._show_site()
+
+    def _say(self, message: str) -> None:
+        self.message.setText(message)
+        self._show_work()
 
     def _show_site(self) -> None:
         on_slurm = chosen_site(self._project.workspace) == SLURM
@@ -68,10 +72,12 @@ class BottomBar(QFrame):
         jobs = self._project.active_jobs
         work = self._errand or ((jobs[0].activity, jobs[0].progress) if jobs else None)
         if work:
-            waiting = f" ({len(jobs) - 1} more waiting)" if len(jobs) > 1 else ""
+            waiting = f" ({len(jobs) - 1} waiting)" if len(jobs) > 1 else ""
             self.activity.setText(work[0] + waiting)
             self.progress.setValue(int(1000 * work[1]))
+        self.message.setVisible(work is None or bool(self.message.text()))
         self.activity.setVisible(work is not None)
         self.progress.setVisible(work is not None)
         self.cancel.setVisible(bool(jobs))
+        self.evaluate.setVisible(not jobs)  # Its room goes to the messages.
         self.curves.setVisible(bool(jobs) and jobs[0].kind in (TRAIN, PRETRAIN))

@@ -13,6 +13,7 @@ from colonview.domain.errors import ColonviewError, DamagedProjectError
 from colonview.gui.actions import ALWAYS, PROJECT, RECORDING, REFERENCE, REPORT, REVIEW, Actions
 from colonview.gui.dialogs.importing import LABEL_SUFFIXES
 from colonview.gui.dialogs.keys import KeysSheet
+from colonview.gui.dialogs.restore import RestoreDialog
 from colonview.gui.errands import Errands
 from colonview.gui.memory import (
     recent_projects,
@@ -56,6 +57,7 @@ class MainWindow(QMainWindow):
                 "add_capsule": lambda: self._choose_folder(Details(kind="capsule")),
                 "import_real_colon": lambda: self._choose_download("REAL-Colon"),
                 "import_capsule_set": lambda: self._choose_download("Galar or Kvasir-Capsule"),
+                "restore": self._choose_backup,
                 "close_project": lambda: self._show(None),
                 "quit": self.close,
                 "keys": lambda: KeysSheet(self, self.commands).open(),
@@ -115,13 +117,6 @@ class MainWindow(QMainWindow):
 
     def _open(self, path: Path) -> None:
         folder = path if path.is_dir() else path.parent
-
-        def restore() -> None:
-            self._show(None)
-            outcome = restore_backup(folder)
-            self._show(open_checked(folder))
-            tell(self, "Restored", outcome)
-
         try:
             self._show(open_checked(path))
         except DamagedProjectError as error:
@@ -131,9 +126,20 @@ class MainWindow(QMainWindow):
                 f"{error}\n\nThe latest backup is of {made.astimezone():%Y-%m-%d %H:%M}, so later "
                 "edits would be missing from it. The damaged file is kept."
             )
-            tell(
-                self, "Damaged project", words, ("Restore", lambda: self.commands.attempt(restore))
-            )
+            tell(self, "Damaged project", words, ("Restore", partial(self._restore, folder)))
+
+    def _choose_backup(self) -> None:
+        folder = self._project_view().project.workspace.folder
+        RestoreDialog(self, folder, partial(self._restore, folder)).open()
+
+    def _restore(self, folder: Path, backup: Path | None = None) -> None:
+        def restore() -> None:
+            self._show(None)
+            outcome = restore_backup(folder, backup)
+            self._show(open_checked(folder))
+            tell(self, "Restored", outcome)
+
+        self.commands.attempt(restore)
 
     def _show(self, workspace: Workspace | None) -> None:
         self._fill_screen(False)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import KINDS
 from colonview.gui.actions import Actions
@@ -21,7 +22,13 @@ from colonview.jobs.spec import ENCODE, IMPORT, PREDICT, PRETRAIN, TRAIN
 from colonview.jobs.status import CANCELLED, FAILED, FINISHED, INTERRUPTED, LOCAL, JobStatus
 from colonview.services import learning
 from colonview.services.jobs import Jobs
-from colonview.services.models import current_model, current_models, find_model, standing
+from colonview.services.models import (
+    current_model,
+    current_models,
+    find_model,
+    make_current,
+    standing,
+)
 from colonview.services.recipes import save_settings, saved_settings
 from colonview.services.recordings import Progress
 from colonview.services.runs import Run
@@ -56,6 +63,8 @@ class ModelCommands:
             "import_folds": self._choose_folds,
             "export_model": self._export_model,
             "cancel_job": self._cancel,
+            "resume_job": self._resume,
+            "make_current": self._make_current,
             "where": lambda: ClusterDialog(self._view, project).open(),
             "advanced": lambda: AdvancedDialog(self._view, project.workspace, SEGMENTING).open(),
             "advanced_findings": lambda: AdvancedDialog(
@@ -146,6 +155,24 @@ class ModelCommands:
             self._project.jobs.folder(status.id).cancel_request.touch()
             self._project.in_background("Cancelling", partial(cancel, status.id), quiet=True)
 
+    def _resume(self) -> None:
+        """The one chosen on the models page, or else the latest."""
+        run = self._chosen()
+        stopped = [s.id for s in self._project.statuses.values() if s.stopped]
+        if not stopped:
+            raise ColonviewError("No job has been cancelled or interrupted, or has failed.")
+        self._project.resume(run.status.id if run and run.status.stopped else stopped[-1])
+
+    def _make_current(self) -> None:
+        if (run := self._chosen()) and run.card:
+            make_current(self._project.workspace, run.card)
+            self._review.show_predictions([run.card.name])
+            self._project.jobs_changed.emit()
+            self._project.said.emit(f"{run.card.name} is now the current model.")
+        else:
+            self._actions["show_models"].trigger()
+            self._project.said.emit("Choose a model in this table first.")
+
     def _announce(self, status: JobStatus) -> None:
         say = self._project.said.emit
         if status.state == FINISHED and status.kind in (TRAIN, IMPORT):
@@ -159,7 +186,7 @@ class ModelCommands:
         elif status.state == FINISHED:
             say(" ".join([f"The prediction of {status.model} is ready.", *status.notes]))
         elif status.state == CANCELLED:
-            say("Cancelled. The frames encoded so far are kept.")
+            say("Cancelled. Model › Resume carries on where it stopped.")
         else:
             say(f"The job {'failed' if status.state == FAILED else 'was interrupted'}.")
             remedy = status.needs_weights and status.kind == TRAIN

@@ -2,7 +2,7 @@
 
 from string import Template
 
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
 import colonview_resources
@@ -44,5 +44,6 @@ def apply_theme(application: QApplication) -> None:
         palette.setColor(QPalette.ColorGroup.Disabled, each, colour("faint"))
     application.setStyle("Fusion")
     application.setPalette(palette)
+    application.setWindowIcon(QIcon(str(colonview_resources.FOLDER / "icon.svg")))
     sheet = (colonview_resources.FOLDER / "theme.qss").read_text(encoding="utf-8")
     application.setStyleSheet(Template(sheet).substitute(_NAMED))

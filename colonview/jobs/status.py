@@ -37,6 +37,11 @@ class JobStatus:
         return self.state in ACTIVE
 
     @property
+    def stopped(self) -> bool:
+        """Before its end, so that it can be resumed."""
+        return not self.active and self.state != FINISHED
+
+    @property
     def activity(self) -> str:
         """Such as `Training on CPU, about 40 s left`."""
         device = f" on {self.device}" if self.device and self.state == RUNNING else ""

@@ -8,6 +8,7 @@ from pathlib import Path
 from colonview.domain.errors import ColonviewError
 from colonview.domain.scheme import CAPSULE, COLONOSCOPY, KINDS
 from colonview.media.synthetic.procedure import plan_procedure
+from colonview.services.bookmark import Bookmark
 from colonview.services.editing import lay_over
 from colonview.services.jobs import Jobs
 from colonview.services.learning import start_retraining
@@ -22,6 +23,8 @@ SIZE = (480, 384)
 STUDIES = ((130, 4), (120, 3), (120, 4), (130, 3), (120, 4), (120, 0), (400, 4))
 """The capsule studies' frames and polyps. Again, the last is left for the user to read."""
 CAPSULE_SIZE = 256
+_RENDERING = 0.8
+"""Its share of the wait."""
 
 
 def prepare_demo(folder: Path, progress: Progress = no_progress, *, train: bool = True) -> None:
@@ -52,7 +55,11 @@ def _populate(workspace: Workspace, progress: Progress) -> None:
     drawn, total = count(1), RATE * sum(SECONDS) + sum(frames for frames, _ in STUDIES)
 
     def advance() -> None:
-        progress("Rendering synthetic recordings", next(drawn) / total)
+        progress("Rendering synthetic recordings", _RENDERING * next(drawn) / total)
+
+    def index(_name: str, _share: float) -> None:
+        done = len(workspace.recordings.all()) / (len(videos) + len(folders))
+        progress("Adding them", _RENDERING + (1 - _RENDERING) * done)
 
     def render(seed: int) -> None:
         render_procedure(videos[seed], plans[seed], seed, size=SIZE, rate=RATE, advance=advance)
@@ -70,7 +77,10 @@ def _populate(workspace: Workspace, progress: Progress) -> None:
             (CAPSULE, folders, studies),
         ):
             details = Details(kind=kind, centre="synthetic", synthetic=True)
-            added = add_recordings(workspace, paths, details).added
+            added = add_recordings(workspace, paths, details, progress=index).added
             for recording, spans in zip(added[:-1], truths, strict=False):
                 labels[recording] = [replace(span, author="synthetic") for span in spans]
         lay_over(workspace, labels, "Label the synthetic recordings")
+    bookmark = Bookmark.load(workspace)  # A first frame shows only the room.
+    bookmark.place(next(iter(labels)), plans[0].frame_count * 3 // 5)
+    bookmark.save(workspace)

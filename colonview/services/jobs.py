@@ -94,7 +94,7 @@ class Jobs:
     def resume(self, job_id: str, on: str | None = None) -> None:
         """By default, where it last ran."""
         status = self.status(job_id)
-        if status.active or status.state == FINISHED:
+        if not status.stopped:
             raise ColonviewError(f"Job {job_id} is {status.state}, so there is nothing to resume.")
         makers = [s for s in map(self.status, self.ids()) if s.kind in (TRAIN, IMPORT) and s.active]
         taken = [(s.id, s.model) for s in makers] + [

@@ -53,3 +53,12 @@ def test_retrain_goes_to_slurm_once_that_is_chosen(user, monkeypatch):
     assert [each.cluster.time for each in submitted] == ["2:00:00"]
     assert "Slurm no longer has the job" in user.dialog().text()
     assert "Resume" in [each.text() for each in user.dialog().buttons()]
+
+
+def test_a_backup_can_be_gone_back_to_from_the_menu(user):
+    user.press("3")
+    assert user.stored()
+    user.window.commands["restore"].trigger()
+    user.submit()
+    assert user.dismiss_message().startswith("Restored the backup of")
+    assert user.stored() == []

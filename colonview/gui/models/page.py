@@ -17,9 +17,8 @@ from colonview.gui.review.review import Review
 from colonview.gui.start_screen import invitation
 from colonview.gui.widgets import ElidedText, button, column, holder, row, text
 from colonview.jobs.spec import EVALUATE, IMPORT, PREDICT, PRETRAIN, TRAIN
-from colonview.jobs.status import FINISHED
 from colonview.services.confusions import confused_places
-from colonview.services.models import current_models, make_current
+from colonview.services.models import current_models
 from colonview.services.runs import Run, list_runs
 from colonview.services.score_text import (
     basis,
@@ -62,8 +61,8 @@ class ModelsPage(QStackedWidget):
         self.scores.recording_chosen.connect(self._open_recording)
         self.scores.confusion_chosen.connect(self._open_confusion)
         self.side_by_side.recording_chosen.connect(self._open_recording)
-        self.use = button("Make current", lambda: actions.attempt(self._make_current))
-        self.resume = button("Resume", lambda: actions.attempt(self._resume))
+        self.use = button("Make current", actions["make_current"])
+        self.resume = button("Resume", actions["resume_job"])
         self.compare = button("Compare all", self.table.selectAll)
         self.compare.setToolTip("Or choose some runs with Ctrl and a click.")
         self.stack = button("Show on the timeline", self._show_bands)
@@ -146,7 +145,7 @@ class ModelsPage(QStackedWidget):
         self.side_by_side.setVisible(not alone)
         self._filler.setVisible(alone and not status.metrics)
         self.use.setVisible(alone and card is not None and card.id not in self._current)
-        self.resume.setVisible(alone and not status.active and status.state != FINISHED)
+        self.resume.setVisible(alone and status.stopped)
         self.compare.setVisible(len(runs) < len(self._runs))
         self.stack.setVisible(any(run.card for run in runs))
         if alone:
@@ -218,16 +217,6 @@ class ModelsPage(QStackedWidget):
             self._review.tour.start(title, places)
         else:
             self._project.said.emit(f"No frame is still {title}.")
-
-    def _make_current(self) -> None:
-        if self.chosen and self.chosen.card:
-            make_current(self._project.workspace, self.chosen.card)
-            self._review.show_predictions([self.chosen.card.name])
-            self.show_runs()
-
-    def _resume(self) -> None:
-        if self.chosen:
-            self._project.resume(self.chosen.status.id)
 
 
 def _in_brief(metrics: Document) -> tuple[str, str]:

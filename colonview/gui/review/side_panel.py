@@ -59,6 +59,7 @@ class SidePanel(Panel):
         review.selection_changed.connect(self._show_frame)
         for signal in (review.opened, review.labels_changed, review.prediction_changed):
             signal.connect(self.follow)
+        review.project.jobs_changed.connect(self._show_standing)
 
     def _show_frame(self) -> None:
         if self._review.side != LABELLING:
@@ -91,8 +92,11 @@ class SidePanel(Panel):
         self._check.setText(f"Differences ({places:,})")
         self._check.setEnabled(places > 0)
         self._fill.setEnabled(review.segments.labelled_frames < review.segments.frame_count)
-        self.standing.setText(self._standing())
+        self._show_standing()
         self._show_frame()
+
+    def _show_standing(self) -> None:
+        self.standing.setText(self._standing())
 
     def _standing(self) -> str:
         review, project = self._review, self._review.project
@@ -100,6 +104,8 @@ class SidePanel(Panel):
             return ""
         if review.readers.own:
             return "Hidden from a second reader."
+        if review.prediction is None and project.active_jobs:
+            return "None yet; a job is at work."
         if review.prediction is None:
             return "None yet." if project.models else "None yet. Label a recording, then Retrain."
         if review.prediction.coarse:

@@ -168,13 +168,10 @@ class Timeline(Strip):
         rows = [self.pictures, *rows] if rows and not review.reading else rows
         rows += [self.phases] if any(label.phase for label in scheme.labels) else []
         rows += [self.labels, *self._second_reader()]
-        if not (
-            review.reading
-            or review.readers.own
-            or (review.readers.second and not review.prediction)
-        ):
+        awaited = not (review.reading or review.readers.own or review.readers.second)
+        if review.prediction and not review.reading:
             rows += [self.predicted, *self.stacked, self.differs, self.confidence]
-        elif review.prediction:
+        elif review.prediction or awaited:
             rows += [self.predicted]
         rows += [self.probability] if review.suspects.prediction else []
         rows += [self.targets] if review.reading or self.targets.runs else []

@@ -1,0 +1,31 @@
+"""Choosing a backup to go back to."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from colonview.domain.errors import ColonviewError
+from colonview.gui.dialogs.form import FormDialog
+from colonview.gui.widgets import text
+from colonview.services.backups import backups
+
+
+class RestoreDialog(FormDialog):
+    def __init__(self, parent: QWidget, folder: Path, restore: Callable[[Path], object]) -> None:
+        if not (made := backups(folder)):
+            raise ColonviewError("This project has no backup yet.")
+        super().__init__(parent, "Go back to a backup", "Go back")
+        self._restore, self.backup = restore, QComboBox()
+        for file, time in made.items():
+            self.backup.addItem(f"{time.astimezone():%Y-%m-%d %H:%M}", file)
+        advice = (
+            "Every recording's labels become as they were then. The present ones are kept in the "
+            "backups folder. To take back one recording's edits, use Report › History instead."
+        )
+        self.form.addRow("Backup of", self.backup)
+        self.form.addRow(text(advice, "quiet", wrap=True))
+
+    def submit(self) -> bool:
+        self._restore(self.backup.currentData())
+        return True
