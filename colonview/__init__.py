@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from colonview.api import Job, Project, new_project, open_project
 
 __all__ = ["ColonviewError", "Job", "Project", "new_project", "open_project"]
+__version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,7 @@
 """The supported Python API. Frames count from 0, and `first` and `last` are inclusive."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -12,15 +13,16 @@ from numpy.typing import NDArray
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
 from colonview.domain.spans import FrameRange, check_frame
-from colonview.jobs.status import FINISHED, SITES, Site
+from colonview.jobs.status import SITES, Site
 from colonview.media.source import Reader
-from colonview.services import learning
-from colonview.services.backups import open_checked
-from colonview.services.editing import Editor
-from colonview.services.exporting import Export
-from colonview.services.jobs import Jobs
-from colonview.services.recordings import Details, add_recordings, summary
-from colonview.services.report import report
+from colonview.services.exchange.exporting import Export
+from colonview.services.jobs import learning
+from colonview.services.jobs.running import Jobs
+from colonview.services.labels.editing import Editor
+from colonview.services.project.backups import open_checked
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.recordings.catalogue import summary
+from colonview.services.reports.contents import report
 from colonview.services.workspace import Workspace
 
 
@@ -33,30 +35,36 @@ def open_project(path: str | PathLike[str]) -> "Project":
 
 
 class Job:
-    """A background job. It carries on if this program ends."""
+    """A background job. It carries on, and can be asked about, after its project is closed."""
 
-    def __init__(self, jobs: Jobs, job_id: str) -> None:
-        self._jobs = jobs
+    def __init__(self, folder: Path, job_id: str) -> None:
+        self._folder = folder
         self.id = job_id
 
     @property
     def model(self) -> str:
         """The name of the model, and so of its predictions."""
-        return self._jobs.status(self.id).model
+        with self._jobs() as jobs:
+            return jobs.status(self.id).model
 
     @property
     def state(self) -> str:
-        return self._jobs.status(self.id).state
+        with self._jobs() as jobs:
+            return jobs.status(self.id).state
 
     def wait(self) -> dict[str, Any] | None:
         """Wait for the job to finish, and give its metrics if it has any."""
-        status = self._jobs.wait(self.id)
-        if status.state != FINISHED:
-            raise ColonviewError(status.error or f"Job {self.id} was {status.state}.")
-        return status.metrics
+        with self._jobs() as jobs:
+            return jobs.wait(self.id).finished().metrics
 
     def cancel(self) -> None:
-        self._jobs.cancel(self.id)
+        with self._jobs() as jobs:
+            jobs.cancel(self.id)
+
+    @contextmanager
+    def _jobs(self) -> Iterator[Jobs]:
+        with Workspace.open(self._folder) as workspace:
+            yield Jobs(workspace)
 
 
 class Project:
@@ -88,10 +96,14 @@ class Project:
         centre: str = "",
         fps: float | None = None,
         predict: bool = True,
+        on: Site = "local",
     ) -> list[str]:
-        """Add a video, a picture folder or a folder of either, and give the recordings' names."""
+        """Add a video, a picture folder or a folder of either, and give the recordings' names.
+
+        If any cannot be read, the others are added before the error is raised.
+        """
         details = Details(kind=kind, name=name, patient=patient, centre=centre, fps=fps)
-        result = add_recordings(self._workspace, [Path(path)], details)
+        result = add_recordings(self._on(on), [Path(path)], details)
         if predict:
             learning.predict_new(self._workspace, result.added)
         if result.skipped:
@@ -99,17 +111,18 @@ class Project:
         return [each.name for each in result.added + result.present]
 
     def recordings(self) -> pd.DataFrame:
-        workspace = self._workspace
-        return pd.DataFrame([summary(workspace, each) for each in workspace.recordings.all()])
+        """A row for each, as `colonview list --json` gives them."""
+        rows = [summary(self._workspace, each) for each in self._workspace.recordings.all()]
+        return pd.DataFrame(rows, columns=None if rows else ["name", "kind", "frames"])
 
-    def frame(self, recording: str, number: int) -> NDArray[np.uint8]:
+    def frame(self, recording: str, frame: int) -> NDArray[np.uint8]:
         """One picture as displayed: rows, columns and RGB."""
         found = self._workspace.recording(recording)
-        check_frame(number, found.frame_count)
+        check_frame(frame, found.frame_count)
         if self._reading is None or self._reading[0] != found:
             self._stop_reading()
             self._reading = found, self._workspace.reader(found)
-        return self._reading[1].read(number)
+        return self._reading[1].read(frame)
 
     def labels(self, recording: str | None = None, *, format: str = "spans") -> pd.DataFrame:
         return self._table(format, recording, None)
@@ -120,9 +133,11 @@ class Project:
         self._jobs.collect()
         return self._table(format, recording, name)
 
-    def label(self, recording: str, label: str, *, first: int, last: int) -> None:
+    def label(
+        self, recording: str, label: str, *, first: int, last: int, track: str | None = None
+    ) -> None:
         count = self._workspace.recording(recording).frame_count
-        self._editor(recording).label(label, FrameRange.inclusive(first, last, count))
+        self._editor(recording).label(label, FrameRange.inclusive(first, last, count), track)
 
     def undo(self, recording: str) -> bool:
         """False if there was nothing to undo."""
@@ -140,31 +155,33 @@ class Project:
         self,
         *,
         name: str | None = None,
+        kind: str | None = None,
         settings: Mapping[str, object] | None = None,
         on: Site = "local",
     ) -> Job:
-        with self._starting(on) as workspace:
-            return Job(self._jobs, learning.start_training(workspace, settings, name=name))
+        """`settings` takes all that `--set` does, and `model`, `recipe`, `protocol`, `target`."""
+        return self.job(learning.start_training(self._on(on), settings, name=name, kind=kind))
 
     def predict(
-        self, recordings: Sequence[str] = (), *, model: str | None = None, on: Site = "local"
+        self, recordings: str | Sequence[str] = (), *, model: str | None = None, on: Site = "local"
     ) -> Job:
-        with self._starting(on) as workspace:
-            return Job(self._jobs, learning.start_prediction(workspace, model, recordings))
+        return self.job(learning.start_prediction(self._on(on), model, _names(recordings)))
 
     def evaluate(
-        self, recordings: Sequence[str] = (), *, model: str | None = None, on: Site = "local"
+        self, recordings: str | Sequence[str] = (), *, model: str | None = None, on: Site = "local"
     ) -> Job:
-        with self._starting(on) as workspace:
-            return Job(self._jobs, learning.start_evaluation(workspace, model, recordings))
+        return self.job(learning.start_evaluation(self._on(on), model, _names(recordings)))
 
-    def _starting(self, on: Site) -> Workspace:
-        if on not in SITES:
-            raise ColonviewError(f"Jobs run on {' or '.join(SITES)}, not on '{on}'.")
+    def job(self, job_id: str) -> Job:
+        """Any job of the project, whoever started it."""
+        return Job(self._workspace.folder, self._jobs.folder(job_id).id)
+
+    def _on(self, site: Site) -> Workspace:
+        if site not in SITES:
+            raise ColonviewError(f"Jobs run on {' or '.join(SITES)}, not on '{site}'.")
         self._jobs.collect()
-        workspace = Workspace.open(self._workspace.folder)
-        workspace.jobs_on = on
-        return workspace
+        self._workspace.jobs_on = site
+        return self._workspace
 
     def _editor(self, recording: str) -> Editor:
         return Editor(self._workspace, self._workspace.recording(recording))
@@ -176,3 +193,7 @@ class Project:
         if self._reading:
             self._reading[1].close()
             self._reading = None
+
+
+def _names(recordings: str | Sequence[str]) -> Sequence[str]:
+    return [recordings] if isinstance(recordings, str) else recordings

@@ -5,8 +5,8 @@ from functools import cache
 import pytest
 from hypothesis import settings
 
-from colonview.services.jobs import Jobs
-from colonview.services.recordings import Details, add_recordings
+from colonview.services.jobs.running import Jobs
+from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
 
 os.environ.setdefault("GOMP_SPINCOUNT", "2000")  # As in a worker; see colonview/jobs/local.py.
@@ -22,7 +22,9 @@ def private_settings(monkeypatch, tmp_path_factory):
     """A queue of its own, so that no test waits for another's job, or for the user's."""
     folder = tmp_path_factory.mktemp("user")
     monkeypatch.setenv("COLONVIEW_QUEUE", str(folder))
-    monkeypatch.setattr("colonview.services.cluster.cluster_file", lambda: folder / "slurm.json")
+    monkeypatch.setattr(
+        "colonview.services.jobs.cluster.cluster_file", lambda: folder / "slurm.json"
+    )
 
 
 @pytest.fixture(scope="session")
@@ -63,7 +65,7 @@ def tiny(random_weights):
 @pytest.fixture(scope="session")
 def loading_once(random_weights):
     """Loading an encoder takes a second, and most tests load the same one."""
-    from colonview_training.encoder import Encoder
+    from colonview_training.features.encoder import Encoder
 
     load, kept = Encoder.load, cache(Encoder.load)
     return lambda source, *a, **k: (kept if source == str(random_weights) else load)(
@@ -75,7 +77,7 @@ def loading_once(random_weights):
 def inline_jobs(monkeypatch, loading_once):
     from tests.support.jobs import run_here
 
-    monkeypatch.setattr("colonview_training.encoder.Encoder.load", loading_once)
+    monkeypatch.setattr("colonview_training.features.encoder.Encoder.load", loading_once)
     monkeypatch.setattr("colonview.jobs.local.start_worker", run_here)
 
 

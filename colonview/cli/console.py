@@ -4,26 +4,17 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
 
-import typer
 from rich import progress as bars
 from rich.console import Console
 from rich.table import Table
 
 from colonview.domain.errors import ColonviewError
 from colonview.jobs.status import LOCAL
-from colonview.services.backups import open_checked
-from colonview.services.jobs import Jobs
-from colonview.services.recordings import Progress
+from colonview.services.jobs.running import Jobs
+from colonview.services.progress import Progress
+from colonview.services.project.backups import open_checked
 from colonview.services.workspace import Workspace
-
-ProjectArgument = Annotated[Path, typer.Argument(metavar="PROJECT", help="The project's folder.")]
-RecordingArgument = Annotated[str, typer.Argument(metavar="RECORDING", help="A recording's name.")]
-ReaderOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A second reader's labels, not the reference.")
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 
 
 def open_workspace(path: Path, on: str = LOCAL) -> Workspace:

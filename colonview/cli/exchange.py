@@ -7,20 +7,23 @@ import typer
 from typer import Argument, Option
 
 from colonview.cli.console import (
-    ProjectArgument,
-    ReaderOption,
-    RecordingArgument,
     open_workspace,
     print_table,
     progress_bar,
     say,
 )
 from colonview.cli.following import await_job
-from colonview.cli.learning import Detach, On
+from colonview.cli.options import (
+    Detach,
+    On,
+    ProjectArgument,
+    ReaderOption,
+    RecordingArgument,
+)
 from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import FrameRange
-from colonview.services.export_formats import FORMATS
-from colonview.services.readers import reader_named
+from colonview.services.exchange.export_formats import FORMATS
+from colonview.services.labels.second_reading import reader_named
 
 commands = typer.Typer()
 
@@ -42,7 +45,7 @@ def import_(
         list[str] | None, Option("--map", metavar="TEXT=LABEL", help="Or TEXT=skip. Repeatable.")
     ] = None,
     later_wins: Annotated[bool, Option("--later-wins", help="Where segments overlap.")] = False,
-    clip: Annotated[bool, Option("--clip", help="Cut off what is past the end.")] = False,
+    trim: Annotated[bool, Option("--trim", help="Cut off what is past the end.")] = False,
     add_missing: Annotated[
         bool, Option("--add-missing", help="Add unknown recordings, without pictures.")
     ] = False,
@@ -52,7 +55,7 @@ def import_(
 ) -> None:
     """Import labels or a prediction: all of the file, or nothing."""
     from colonview.formats.intake import Choices
-    from colonview.services.importing import Import
+    from colonview.services.exchange.importing import Import
 
     if wrong := [text for text in meanings or () if "=" not in text]:
         raise ColonviewError(f"--map takes TEXT=LABEL, not '{wrong[0]}'.")
@@ -61,7 +64,7 @@ def import_(
             word: label for word, _, label in (text.rpartition("=") for text in meanings or ())
         },
         later_wins=later_wins,
-        clip=clip,
+        trim=trim,
         add_missing=add_missing,
         clock=clock.lower(),
         fill=fill,
@@ -91,7 +94,7 @@ def export(
         str | None, Option(metavar="NAME", help="Export this prediction instead of the labels.")
     ] = None,
     reader: ReaderOption = None,
-    reviewed: Annotated[bool, Option("--reviewed", help="Only reviewed or signed ones.")] = False,
+    reviewed: Annotated[bool, Option("--only-reviewed", help="Or signed.")] = False,
     rate: Annotated[float | None, Option(help="Rows a second. By default, every frame.")] = None,
     pseudonyms: Annotated[bool, Option("--pseudonyms", help="No names or authors.")] = False,
     features: Annotated[bool, Option(help="For ms-tcn, encode the pictures in a job.")] = True,
@@ -99,7 +102,7 @@ def export(
     detach: Detach = False,
 ) -> None:
     """Export labels or a prediction. Spans go to CSV, xlsx or JSON, by the file's suffix."""
-    from colonview.services.exporting import Export
+    from colonview.services.exchange.exporting import Export
 
     with open_workspace(project, on) as workspace:
         whose = reader_named(workspace, reader)
@@ -126,7 +129,7 @@ def share(
 ) -> None:
     """Make clips or stills of the field alone, under a pseudonym. By default, of every finding."""
     from colonview.media.pictures import write_png
-    from colonview.services.sharing import CAUTION, Share
+    from colonview.services.exchange.sharing import CAUTION, Share
 
     if (first is None) != (last is None) or (label and first is not None):
         raise ColonviewError("Give both --first and --last, or --label, or none of them.")

@@ -1,12 +1,12 @@
 """Waiting for a job at the terminal, and printing its scores."""
 
-from colonview.cli.console import print_table, progress_bar, say
+from colonview.cli.console import print_json, print_table, progress_bar, say
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document
 from colonview.domain.prediction import OUTPUTS
-from colonview.jobs.status import FINISHED, JobStatus
-from colonview.services.jobs import Jobs
-from colonview.services.score_text import (
+from colonview.jobs.status import JobStatus
+from colonview.services.jobs.running import Jobs
+from colonview.services.models.score_text import (
     class_figures,
     figures,
     fold_scores,
@@ -19,7 +19,7 @@ from colonview.services.workspace import Workspace
 
 def await_job(workspace: Workspace, job_id: str, detach: bool) -> JobStatus:
     jobs = Jobs(workspace)
-    say(f"Started job {job_id}.")
+    say(f"Job {job_id} is under way.")
     return jobs.status(job_id) if detach else follow(jobs, job_id)
 
 
@@ -34,13 +34,12 @@ def follow(jobs: Jobs, job_id: str) -> JobStatus:
         ) from None
     for note in status.notes:
         say(note)
-    if status.state != FINISHED:
-        raise ColonviewError(status.error or f"Job {job_id} was {status.state}.")
+    status.finished()
     say(f"Job {job_id} finished" + (f" on {status.device}." if status.device else "."))
     return status
 
 
-def print_scores(subject: str, metrics: Document) -> None:
+def _print_scores(subject: str, metrics: Document) -> None:
     print(f"{subject}: {headline(metrics)}")
     if metrics["frames"]:
         outputs = {name: metrics[name] for name in OUTPUTS if name in metrics} or {"": metrics}
@@ -51,3 +50,22 @@ def print_scores(subject: str, metrics: Document) -> None:
             print(f"{measure(alone)} on the held-out recordings alone: {main_score(alone)}")
         if "folds" in metrics:
             print(fold_scores(metrics))
+
+
+def print_outcome(status: JobStatus, as_json: bool, more: Document) -> None:
+    document = {"job": status.id, "model": status.model, **more} if as_json else None
+    if status.metrics:
+        print_metrics(status.model, status.metrics, document)
+    elif document:
+        print_json(document)
+    else:
+        print(status.id)
+
+
+def print_metrics(subject: str, metrics: Document, document: Document | None) -> None:
+    if document:
+        print_json(document)
+    else:
+        _print_scores(subject, metrics)
+    for note in metrics.get("notes", ()):
+        say(note)

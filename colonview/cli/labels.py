@@ -6,16 +6,18 @@ import typer
 from typer import Argument, Option
 
 from colonview.cli.console import (
-    ProjectArgument,
-    ReaderOption,
-    RecordingArgument,
     open_workspace,
     say,
 )
+from colonview.cli.options import (
+    ProjectArgument,
+    ReaderOption,
+    RecordingArgument,
+)
 from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import FrameRange
-from colonview.services.editing import Editor
-from colonview.services.readers import reader_named
+from colonview.services.labels.editing import Editor
+from colonview.services.labels.second_reading import reader_named
 
 commands = typer.Typer()
 

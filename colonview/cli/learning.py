@@ -1,44 +1,37 @@
-"""Commands that train, predict and evaluate, and the one that looks after their jobs."""
+"""Commands that train, predict and evaluate."""
 
 import shlex
 from typing import Annotated, get_args
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from colonview.cli.console import (
-    JsonOption,
-    ProjectArgument,
     open_workspace,
     parse_assignments,
     print_json,
-    print_table,
     say,
 )
-from colonview.cli.following import await_job, follow, print_scores
+from colonview.cli.following import await_job, print_metrics, print_outcome
+from colonview.cli.options import (
+    Assignments,
+    Detach,
+    JsonOption,
+    Kind,
+    ModelName,
+    On,
+    ProjectArgument,
+    Recipe,
+    Recordings,
+    Target,
+)
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document
 from colonview.jobs.settings import Model, Protocol
-from colonview.jobs.status import JobStatus, Site
-from colonview.services import learning
-from colonview.services.jobs import Jobs
-from colonview.services.models import find_model, standing
-from colonview.services.pretraining import start_pretraining
+from colonview.services.jobs import learning
+from colonview.services.jobs.pretraining import start_pretraining
+from colonview.services.models.current import find_model, standing
 
 commands = typer.Typer()
-
-Detach = Annotated[bool, Option("--detach", help="Return as soon as the job has started.")]
-On = Annotated[Site, Option(help="Where the job runs; see the slurm command.")]
-Recordings = Annotated[
-    list[str] | None, Argument(metavar="[RECORDING]...", help="By default, all of them.")
-]
-ModelName = Annotated[str | None, Option(metavar="NAME", help="By default, the current model.")]
-Recipe = Annotated[str | None, Option(help="quick (the default) or paper.")]
-Target = Annotated[str | None, Option(help="The finding to detect; by default, polyp.")]
-Kind = Annotated[str | None, Option(help="By default, the kind with most recordings to use.")]
-Assignments = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as steps=500; repeatable.")
-]
 
 
 @commands.command()
@@ -63,7 +56,7 @@ def train(
         status = await_job(workspace, job_id, detach)
         if not status.active:
             say(standing(workspace, find_model(workspace, status.model)))
-    report(status, as_json, {"metrics": status.metrics})
+    print_outcome(status, as_json, {"metrics": status.metrics})
 
 
 @commands.command()
@@ -103,7 +96,7 @@ def predict(
     with open_workspace(project, on) as workspace:
         job_id = learning.start_prediction(workspace, model, recordings or ())
         status = await_job(workspace, job_id, detach)
-    report(status, as_json, {})
+    print_outcome(status, as_json, {})
 
 
 @commands.command()
@@ -124,87 +117,12 @@ def evaluate(
         raise ColonviewError("Give either --model or --prediction, not both.")
     with open_workspace(project, on) as workspace:
         if prediction:
-            from colonview.services.scoring import score_prediction
+            from colonview.services.models.scoring import score_prediction
 
             metrics = score_prediction(workspace, prediction, recordings or (), target)
-            _show(prediction, metrics, metrics if as_json else None)
+            print_metrics(prediction, metrics, metrics if as_json else None)
         else:
             name = find_model(workspace, model, target=target).name if target else model
             job_id = learning.start_evaluation(workspace, name, recordings or ())
             status = await_job(workspace, job_id, detach)
-            report(status, as_json, status.metrics or {})
-
-
-@commands.command()
-def jobs(
-    project: ProjectArgument,
-    follow_id: Annotated[str | None, Option("--follow", metavar="ID", help="Wait for it.")] = None,
-    cancel: Annotated[str | None, Option(metavar="ID", help="Stop it.")] = None,
-    resume: Annotated[str | None, Option(metavar="ID", help="Carry on where it stopped.")] = None,
-    on: Annotated[Site | None, Option(help="Where to resume; by default, where it ran.")] = None,
-    detach: Detach = False,
-    as_json: JsonOption = False,
-) -> None:
-    """List the jobs; or follow, cancel or resume one, and then list that one."""
-    named = [job_id for job_id in (follow_id, cancel, resume) if job_id]
-    if len(named) > 1:
-        raise ColonviewError("Give only one of --follow, --cancel and --resume.")
-    with open_workspace(project) as workspace:
-        book = Jobs(workspace)
-        if cancel:
-            book.cancel(cancel)
-            book.wait(cancel)
-        elif resume:
-            book.resume(resume, on)
-            await_job(workspace, resume, detach)
-        elif follow_id:
-            follow(book, follow_id)
-        statuses = [book.status(job_id) for job_id in named or book.ids()]
-    if as_json:
-        keys = (
-            "id",
-            "kind",
-            "state",
-            "progress",
-            "model",
-            "on",
-            "device",
-            "error",
-            "notes",
-            "metrics",
-        )
-        print_json([{key: getattr(status, key) for key in keys} for status in statuses])
-    else:
-        print_table(
-            ["id", "kind", "model", "state", "progress", ""],
-            (
-                [
-                    s.id,
-                    s.kind,
-                    s.model,
-                    s.state,
-                    f"{s.progress:.0%}",
-                    s.activity if s.active else s.error,
-                ]
-                for s in statuses
-            ),
-        )
-
-
-def report(status: JobStatus, as_json: bool, more: Document) -> None:
-    document = {"job": status.id, "model": status.model, **more} if as_json else None
-    if status.metrics:
-        _show(status.model, status.metrics, document)
-    elif document:
-        print_json(document)
-    else:
-        print(status.id)
-
-
-def _show(subject: str, metrics: Document, document: Document | None) -> None:
-    if document:
-        print_json(document)
-    else:
-        print_scores(subject, metrics)
-    for note in metrics.get("notes", ()):
-        say(note)
+            print_outcome(status, as_json, status.metrics or {})

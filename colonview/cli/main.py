@@ -1,14 +1,19 @@
 """The `colonview` command."""
 
+import io
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
 from colonview.cli import (
     exchange,
+    jobs,
     labels,
     learning,
     models,
+    papers,
     pictures,
     projects,
     reports,
@@ -24,18 +29,29 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (projects, pictures, labels, exchange, reports, signing, learning, models, upkeep):
+for module in (
+    *(projects, pictures, labels, exchange, reports, signing),
+    *(learning, jobs, models, papers, upkeep),
+):
     app.add_typer(module.commands)
 
 
 @app.callback(invoke_without_command=True)
-def start(context: typer.Context) -> None:
+def start(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
     """Play, label and segment endoscopy video. With no command, open the start screen."""
+    if version:
+        print(metadata.version("colonview"))
+        raise typer.Exit
     if context.invoked_subcommand is None:
         projects.show_window()
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows gives a pipe its local code page.
     try:
         app(arguments, prog_name="colonview")
     except ColonviewError as error:

@@ -8,19 +8,21 @@ import typer
 from typer import Argument, Option
 
 from colonview.cli.console import (
-    JsonOption,
-    ProjectArgument,
-    RecordingArgument,
     open_workspace,
     print_json,
     progress_bar,
     say,
 )
+from colonview.cli.options import (
+    JsonOption,
+    ProjectArgument,
+    RecordingArgument,
+)
 from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
 from colonview.domain.spans import check_frame
-from colonview.services import copies, relinking
-from colonview.services.fields import found_field, set_field
+from colonview.services.recordings import copies, relinking
+from colonview.services.recordings.field import found_field, set_field
 
 commands = typer.Typer()
 
@@ -70,7 +72,7 @@ def field(
         elif find:
             found = set_field(workspace, found, found_field(workspace, found.parts))
     if as_json:
-        print_json(found.field and vars(found.field))
+        print_json(found.field and found.field.described())
     else:
         print(found.field or "The whole picture")
 
@@ -90,8 +92,8 @@ def relink(
     raise typer.Exit(int(bool(result.missing)))
 
 
-@commands.command()
-def cache(
+@commands.command("copies")
+def copies_(
     project: ProjectArgument,
     limit: Annotated[float | None, Option(metavar="GB", help="0 makes no copies.")] = None,
     clear: Annotated[bool, Option("--clear", help="Delete them all.")] = False,

@@ -8,19 +8,23 @@ import typer
 from typer import Argument, Option
 
 from colonview.cli.console import (
-    JsonOption,
-    ProjectArgument,
     open_workspace,
     print_json,
     print_table,
     progress_bar,
     say,
 )
+from colonview.cli.options import (
+    JsonOption,
+    On,
+    ProjectArgument,
+)
 from colonview.domain.errors import ColonviewError
 from colonview.domain.timecode import format_time
-from colonview.services.learning import predict_new
+from colonview.services.jobs.learning import predict_new
 from colonview.services.places import demo_folder
-from colonview.services.recordings import Details, add_recordings, summary
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.recordings.catalogue import summary
 from colonview.services.workspace import Workspace
 
 commands = typer.Typer()
@@ -47,7 +51,7 @@ def demo(
     window: Annotated[bool, Option(help="Open the window on it.")] = True,
 ) -> None:
     """Make a project of synthetic procedures, start training on it, and open it."""
-    from colonview.services.demo import prepare_demo
+    from colonview.services.project.demo import prepare_demo
 
     folder = folder or demo_folder()
     with progress_bar() as progress:
@@ -75,10 +79,11 @@ def add(
     fps: Annotated[float | None, Option(help="The rate of a source with no times.")] = None,
     join: Annotated[bool, Option("--join", help="Make one recording of all, in order.")] = False,
     predict: Annotated[bool, Option(help="Start the current models on them.")] = True,
+    on: On = "local",
 ) -> None:
     """Add recordings. One that cannot be read is named and skipped, and the exit status is 1."""
     details = Details(kind=kind.lower(), name=name, patient=patient, centre=centre, fps=fps)
-    with open_workspace(project) as workspace, progress_bar() as progress:
+    with open_workspace(project, on) as workspace, progress_bar() as progress:
         result = add_recordings(workspace, paths, details, join=join, progress=progress)
         jobs = predict_new(workspace, result.added) if predict else []
     for recording in result.added:

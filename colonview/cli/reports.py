@@ -7,25 +7,27 @@ import typer
 from typer import Argument, Option
 
 from colonview.cli.console import (
-    JsonOption,
-    ProjectArgument,
-    RecordingArgument,
     open_workspace,
     parse_assignments,
     print_json,
     print_table,
     say,
 )
+from colonview.cli.options import (
+    JsonOption,
+    ProjectArgument,
+    RecordingArgument,
+)
 from colonview.domain.errors import ColonviewError
 from colonview.domain.examination import QUESTIONS
 from colonview.domain.files import write_json
 from colonview.domain.lesions import LESION_QUESTIONS, SITE
 from colonview.domain.spans import FrameRange
-from colonview.services import examining
-from colonview.services.audit import audit
-from colonview.services.editing import Editor
-from colonview.services.report import report
-from colonview.services.report_wording import wording
+from colonview.services.labels import examining
+from colonview.services.labels.editing import Editor
+from colonview.services.reports.audit import audit
+from colonview.services.reports.contents import report
+from colonview.services.reports.wording import wording
 from colonview.services.workspace import Workspace
 
 commands = typer.Typer()
@@ -33,7 +35,7 @@ _KEYS, _LESION_KEYS = (", ".join(n.key for n in each) for each in (QUESTIONS, LE
 
 
 @commands.command()
-def record(
+def exam(
     project: ProjectArgument,
     recording: RecordingArgument,
     answers: Annotated[list[str], Argument(metavar="KEY=VALUE...", help=f"Of {_KEYS}.")],
@@ -83,18 +85,18 @@ def report_(
     out: Annotated[
         Path | None, Option(metavar="FILE", help=".pdf, .html or .json; an audit, .csv or .json.")
     ] = None,
-    by: Annotated[str, Option(help="Audit by project, endoscopist or centre.")] = "project",
+    group_by: Annotated[str, Option(help="Audit by project, endoscopist or centre.")] = "project",
     guideline: Annotated[str, Option(help="Audit against esge or acg-asge.")] = "esge",
     as_json: JsonOption = False,
 ) -> None:
     """Report on one recording, or audit all the colonoscopies."""
     with open_workspace(project) as workspace:
         if recording is None:
-            _audit(workspace, by, guideline, out, as_json)
+            _audit(workspace, group_by, guideline, out, as_json)
             return
         found = workspace.recording(recording)
         if out:
-            from colonview.services.report_pages import save_report
+            from colonview.services.reports.pages import save_report
 
             data = save_report(workspace, found, out)
             say(f"Saved {out}.")

@@ -6,20 +6,22 @@ import typer
 from typer import Option
 
 from colonview.cli.console import (
-    JsonOption,
-    ProjectArgument,
-    ReaderOption,
-    RecordingArgument,
     open_workspace,
     print_json,
     print_table,
     say,
 )
+from colonview.cli.options import (
+    JsonOption,
+    ProjectArgument,
+    ReaderOption,
+    RecordingArgument,
+)
 from colonview.domain.errors import ColonviewError
-from colonview.services.editing import Editor
-from colonview.services.history import history, restore, sign_off
-from colonview.services.progress import loose_ends
-from colonview.services.readers import SecondOpinion, agreement_words, reader_named
+from colonview.services.labels.editing import Editor
+from colonview.services.labels.history import history, restore, sign_off
+from colonview.services.labels.second_reading import SecondOpinion, agreement_words, reader_named
+from colonview.services.reports.standing import loose_ends
 from colonview.store.history import REVIEWED, SIGNED
 
 commands = typer.Typer()

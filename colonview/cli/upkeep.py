@@ -8,15 +8,18 @@ import typer
 from typer import Argument, Option
 
 from colonview.cli.console import (
-    JsonOption,
-    ProjectArgument,
     parse_assignments,
     print_json,
     print_table,
     say,
 )
-from colonview.services.backups import backups, restore_backup
-from colonview.services.cluster import checked_cluster, save_cluster, saved_cluster
+from colonview.cli.options import (
+    JsonOption,
+    ProjectArgument,
+)
+from colonview.domain.timecode import local_time
+from colonview.services.jobs.cluster import checked_cluster, save_cluster, saved_cluster
+from colonview.services.project.backups import backups, restore_backup
 
 commands = typer.Typer()
 
@@ -30,9 +33,7 @@ def restore(
     """Replace the project's database with a backup. Close its window first."""
     if listing:
         made = backups(project).items()
-        print_table(
-            ["made", "file"], ((f"{t.astimezone():%Y-%m-%d %H:%M}", f) for f, t in made), whole=True
-        )
+        print_table(["made", "file"], ((local_time(t), f) for f, t in made), whole=True)
     else:
         say(restore_backup(project, backup))
 
@@ -43,7 +44,7 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Report versions, devices, encoder weights and a project's health. A problem exits with 1."""
-    from colonview.services.doctor import PROBLEM, examine
+    from colonview.services.project.doctor import PROBLEM, examine
 
     checks = examine(project)
     if as_json:

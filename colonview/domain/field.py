@@ -28,6 +28,15 @@ class Field:
     def size(self) -> tuple[int, int]:
         return self.right - self.left, self.bottom - self.top
 
+    def described(self) -> dict[str, int]:
+        """As people give it: by its top left corner and its size."""
+        (width, height), cuts = (
+            self.size,
+            {"cut_across": self.cut_across, "cut_down": self.cut_down},
+        )
+        box = {"x": self.left, "y": self.top, "width": width, "height": height}
+        return box | cuts | {"round": self.round}
+
     def __str__(self) -> str:
         cuts = f", corners cut {self.cut_across}×{self.cut_down}" * bool(self.cut_across)
         return "{}×{} at {}, {}".format(*self.size, self.left, self.top) + (

@@ -1,6 +1,7 @@
 """Files that appear whole or not at all, and documents that carry a format version."""
 
 import json
+import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,12 +15,15 @@ Upgrade = Callable[[Document], Document]
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
     """A scratch path that takes the place of `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
         yield scratch
+        if durable:  # Or a power cut could keep the new name and lose the content.
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
@@ -36,8 +40,8 @@ def write_together(files: Iterable[tuple[Path, Iterable[bytes]]]) -> list[Path]:
     return written
 
 
-def write_json(path: Path, document: Any) -> None:
-    with replacing(path) as scratch:
+def write_json(path: Path, document: Any, *, durable: bool = True) -> None:
+    with replacing(path, durable=durable) as scratch:
         scratch.write_text(json.dumps(document), encoding="utf-8")
 
 

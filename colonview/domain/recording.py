@@ -3,8 +3,10 @@
 import dataclasses
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from colonview.domain.field import Field
 from colonview.domain.scheme import CAPSULE
@@ -18,6 +20,15 @@ class Part:
 
     path: Path
     fingerprint: str
+    is_folder: bool = False
+    """Kept, because it must still be known when the path leads nowhere."""
+
+    def to_row(self) -> list[object]:
+        return [self.path.as_posix(), self.fingerprint, self.is_folder]
+
+    @classmethod
+    def from_row(cls, row: Sequence[Any], base: Path = Path()) -> "Part":
+        return cls(base / row[0], *row[1:])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +53,7 @@ class Recording:
     @property
     def capture_times(self) -> bool:
         """A capsule's video runs at its own pace, so its times are not those of capture."""
-        videos = any(not part.path.is_dir() for part in self.parts)
+        videos = any(not part.is_folder for part in self.parts)
         return self.duration is not None and not (self.kind == CAPSULE and videos)
 
     @property

@@ -49,6 +49,7 @@ def format_wait(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def local_time(stamp: str) -> str:
-    """An ISO 8601 moment, on this machine's clock."""
-    return datetime.fromisoformat(stamp).astimezone().strftime("%Y-%m-%d %H:%M %Z")
+def local_time(moment: datetime | str, *, zone: bool = False) -> str:
+    """On this machine's clock. Text is read as ISO 8601."""
+    moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M" + " %Z" * zone)

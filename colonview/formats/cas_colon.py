@@ -10,7 +10,7 @@ from colonview.domain.timetable import SECOND
 from colonview.formats.claims import TIME, Claim, place_claims
 from colonview.formats.intake import Intake
 from colonview.formats.subject import RECORDING_HEADINGS
-from colonview.formats.table import Table, frame_number
+from colonview.formats.tables.delimited import Table, frame_number
 
 NEEDS = "VideoID, with a column for each segment"
 RATE = Fraction(60)

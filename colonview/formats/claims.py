@@ -12,7 +12,7 @@ from colonview.domain.segments import Segments
 from colonview.domain.spans import Span
 from colonview.domain.timecode import format_time
 from colonview.domain.timetable import SECOND
-from colonview.formats.intake import CLIP, LATER_WINS, Intake, Shape
+from colonview.formats.intake import LATER_WINS, TRIM, Intake, Shape
 from colonview.formats.subject import Subject
 
 TIME = Fraction(SECOND)
@@ -123,7 +123,7 @@ def _frames(intake: Intake, subject: Subject, claim: Claim) -> tuple[int, int | 
             raise ColonviewError(f"The last frame, {stop - 1}, comes before the first, {start}.")
         if (last := max(start, (stop or 0) - 1)) >= count:
             problem = f"Frame {last} is outside {name}, whose frames are 0 to {count - 1}."
-            intake.stumble(CLIP, claim.where, problem)
+            intake.stumble(TRIM, claim.where, problem)
         elif timetable.known and subject.recording.id >= 0:
             for edge, (time, slack) in zip((start, stop or 0), claim.times, strict=False):
                 near = range(
@@ -146,7 +146,7 @@ def _frames(intake: Intake, subject: Subject, claim: Claim) -> tuple[int, int | 
             f"{format_time(max(begins, ends), exact=True)} is past the end of {name}, which lasts "
             f"{format_time(timetable.duration, exact=True)}."
         )
-        intake.stumble(CLIP, claim.where, problem)
+        intake.stumble(TRIM, claim.where, problem)
     first, after = timetable.edge_at(begins), timetable.edge_at(ends)
     if stop is not None and after <= first < count:
         if ends < begins:

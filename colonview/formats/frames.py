@@ -12,9 +12,9 @@ from colonview.domain.prediction import Prediction
 from colonview.domain.scheme import SEGMENTS, fold
 from colonview.domain.segments import NO_CLASS, Classes, Segments
 from colonview.domain.timetable import Frames
-from colonview.formats.intake import CLIP, Intake, Shape
+from colonview.formats.intake import TRIM, Intake, Shape
 from colonview.formats.subject import LABEL_HEADINGS, RECORDING_HEADINGS, Labelled, Subject
-from colonview.formats.table import Table
+from colonview.formats.tables.delimited import Table
 
 NEEDS = "frame, with label or with a probability column named after a label"
 HEADINGS = {
@@ -95,7 +95,7 @@ def _within(
         problem = (
             f"Frame {frames[beyond].iloc[0]} is outside {name}, whose frames are 0 to {count - 1}."
         )
-        intake.stumble(CLIP, table.place(beyond.idxmax()), problem)
+        intake.stumble(TRIM, table.place(beyond.idxmax()), problem)
     return frames[~beyond]
 
 

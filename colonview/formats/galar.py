@@ -11,7 +11,7 @@ from colonview.domain.scheme import READ, SEGMENTS, Label, Scheme, fold
 from colonview.domain.timetable import Frames
 from colonview.formats.documents import read_json
 from colonview.formats.numbered import MOST_FRAMES, NumberedLabels, singly
-from colonview.formats.table import Table
+from colonview.formats.tables.delimited import Table
 
 AUTHOR = "Galar"
 NEEDS = "frame and section"

@@ -15,11 +15,12 @@ from colonview.domain.spans import Span
 from colonview.formats.subject import Subject
 
 SKIP = "skip"
-MINUTES, HOURS = CLOCKS = ("minutes", "hours")
-LABELS, LATER_WINS, CLIP, ADD_MISSING, CLOCK = (
+MINUTES = "minutes"
+CLOCKS = (MINUTES, "hours")
+LABELS, LATER_WINS, TRIM, ADD_MISSING, CLOCK = (
     "labels",
     "later_wins",
-    "clip",
+    "trim",
     "add_missing",
     "clock",
 )
@@ -27,7 +28,7 @@ LABELS, LATER_WINS, CLIP, ADD_MISSING, CLOCK = (
 _REMEDIES = {
     LABELS: "Say what each means with --map 'TEXT=LABEL', or 'TEXT=skip'.",
     LATER_WINS: "With --later-wins, the segment that starts later takes those frames.",
-    CLIP: "--clip cuts them off at the end.",
+    TRIM: "--trim cuts them off at the end.",
     ADD_MISSING: "Choose one with --recording, or add them without pictures with --add-missing.",
     CLOCK: "Choose with --clock minutes or --clock hours.",
 }
@@ -39,7 +40,7 @@ class Choices:
     labels: Mapping[str, str] = field(default_factory=dict)
     """From a file's word to a label, or to `SKIP`."""
     later_wins: bool = False
-    clip: bool = False
+    trim: bool = False
     add_missing: bool = False
     clock: str = ""
     """What the first part of `1:23:00` is, where a spreadsheet may have made it of `1:23`."""

@@ -7,7 +7,7 @@ import numpy as np
 from colonview.domain.lesions import Box
 from colonview.domain.scheme import READ, Scheme, fold
 from colonview.formats.numbered import MOST_FRAMES, NumberedLabels, singly
-from colonview.formats.table import Table
+from colonview.formats.tables.delimited import Table
 
 AUTHOR = "Kvasir-Capsule"
 NEEDS = "video_id, frame_number and finding_class"

@@ -12,7 +12,7 @@ from colonview.domain.segments import runs
 from colonview.domain.timetable import Frames
 from colonview.formats.claims import Claim, place_claims
 from colonview.formats.documents import check_size
-from colonview.formats.intake import CLIP, Intake, Shape
+from colonview.formats.intake import TRIM, Intake, Shape
 from colonview.formats.subject import Labelled, Subject
 
 TRUTH, FEATURES, BACKGROUND = "groundTruth", "features", "background"
@@ -100,7 +100,7 @@ def _samples(subject: Subject, lines: int, file: str, intake: Intake) -> Frames:
     if rate := intake.choices.fps:
         if len(frames := timetable.sample(rate)) < lines:
             intake.stumble(
-                CLIP, f"{file}, line {len(frames) + 1}", f"It is past the end of {name}."
+                TRIM, f"{file}, line {len(frames) + 1}", f"It is past the end of {name}."
             )
         return frames[: lines + 1]
     likely = round(lines * timetable.rate / timetable.frame_count)

@@ -11,9 +11,9 @@ from colonview.domain.scheme import SEGMENTS, Scheme, fold
 from colonview.domain.segments import NO_CLASS, Classes, Segments
 from colonview.domain.spans import Span
 from colonview.domain.timetable import Frames
-from colonview.formats.intake import CLIP, Intake, Shape
+from colonview.formats.intake import TRIM, Intake, Shape
 from colonview.formats.subject import Labelled, file_stem
-from colonview.formats.table import Table
+from colonview.formats.tables.delimited import Table
 
 NEEDS = "frame_filename and GT"
 HEADINGS = {"frame_filename": (), "GT": ()}
@@ -103,6 +103,6 @@ def read(tables: Sequence[Table], intake: Intake) -> None:
         labels = read_pictures(table := named[name], subject.scheme, intake)
         if (beyond := ~(numbers := _numbers(table)).isin(subject.numbers)).any():
             problem = f"{subject.recording.name} lacks picture {numbers[beyond].iloc[0]}."
-            intake.stumble(CLIP, table.place(beyond.idxmax()), problem)
+            intake.stumble(TRIM, table.place(beyond.idxmax()), problem)
         intake.rows += len(table.cells)
         intake.spans[subject] = list(labels.spans(subject.numbers))

@@ -15,7 +15,7 @@ from colonview.domain.questions import Answer, Question
 from colonview.domain.scheme import fold
 from colonview.formats import real_colon
 from colonview.formats.numbered import MOST_FRAMES
-from colonview.formats.table import Headings, Table, find_header, read_table
+from colonview.formats.tables.delimited import Headings, Table, find_header, read_table
 
 _PART = re.compile(r"(\d{3}-\d{3})_(frames|annotations?)(\.tar\.gz|\.tar|\.zip)?", re.IGNORECASE)
 _VIDEO = re.compile(r"\d{3}-\d{3}")

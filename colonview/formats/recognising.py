@@ -12,7 +12,7 @@ from colonview.formats import cas_colon, cvat, elan, frames, label_studio, ms_tc
 from colonview.formats.documents import read_json, read_xml
 from colonview.formats.intake import Intake
 from colonview.formats.real_colon_download import find_download
-from colonview.formats.table import Header, Source, find_header, read_table
+from colonview.formats.tables.delimited import Header, Source, find_header, read_table
 
 TABLES: dict[str, ModuleType] = {
     "spans": spans,
@@ -60,7 +60,7 @@ def recognise(path: Path, wanted: str | None) -> tuple[str, Reading]:
             return "label-studio", partial(label_studio.read, path, document)
         sources = [spans.json_source(path, document)]
     elif suffix in (".xlsx", ".xlsm"):
-        from colonview.formats.workbook import read_sheets
+        from colonview.formats.tables.workbook import read_sheets
 
         sources = [Source(path, text, name) for name, text in read_sheets(path).items()]
     return _tables(sources, wanted)

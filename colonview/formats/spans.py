@@ -16,7 +16,7 @@ from colonview.domain.timetable import SECOND
 from colonview.formats.claims import MOST_CLAIMS, TIME, Claim, place_claims
 from colonview.formats.intake import CLOCK, MINUTES, Intake
 from colonview.formats.subject import LABEL_HEADINGS, RECORDING_HEADINGS, Labelled
-from colonview.formats.table import TYPED_SHORT, Source, Table, frame_number, shield
+from colonview.formats.tables.delimited import TYPED_SHORT, Source, Table, frame_number, shield
 
 NEEDS = "label, with first_frame and last_frame or with start and end"
 _TIME_UNITS = ("", "s", "sec", "secs", "seconds", "mm:ss", "m:ss", "min:sec", "hh:mm:ss", "h:mm:ss")

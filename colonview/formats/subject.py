@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from pathlib import PureWindowsPath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,4 +90,5 @@ class Labelled:
 
 def file_stem(name: str) -> str:
     """A recording's name as part of a file's, which can then lead to no other folder."""
-    return re.sub(r"[^\w\-. ()]|^[.\-]", "_", name)
+    stem = re.sub(r"[^\w\-. ()]|^[.\-]", "_", name)
+    return "_" * PureWindowsPath(stem).is_reserved() + stem

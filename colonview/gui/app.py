@@ -24,7 +24,7 @@ def start() -> MainWindow:
 
 
 def run(path: Path | None) -> int:
-    application = QApplication(["colonview"])
+    application = QApplication.instance() or QApplication(["colonview"])
     # Every edit is already on disk, so Ctrl+C at the terminal may simply end the program.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     window = start()

@@ -8,7 +8,7 @@ from colonview.gui.open_project import OpenProject
 from colonview.gui.widgets import RIGHT, ElidedText, button, row
 from colonview.jobs.spec import PRETRAIN, TRAIN
 from colonview.jobs.status import SLURM
-from colonview.services.cluster import chosen_site
+from colonview.services.jobs.cluster import chosen_site
 
 
 class BottomBar(QFrame):

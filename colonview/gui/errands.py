@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Qt, Signal
 
 from colonview.domain.errors import ColonviewError
-from colonview.services.recordings import Progress
+from colonview.services.progress import Progress
 
 Result = TypeVar("Result")
 

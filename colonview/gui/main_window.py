@@ -10,6 +10,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMainWindow
 
 from colonview.domain.errors import ColonviewError, DamagedProjectError
+from colonview.domain.timecode import local_time
 from colonview.gui.actions import ALWAYS, PROJECT, RECORDING, REFERENCE, REPORT, REVIEW, Actions
 from colonview.gui.dialogs.importing import LABEL_SUFFIXES
 from colonview.gui.dialogs.keys import KeysSheet
@@ -25,10 +26,10 @@ from colonview.gui.project_view import ProjectView
 from colonview.gui.start_screen import StartScreen
 from colonview.gui.widgets import tell
 from colonview.media.source import VIDEO_SUFFIXES, by_number
-from colonview.services.backups import backups, open_checked, restore_backup
-from colonview.services.demo import prepare_demo
 from colonview.services.places import default_project_folder, demo_folder
-from colonview.services.recordings import Details
+from colonview.services.project.backups import backups, open_checked, restore_backup
+from colonview.services.project.demo import prepare_demo
+from colonview.services.recordings.adding import Details
 from colonview.services.workspace import Workspace, is_project
 
 _VIDEOS = f"Videos ({' '.join(f'*{suffix}' for suffix in VIDEO_SUFFIXES)});;All files (*)"
@@ -123,7 +124,7 @@ class MainWindow(QMainWindow):
             if not (made := next(iter(backups(folder).values()), None)):
                 raise
             words = (
-                f"{error}\n\nThe latest backup is of {made.astimezone():%Y-%m-%d %H:%M}, so later "
+                f"{error}\n\nThe latest backup is of {local_time(made)}, so later "
                 "edits would be missing from it. The damaged file is kept."
             )
             tell(self, "Damaged project", words, ("Restore", partial(self._restore, folder)))

@@ -20,19 +20,19 @@ from colonview.gui.widgets import tell
 from colonview.jobs.settings import DETECTING, SEGMENTING
 from colonview.jobs.spec import ENCODE, IMPORT, PREDICT, PRETRAIN, TRAIN
 from colonview.jobs.status import CANCELLED, FAILED, FINISHED, INTERRUPTED, LOCAL, JobStatus
-from colonview.services import learning
-from colonview.services.jobs import Jobs
-from colonview.services.models import (
+from colonview.services.jobs import learning
+from colonview.services.jobs.running import Jobs
+from colonview.services.jobs.runs import Run
+from colonview.services.models.current import (
     current_model,
     current_models,
     find_model,
     make_current,
     standing,
 )
-from colonview.services.recipes import save_settings, saved_settings
-from colonview.services.recordings import Progress
-from colonview.services.runs import Run
-from colonview.services.score_text import headline
+from colonview.services.models.recipes import save_settings, saved_settings
+from colonview.services.models.score_text import headline
+from colonview.services.progress import Progress
 from colonview.services.workspace import Workspace
 
 _MODELS = "Models (*.cvmodel *.pth);;All files (*)"
@@ -92,7 +92,7 @@ class ModelCommands:
 
     def import_model(self, path: Path) -> None:
         def start(workspace: Workspace, _: Progress) -> str:
-            from colonview.services.model_transfer import start_model_import
+            from colonview.services.models.transfer import start_model_import
 
             workspace.jobs_on = LOCAL  # It takes seconds, and nodes may not reach the file.
             return start_model_import(workspace, path)
@@ -119,7 +119,7 @@ class ModelCommands:
         )
 
         def export(workspace: Workspace, _: Progress) -> str:
-            from colonview.services.model_transfer import export_model
+            from colonview.services.models.transfer import export_model
 
             export_model(workspace, card.name, Path(chosen))
             return f"Saved {card.name}, with no patient's name or labels, as {chosen}"

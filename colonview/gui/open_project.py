@@ -11,11 +11,11 @@ from colonview.domain.model_card import ModelCard
 from colonview.domain.recording import Recording
 from colonview.gui.errands import Errands
 from colonview.jobs.status import JobStatus
-from colonview.services.backups import back_up_if_due, is_due
-from colonview.services.bookmark import Bookmark
-from colonview.services.cluster import chosen_site
-from colonview.services.jobs import Jobs
-from colonview.services.recordings import Progress
+from colonview.services.jobs.cluster import chosen_site
+from colonview.services.jobs.running import Jobs
+from colonview.services.progress import Progress
+from colonview.services.project.backups import back_up_if_due, is_due
+from colonview.services.project.bookmark import Bookmark
 from colonview.services.workspace import Workspace
 
 Result = TypeVar("Result")

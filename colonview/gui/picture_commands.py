@@ -10,7 +10,7 @@ from colonview.gui.dialogs.copies import CopiesDialog
 from colonview.gui.dialogs.field import FieldDialog
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import tell
-from colonview.services.relinking import Relinking, relink
+from colonview.services.recordings.relinking import Relinking, relink
 from colonview.services.workspace import Workspace
 
 

@@ -30,16 +30,12 @@ from colonview.gui.review.review import Review
 from colonview.gui.widgets import column, tell
 from colonview.media.opening import first_picture
 from colonview.media.source import Picture
-from colonview.services.learning import predict_new
-from colonview.services.recordings import (
-    Additions,
-    Details,
-    Progress,
-    add_recordings,
-    remove_recording,
-)
-from colonview.services.runs import Run
-from colonview.services.transfer import Transfer
+from colonview.services.exchange.transfer import Transfer
+from colonview.services.jobs.learning import predict_new
+from colonview.services.jobs.runs import Run
+from colonview.services.progress import Progress
+from colonview.services.recordings.adding import Additions, Details, add_recordings
+from colonview.services.recordings.catalogue import remove_recording
 from colonview.services.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -141,7 +137,7 @@ class ProjectView(QWidget):
         self._check_sighted()
 
         def read(workspace: Workspace, progress: Progress) -> Transfer:
-            from colonview.services.importing import Import
+            from colonview.services.exchange.importing import Import
 
             return Import(folder).run(workspace, progress)
 

@@ -5,27 +5,32 @@ import socket
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document, read_json, write_json
 from colonview.domain.model_card import LABELS_FILE
 from colonview.domain.recording import Recording
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Span
 from colonview.domain.timetable import Frames, Timetable
-from colonview.jobs.cluster import PathMap
 from colonview.jobs.settings import Settings, encoder_file
+from colonview.jobs.slurm.cluster import PathMap
 from colonview.jobs.spec import JobSpec
-from colonview.jobs.status import SLURM, JobStatus
+from colonview.jobs.status import FAILED, SLURM, JobStatus
 
 SPEC_FILE = "spec.json"
+FEATURE_CACHE = "features"
 SILENT_SECONDS = 60
 """A worker that gives no sign of life for this long counts as interrupted."""
 _LAST_BYTES = 4000
+_TRIES = 3
 
 
 class JobFolder:
@@ -41,7 +46,7 @@ class JobFolder:
         self.predictions = path / "predictions"
         self.labels_file = path / LABELS_FILE
         self.cancel_request = path / "cancel"
-        self.submission = path / "slurm.json"
+        self.submission = path / "submission.json"
         own = path / "parts" / part if part else path
         self.log = own / "worker.log"
         self.done_mark = own / "done"
@@ -49,7 +54,7 @@ class JobFolder:
         self._heartbeat = own / "heartbeat.json"
 
     def parts(self) -> list["JobFolder"]:
-        return [JobFolder(self.path, each.name) for each in sorted(self.path.glob("parts/*"))]
+        return [JobFolder(self.path, each.name) for each in sorted(self.path.glob("parts/[!.]*"))]
 
     def write_inputs(
         self,
@@ -110,7 +115,7 @@ class JobFolder:
 
     def cached_features(self, recording: Recording) -> list[Path]:
         """Its files in the project's cache, of any encoder."""
-        return list(self.project.glob(f"cache/features/*/{recording.digest}*.frames"))
+        return list(self.project.glob(f"cache/{FEATURE_CACHE}/*/{recording.digest}*.frames"))
 
     def report(self, **event: object) -> None:
         """Append to the log: a `note`, a point of the `curve`, or new values for the status."""
@@ -122,12 +127,17 @@ class JobFolder:
         # The monotonic clock leaves out any time for which the machine slept.
         now = {"time": time.time(), "uptime": time.monotonic(), "host": socket.gethostname()}
         with suppress(PermissionError):  # Windows, while a reader has the file open.
-            write_json(self._heartbeat, now | facts)
+            write_json(self._heartbeat, now | facts, durable=False)
 
     def last_beat(self) -> Document:
         """Empty if there is none, or if a power cut has spoilt it."""
-        with suppress(OSError, ValueError):
-            return dict(json.loads(self._heartbeat.read_bytes()))
+        for _ in range(_TRIES):
+            try:
+                return dict(json.loads(self._heartbeat.read_bytes()))
+            except (FileNotFoundError, ValueError):
+                break
+            except OSError:  # Windows and NFS refuse a file while it is being replaced.
+                time.sleep(0.01)
         return {}
 
     def last_words(self) -> list[str]:
@@ -150,7 +160,12 @@ class JobFolder:
 
     def reported(self) -> JobStatus:
         """By the event logs alone, which a worker's death leaves unfinished."""
-        spec = self.spec
+        try:
+            spec = self.spec
+        except ColonviewError as error:
+            made = datetime.fromtimestamp(self.path.stat().st_mtime, UTC).isoformat()
+            unknown = JobStatus(id=self.id, kind="unknown", model="", created=made)
+            return replace(unknown, state=FAILED, error=str(error))
         status = JobStatus(id=self.id, kind=spec.kind, model=spec.model_name, created=spec.created)
         status.take_in(self.events())
         of_parts = (event for part in self.parts() for event in part.events())

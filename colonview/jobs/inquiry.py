@@ -2,21 +2,23 @@
 
 import json
 import subprocess
-import sys
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document
-from colonview.jobs.local import PYTHON_FLAGS
+from colonview.jobs.processes import NO_CONSOLE, module_command
 
 
 def ask_training_stack(module: str, question: Document) -> Document:
     done = subprocess.run(
-        [sys.executable, *PYTHON_FLAGS, "-m", f"colonview_training.{module}"],
+        module_command(f"colonview_training.{module}"),
         input=json.dumps(question),
         capture_output=True,
-        text=True,
+        errors="replace",
+        creationflags=NO_CONSOLE,
         check=False,
     )
+    if done.returncode not in (0, 1):
+        raise ColonviewError(f"torch crashed on this machine, with status {done.returncode}.")
     if done.returncode:
         raise ColonviewError(done.stderr.strip().rpartition("\n")[2])
     return dict(json.loads(done.stdout))

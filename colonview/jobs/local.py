@@ -4,7 +4,6 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -14,14 +13,12 @@ import psutil
 from colonview.domain.files import Document
 from colonview.domain.timecode import format_wait
 from colonview.jobs.folder import SILENT_SECONDS, JobFolder
+from colonview.jobs.processes import NO_CONSOLE, OWN_GROUP, module_command
 from colonview.jobs.status import CANCELLED, INTERRUPTED, LOCAL, QUEUED, JobStatus
 
-_DETACHED_ON_WINDOWS = getattr(subprocess, "DETACHED_PROCESS", 0)
 # By default, torch's threads spin for milliseconds while they wait for each other. That makes a job
 # tens of times slower whenever the window, or anything else, needs one of the cores.
 BRIEF_SPINNING = {"GOMP_SPINCOUNT": "2000", "KMP_BLOCKTIME": "0"}
-# -P: nothing in a project's folders can be imported. The fault handler names a crash in the log.
-PYTHON_FLAGS = ("-P", "-X", "faulthandler")
 _FRESH_SECONDS = 2
 _FULL_PERCENT = 90
 _LEAST_FREE = 10**7
@@ -36,13 +33,13 @@ def mark_queued(job: JobFolder) -> None:
 def start_worker(job: JobFolder) -> None:
     with job.log.open("ab") as log:
         worker = subprocess.Popen(
-            [sys.executable, *PYTHON_FLAGS, "-m", "colonview_training", str(job.path)],
+            module_command("colonview_training", str(job.path)),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             env={**BRIEF_SPINNING, **os.environ},
             start_new_session=True,
-            creationflags=_DETACHED_ON_WINDOWS,
+            creationflags=NO_CONSOLE | OWN_GROUP,
         )
     job.beat(pid=worker.pid)
     threading.Thread(target=worker.wait, daemon=True).start()

@@ -34,7 +34,7 @@ class JobSpec:
     """The marks of the recordings that the encoder has already learnt from."""
     sources: list[str] = field(default_factory=list)
     """For an import: a model file, or the ColonTCN authors' checkpoints."""
-    targets: list[str] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)
     """For encoding: the file that gets each recording's features."""
     every_frame: bool = False
 
@@ -47,13 +47,13 @@ class JobSpec:
                 for each in self.recordings
             ],
             sources=[str(there(Path(each))) for each in self.sources],
-            targets=[str(there(Path(each))) for each in self.targets],
+            outputs=[str(there(Path(each))) for each in self.outputs],
         )
 
     def to_document(self) -> Document:
         document = asdict(self)
-        for recording in document["recordings"]:
-            recording["parts"] = [[str(p["path"]), p["fingerprint"]] for p in recording["parts"]]
+        for stored, recording in zip(document["recordings"], self.recordings, strict=True):
+            stored["parts"] = [part.to_row() for part in recording.parts]
         return {"version": len(UPGRADES) + 1, **document}
 
     @classmethod
@@ -65,6 +65,6 @@ class JobSpec:
 
 
 def _recording(stored: Document) -> Recording:
-    parts = tuple(Part(Path(path), digest) for path, digest in stored["parts"])
+    parts = tuple(map(Part.from_row, stored["parts"]))
     values: Document = {"parts": parts, "field": stored["field"] and Field(**stored["field"])}
     return Recording(**stored | values)

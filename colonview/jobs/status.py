@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
+from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document
 from colonview.domain.timecode import format_wait
 
@@ -47,6 +48,12 @@ class JobStatus:
         device = f" on {self.device}" if self.device and self.state == RUNNING else ""
         left = "" if self.seconds_left is None else f", about {format_wait(self.seconds_left)} left"
         return self.stage + device + left
+
+    def finished(self) -> Self:
+        """Itself; any other end than a finish is raised."""
+        if self.state != FINISHED:
+            raise ColonviewError(self.error or f"Job {self.id} was {self.state}.")
+        return self
 
     def take_in(self, events: Iterable[Document]) -> None:
         """Each is a `note`, a point of the `curve`, or new values for any fields."""

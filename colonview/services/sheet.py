@@ -27,7 +27,7 @@ class Sheet:
     def save(self, workspace: Workspace, path: Path) -> None:
         import pandas as pd
 
-        from colonview.formats.csv_writing import csv_chunks
+        from colonview.formats.tables.csv_writing import csv_chunks
 
         workspace.check_writable(path)
         write_together([(path, csv_chunks([pd.DataFrame(self.texts(), columns=self.columns)]))])

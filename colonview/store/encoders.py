@@ -12,7 +12,7 @@ class EncoderStore:
 
     def all(self) -> dict[str, Path]:
         """By name, oldest first."""
-        files = sorted(self._folder.glob("*.safetensors"))
+        files = sorted(self._folder.glob("[!.]*.safetensors"))
         return {read_json(file.with_suffix(".json"))["name"]: file for file in files}
 
     def take(self, identity: str, name: str, file: Path) -> None:

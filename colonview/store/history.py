@@ -28,7 +28,7 @@ class Event(NamedTuple):
 
     @property
     def local_time(self) -> str:
-        return local_time(self.time)
+        return local_time(self.time, zone=True)
 
 
 class HistoryStore:

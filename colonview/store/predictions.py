@@ -23,7 +23,7 @@ class PredictionStore:
         return [read_json(file.with_name(_ABOUT))["name"] for file in newest_first]
 
     def recordings(self, name: str) -> set[int]:
-        return {int(file.stem) for file in self._path(name, 0).parent.glob("*.npz")}
+        return {int(file.stem) for file in self._path(name, 0).parent.glob("[0-9]*.npz")}
 
     def highest_recording(self) -> int:
         return max((int(file.stem) for file in self._folder.glob("*/[0-9]*.npz")), default=0)

@@ -4,7 +4,6 @@ import json
 import zlib
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +32,7 @@ class RecordingStore:
             values["synthetic"] = bool(values["synthetic"])
             values["field"] = values["field"] and Field(**json.loads(values["field"]))
             values["parts"] = tuple(
-                Part(self._folder / path, digest) for path, digest in json.loads(values["parts"])
+                Part.from_row(row, self._folder) for row in json.loads(values["parts"])
             )
             recordings.append(Recording(**values))
         kin: dict[str, set[str]] = {}
@@ -118,14 +117,14 @@ class RecordingStore:
         return np.arange(recording.frame_count) if packed is None else _unpack(packed)
 
     def _values(self, recording: Recording) -> dict[str, object]:
-        parts = [[self._portable(part.path), part.fingerprint] for part in recording.parts]
+        parts = [self._portable(part).to_row() for part in recording.parts]
         field = recording.field and json.dumps(vars(recording.field))
         return {**vars(recording), "parts": json.dumps(parts), "field": field}
 
-    def _portable(self, path: Path) -> str:
+    def _portable(self, part: Part) -> Part:
         """Media inside the project's folder move with it."""
-        inside = path.is_relative_to(self._folder)
-        return (path.relative_to(self._folder) if inside else path).as_posix()
+        inside = part.path.is_relative_to(self._folder)
+        return replace(part, path=part.path.relative_to(self._folder)) if inside else part
 
 
 def _pack(values: NDArray[np.int64]) -> bytes:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from colonview.analysis.splits import centre_folds, five_folds, holdout, listed_folds, same_people
 from colonview.domain.errors import ColonviewError
-from colonview.services.protocols import benchmark_folds
+from colonview.services.models.protocols import benchmark_folds
 from tests.support.shared import shared
 
 

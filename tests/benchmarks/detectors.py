@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from colonview.jobs.settings import HEADS, Settings
-from colonview.services.jobs import Jobs
-from colonview.services.learning import start_training
-from colonview.services.recordings import Details, add_recordings
+from colonview.services.jobs.learning import start_training
+from colonview.services.jobs.running import Jobs
+from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
 from colonview_training.detecting.windows import scan, windows_at
-from colonview_training.feature_cache import FeatureRows
+from colonview_training.features.cache import FeatureRows
 from colonview_training.networks.catalogue import build_network
 from tests.support.exchange import import_file
 from tests.support.shared import SHARED

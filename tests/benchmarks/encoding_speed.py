@@ -10,10 +10,10 @@ import numpy as np
 import timm
 import torch
 
-from colonview.services.recordings import Details, add_recordings
+from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
-from colonview_training.encoder import Encoder
-from colonview_training.extraction import Extractor
+from colonview_training.features.encoder import Encoder
+from colonview_training.features.extraction import Extractor
 from tests.support.shared import SHARED
 
 REAL_CLIP = SHARED / "data/clips/colonoscopy-72s.mp4"

@@ -10,10 +10,10 @@ import measuring
 import numpy as np
 import psutil
 
-from colonview.jobs import slurm
-from colonview.services import cluster
-from colonview.services.jobs import Jobs
-from colonview.services.learning import start_training
+from colonview.jobs.slurm import commands
+from colonview.services.jobs import cluster
+from colonview.services.jobs.learning import start_training
+from colonview.services.jobs.running import Jobs
 from colonview.services.workspace import Workspace
 from tests.support.cached_project import CachedProject, random_weights_file, synthetic_features
 from tests.support.jobs import wait_until, weights_of
@@ -27,7 +27,7 @@ def project(samples):
         targets = np.arange(samples) * 9 // samples
         for number in range(7):
             made.add(f"{number}", targets, synthetic_features(targets, 512, number))
-        cluster.cluster_file = lambda: workspace.folder / "slurm.json"
+        cluster.cluster_file = lambda: workspace.folder / "commands.json"
         cluster.save_cluster({"gpus": "0", "cpus": 1, "time": "1"})
         yield made
 
@@ -71,7 +71,7 @@ def time_limit():
         workspace.jobs_on = "slurm"
         jobs, broken = Jobs(workspace), start_training(workspace, settings)
         assert [jobs.wait(each).state for each in (broken, unbroken)] == ["finished"] * 2
-        while slurm.tasks(jobs.folder(broken)):
+        while commands.tasks(jobs.folder(broken)):
             time.sleep(1)
         log = jobs.folder(broken).parts()[-1].log.read_text()
         return {

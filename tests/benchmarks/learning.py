@@ -8,7 +8,6 @@ from pathlib import Path
 import measuring
 import numpy as np
 
-from colonview.services.recipes import MODELS
 from colonview.services.workspace import Workspace
 from tests.support.cached_project import (
     RATE,
@@ -16,6 +15,7 @@ from tests.support.cached_project import (
     random_weights_file,
     synthetic_features,
 )
+from tests.support.networks import MODELS
 from tests.support.shared import SHARED
 
 # By ColonTCN's rule, a segment starts at the first sight of its flexure.

@@ -13,11 +13,11 @@ import measuring
 import numpy as np
 from long_videos import FRAMES, RATE, number_in_corner, repeat, write_1080p
 
-from colonview.services.copies import copies_size, limit_copies
-from colonview.services.editing import Editor
-from colonview.services.jobs import Jobs
-from colonview.services.learning import start_training
-from colonview.services.recordings import Details, add_recordings
+from colonview.services.jobs.learning import start_training
+from colonview.services.jobs.running import Jobs
+from colonview.services.labels.editing import Editor
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.recordings.copies import copies_size, limit_copies
 from colonview.services.workspace import Workspace
 
 JUMPS, STEPS = 30, 300

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import measuring
 
-from colonview.services.jobs import Jobs
-from colonview.services.recordings import Details, add_recordings
+from colonview.services.jobs.running import Jobs
+from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
 from tests.support.clips import write_clip
 

@@ -38,7 +38,7 @@ def busiest_events():
 def prepare(scratch):
     import cv2
 
-    from colonview.services.recordings import Details, add_recordings
+    from colonview.services.recordings.adding import Details, add_recordings
     from colonview.services.workspace import Workspace
     from tests.support.capsule import polyp_prediction
     from tests.support.exchange import import_file

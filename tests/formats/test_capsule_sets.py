@@ -3,8 +3,8 @@ import json
 import pytest
 
 from colonview.domain.errors import ColonviewError
-from colonview.services.editing import Editor
-from colonview.services.recordings import Details, add_recordings
+from colonview.services.labels.editing import Editor
+from colonview.services.recordings.adding import Details, add_recordings
 from tests.support.capsule import write_pictures
 from tests.support.exchange import import_file
 from tests.support.shared import shared

@@ -8,9 +8,10 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
 from colonview.domain.segments import Segments
 from colonview.domain.spans import FrameRange
-from colonview.formats import table
-from colonview.services.editing import Editor, lay_over
-from colonview.services.recordings import Details, add_recordings, set_details
+from colonview.formats.tables import delimited
+from colonview.services.labels.editing import Editor, lay_over
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.recordings.catalogue import set_details
 from tests.support.clips import Recipe, write_clip
 from tests.support.exchange import export_file, import_file
 
@@ -92,7 +93,7 @@ def test_a_file_that_cannot_be_used_says_why(load, content, message):
 
 
 def test_a_file_over_the_limit_is_refused(load, monkeypatch):
-    monkeypatch.setattr(table, "MAX_BYTES", 10)
+    monkeypatch.setattr(delimited, "MAX_BYTES", 10)
     with pytest.raises(ColonviewError, match="over the limit"):
         load(HEAD)
 

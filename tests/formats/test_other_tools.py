@@ -18,13 +18,14 @@ from colonview.domain.spans import Span
 from colonview.domain.timetable import Timetable
 from colonview.formats import documents
 from colonview.formats.intake import ObstacleError
-from colonview.services.editing import Editor, lay_over
-from colonview.services.exporting import Export
-from colonview.services.history import sign_off
-from colonview.services.importing import Import
-from colonview.services.jobs import Jobs
-from colonview.services.recipes import save_settings
-from colonview.services.recordings import Details, add_recordings, set_details
+from colonview.services.exchange.exporting import Export
+from colonview.services.exchange.importing import Import
+from colonview.services.jobs.running import Jobs
+from colonview.services.labels.editing import Editor, lay_over
+from colonview.services.labels.history import sign_off
+from colonview.services.models.recipes import save_settings
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.recordings.catalogue import set_details
 from colonview.services.workspace import Workspace
 from tests.support.capsule import write_pictures
 from tests.support.courses import add_course, track, written

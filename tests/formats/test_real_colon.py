@@ -6,9 +6,10 @@ import pytest
 from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import FrameRange
 from colonview.formats.real_colon_download import find_download
-from colonview.services.editing import Editor
-from colonview.services.recordings import Details, add_recordings, set_details
-from colonview.services.reproduction import Reproduction
+from colonview.services.labels.editing import Editor
+from colonview.services.papers.reproduction import Reproduction
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.recordings.catalogue import set_details
 from tests.support.clips import number_on
 from tests.support.exchange import export_file, import_file
 from tests.support.real_colon import write_download, write_tables, write_video

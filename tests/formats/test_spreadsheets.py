@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from colonview.domain.errors import ColonviewError
-from colonview.formats.csv_writing import csv_chunks
-from colonview.formats.table import unshield
-from colonview.services.recordings import Details, add_recordings, set_details
+from colonview.formats.tables.csv_writing import csv_chunks
+from colonview.formats.tables.delimited import unshield
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.recordings.catalogue import set_details
 from tests.support.courses import add_course, written
 from tests.support.exchange import export_file, import_file
 
@@ -127,7 +128,7 @@ def test_every_obstacle_is_told_at_once_and_each_has_its_remedy(load, workspace,
         "--map",
         "fog=skip",
         "--later-wins",
-        "--clip",
+        "--trim",
         "--add-missing",
     )
     command = "import", workspace.folder, tmp_path / "labels.csv", *remedies

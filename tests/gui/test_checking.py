@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QFileDialog
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
-from colonview.services.editing import lay_over
-from colonview.services.history import sign_off
+from colonview.services.labels.editing import lay_over
+from colonview.services.labels.history import sign_off
 from tests.support.capsule import polyp_prediction
 from tests.support.courses import add_course, track, written
 from tests.support.window import User
@@ -135,7 +135,7 @@ def test_a_blind_reading_hides_all_else_and_is_then_settled_by_keys(
 
 
 def test_history_restores_a_chosen_point(user):
-    user.press("2", "Shift+Right", "3", "Shift+Right", "9", "Ctrl+H")
+    user.press("2", "Shift+Right", "3", "Shift+Right", "9", "Ctrl+Shift+H")
     user.dialog().events.selectRow(2)
     user.submit()
     assert labels(user) == "insertion 100"

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QPoint
 
 from colonview.gui.main_window import MainWindow
-from colonview.services.recordings import Details, add_recordings
+from colonview.services.recordings.adding import Details, add_recordings
 from tests.support.clips import Recipe, write_clip
 from tests.support.window import User
 
@@ -54,8 +54,8 @@ def test_a_recent_project_opens_from_the_menu(user, workspace):
 
 
 def test_a_job_that_ends_behind_a_closed_window_is_announced_once(cached, qtbot, monkeypatch):
-    from colonview.services.jobs import Jobs
-    from colonview.services.learning import start_training
+    from colonview.services.jobs.learning import start_training
+    from colonview.services.jobs.running import Jobs
     from tests.support.jobs import run_here
 
     workspace = cached.workspace

@@ -16,7 +16,7 @@ def test_an_import_shows_its_obstacles_and_then_what_will_change(user, tmp_path)
     )
     dialog.meanings["<b>Appx"].setCurrentText("Caecum")
     user.settle()
-    for remedy in ("clip", "later_wins"):
+    for remedy in ("trim", "later_wins"):
         assert dialog.remedies[remedy].isVisible()
         dialog.remedies[remedy].click()
     user.settle()

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from colonview.gui.mishaps import Mishaps
-from colonview.services.backups import back_up
+from colonview.services.project.backups import back_up
 from tests.support.window import User
 
 
@@ -37,8 +37,10 @@ def test_a_damaged_project_offers_its_backup(qtbot, workspace, recording):
 
 def test_retrain_goes_to_slurm_once_that_is_chosen(user, monkeypatch):
     submitted = []
-    monkeypatch.setattr("colonview.jobs.slurm.submit_round", lambda _, each: submitted.append(each))
-    monkeypatch.setattr("colonview.jobs.slurm.tasks", lambda _: [])
+    monkeypatch.setattr(
+        "colonview.jobs.slurm.commands.submit_round", lambda _, each: submitted.append(each)
+    )
+    monkeypatch.setattr("colonview.jobs.slurm.commands.tasks", lambda _: [])
     user.press("3")
     user.window.commands["where"].trigger()
     dialog = user.dialog()

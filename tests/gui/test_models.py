@@ -7,8 +7,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 from colonview.gui.theme import colour
-from colonview.services.models import current_model
-from colonview.services.recipes import save_settings
+from colonview.services.models.current import current_model
+from colonview.services.models.recipes import save_settings
 from tests.support.real_colon import write_download
 from tests.support.window import LEFT, PLAIN, User
 

@@ -13,11 +13,11 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from colonview.gui import project_view
 from colonview.gui.player import supply
-from colonview.media.copying import build_copy
+from colonview.media.scrub_builder import build_copy
 from colonview.media.video import VideoReader
-from colonview.services.editing import Editor
-from colonview.services.fields import set_field
-from colonview.services.recordings import Details, add_recordings
+from colonview.services.labels.editing import Editor
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.recordings.field import set_field
 from tests.support.clips import Recipe, number_on, write_clip
 from tests.support.tower import write_tower_clip
 from tests.support.window import LEFT, PLAIN, User

@@ -8,7 +8,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from colonview.services.editing import Editor
+from colonview.services.labels.editing import Editor
 from tests.support.window import LEFT, PLAIN, User
 
 

@@ -6,8 +6,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from colonview.gui.theme import colour
-from colonview.services.recipes import save_settings
-from colonview.services.recordings import Details, add_recordings
+from colonview.services.models.recipes import save_settings
+from colonview.services.recordings.adding import Details, add_recordings
 from tests.support.capsule import polyp_prediction, write_pictures
 from tests.support.window import LEFT, PLAIN, User
 

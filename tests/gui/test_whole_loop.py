@@ -9,8 +9,8 @@ from sklearn.metrics import f1_score
 from colonview.domain.errors import MissingWeightsError
 from colonview.media.synthetic.procedure import plan_procedure
 from colonview.media.synthetic.rendering import render_procedure
-from colonview.services.recipes import save_settings
-from colonview_training.encoder_weights import hub_file
+from colonview.services.models.recipes import save_settings
+from colonview_training.features.encoder_weights import hub_file
 from tests.support.window import User
 
 ENCODER = "resnet18.a1_in1k"

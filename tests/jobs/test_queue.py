@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 import time
 
 import psutil
@@ -11,9 +10,9 @@ import pytest
 
 from colonview.jobs import local
 from colonview.jobs.settings import Settings
-from colonview.services.jobs import Jobs
-from colonview.services.recordings import Details, add_recordings
-from colonview.services.specs import job_spec
+from colonview.services.jobs.running import Jobs
+from colonview.services.jobs.specs import job_spec
+from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
 from tests.support.jobs import wait_until
 
@@ -41,7 +40,7 @@ def idle_workers(monkeypatch):
     real = subprocess.Popen
 
     def start(command, **options):
-        return real([sys.executable, *local.PYTHON_FLAGS, "-c", WORKER, command[-1]], **options)
+        return real([*command[: command.index("-m")], "-c", WORKER, command[-1]], **options)
 
     monkeypatch.setattr(local.subprocess, "Popen", start)
     monkeypatch.setenv("GPUS", "")

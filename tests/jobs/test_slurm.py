@@ -9,13 +9,13 @@ import time
 import pytest
 
 from colonview.domain.errors import ColonviewError
-from colonview.jobs import remote, slurm
-from colonview.jobs.submission import Submission
-from colonview.services.cluster import divide, save_cluster
-from colonview.services.editing import Editor
-from colonview.services.jobs import Jobs
-from colonview.services.learning import start_training
-from colonview.services.recordings import Details, add_recordings
+from colonview.jobs.slurm import commands, remote
+from colonview.jobs.slurm.submission import Submission
+from colonview.services.jobs.cluster import divide, save_cluster
+from colonview.services.jobs.learning import start_training
+from colonview.services.jobs.running import Jobs
+from colonview.services.labels.editing import Editor
+from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
 from tests.support.clips import Recipe, write_clip
 from tests.support.jobs import wait_until, weights_of
@@ -47,7 +47,7 @@ def on_slurm(workspace, settings):
 
 def until_gone(job):
     deadline = time.monotonic() + 60
-    while slurm.tasks(job):
+    while commands.tasks(job):
         assert time.monotonic() < deadline
         time.sleep(0.2)
 

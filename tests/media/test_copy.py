@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from colonview.domain.errors import ColonviewError
-from colonview.media.copy import PIECE, Copy, copy_size
-from colonview.media.copying import build_copy, next_piece, size_of
-from colonview.services.recordings import Details, add_recordings
+from colonview.media.scrub_builder import build_copy, next_piece, size_of
+from colonview.media.scrub_copy import PIECE, Copy, copy_size
+from colonview.services.recordings.adding import Details, add_recordings
 from tests.support.capsule import write_pictures
 from tests.support.clips import Recipe, number_on, write_clip
 
@@ -68,8 +68,8 @@ def test_the_limit_drops_the_oldest_copy_and_then_stops_the_building(
         build(workspace, long, limit)
     assert not older.pieces()
     assert 0 < size_of(workspace.cache / "copies") <= limit
-    assert run("cache", workspace.folder, "--limit", 5, "--clear")[1] == "0.00 GB of 5 GB\n"
-    assert "must be from 0" in run("cache", workspace.folder, "--limit", "nan")[2]
+    assert run("copies", workspace.folder, "--limit", 5, "--clear")[1] == "0.00 GB of 5 GB\n"
+    assert "must be from 0" in run("copies", workspace.folder, "--limit", "nan")[2]
 
 
 def test_the_copy_is_540_lines_and_never_enlarged():

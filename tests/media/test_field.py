@@ -6,11 +6,11 @@ import pytest
 
 from colonview.domain.field import Field
 from colonview.media.field import open_view
-from colonview.services.editing import Editor
-from colonview.services.jobs import Jobs
-from colonview.services.learning import start_training
-from colonview.services.recordings import Details, add_recordings
-from colonview_training.encoder import Encoder
+from colonview.services.jobs.learning import start_training
+from colonview.services.jobs.running import Jobs
+from colonview.services.labels.editing import Editor
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview_training.features.encoder import Encoder
 from tests.support.shared import shared
 from tests.support.tower import OCTAGON, write_tower_clip
 
@@ -63,7 +63,7 @@ def test_models_see_only_the_field_except_under_recipe_paper(
 
     assert (bluest() < 120, bluest(), bluest(recipe="paper") > 200) == (True, None, True)
     command = "field", workspace.folder, "tower"
-    assert json.loads(run(*command, "--box", 0, 200, 300, 160, "--json")[1])["bottom"] == 360
+    assert json.loads(run(*command, "--box", 0, 200, 300, 160, "--json")[1])["height"] == 160
     assert bluest() > 200
     assert "inside the picture" in run(*command, "--box", 0, 200, 300, 161)[2]
     assert "corners cut" in run(*command, "--find")[1]

@@ -13,8 +13,9 @@ from pydicom import uid
 
 from colonview.domain.errors import ColonviewError, MissingPicturesError
 from colonview.domain.timetable import MILLISECOND, SECOND
-from colonview.services.copies import copies_size
-from colonview.services.recordings import Details, add_recordings, remove_recording
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.recordings.catalogue import remove_recording
+from colonview.services.recordings.copies import copies_size
 from tests.support.clips import HEIGHT, WIDTH, Recipe, number_on, numbered_picture, write_clip
 from tests.support.dicom import write_dicom
 from tests.support.frames import check_every_frame, opened

@@ -1,7 +1,7 @@
 import pytest
 
 from colonview.domain.errors import ColonviewError
-from colonview.services import demo
+from colonview.services.project import demo
 
 
 def test_the_demo_is_synthetic_and_leaves_one_procedure_to_label(workspace, monkeypatch):

@@ -7,16 +7,16 @@ import pytest
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import FrameRange
-from colonview.services.editing import Editor
-from colonview.services.jobs import Jobs
-from colonview.services.learning import start_evaluation, start_retraining
-from colonview.services.model_transfer import export_model, start_model_import
-from colonview.services.models import current_models, find_model
-from colonview.services.planning import plan_training
-from colonview.services.pretraining import start_pretraining
-from colonview.services.recipes import resolve_settings, save_settings
-from colonview.services.recordings import Details, add_recordings
-from colonview.services.scoring import score_prediction
+from colonview.services.jobs.learning import start_evaluation, start_retraining
+from colonview.services.jobs.planning import plan_training
+from colonview.services.jobs.pretraining import start_pretraining
+from colonview.services.jobs.running import Jobs
+from colonview.services.labels.editing import Editor
+from colonview.services.models.current import current_models, find_model
+from colonview.services.models.recipes import resolve_settings, save_settings
+from colonview.services.models.scoring import score_prediction
+from colonview.services.models.transfer import export_model, start_model_import
+from colonview.services.recordings.adding import Details, add_recordings
 from colonview_training.detecting.stepper import HeadStepper
 from tests.support.cached_project import CachedProject
 from tests.support.capsule import write_pictures

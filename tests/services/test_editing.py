@@ -5,8 +5,8 @@ import pytest
 from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
 from colonview.domain.spans import FrameRange, Span
-from colonview.services.editing import Editor, lay_over
-from colonview.services.recordings import Details, add_recordings
+from colonview.services.labels.editing import Editor, lay_over
+from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
 
 

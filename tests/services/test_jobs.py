@@ -8,9 +8,9 @@ import pytest
 
 import colonview
 from colonview.domain.spans import FrameRange
-from colonview.services.editing import Editor
-from colonview.services.jobs import Jobs
-from colonview.services.learning import start_training
+from colonview.services.jobs.learning import start_training
+from colonview.services.jobs.running import Jobs
+from colonview.services.labels.editing import Editor
 from tests.support.jobs import wait_until, weights_of
 
 
@@ -93,3 +93,6 @@ def test_the_python_api_runs_the_loop(tmp_path, clip, tiny):
         assert project.labels()["last_frame"].tolist() == [49, 99]
         assert project.prediction("colontcn-1")["caecum"].iloc[-1] > 0.5
         assert project.undo("clip")
+        again = project.predict("clip")
+        assert project.job(job.id).model == "colontcn-1"
+    assert (again.wait(), again.state) == (None, "finished")  # Its project is closed by now.

@@ -7,12 +7,12 @@ import pytest
 import torch
 
 from colonview.domain.errors import ColonviewError
-from colonview.services.editing import Editor
-from colonview.services.jobs import Jobs
-from colonview.services.learning import start_prediction, start_training
-from colonview.services.model_transfer import export_model, start_model_import
-from colonview.services.models import current_model, find_model
-from colonview.services.recordings import Details, add_recordings
+from colonview.services.jobs.learning import start_prediction, start_training
+from colonview.services.jobs.running import Jobs
+from colonview.services.labels.editing import Editor
+from colonview.services.models.current import current_model, find_model
+from colonview.services.models.transfer import export_model, start_model_import
+from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
 from colonview_training.networks.layout import Layout
 from colonview_training.segmenting.segmenter import Segmenter

@@ -4,7 +4,8 @@ import pytest
 
 from colonview.domain.errors import ColonviewError
 from colonview.media.pictures import write_png
-from colonview.services.recordings import Details, add_recordings, remove_recording
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.recordings.catalogue import remove_recording
 from colonview.services.workspace import Workspace
 from tests.support.clips import number_on, numbered_picture
 
@@ -81,3 +82,12 @@ def test_a_project_can_bring_its_own_scheme(workspace):
         workspace.scheme("capsule")
     own.write_text(own.read_text() + 'colour = "#ffffff"\n')
     assert workspace.scheme("capsule").classes == ("gut",)
+
+
+def test_a_capsule_folder_keeps_its_capture_times_when_it_goes_missing(workspace, tmp_path):
+    folder = tmp_path / "study"
+    for number in range(4):
+        write_png(folder / f"{number}.png", numbered_picture(number))
+    add_recordings(workspace, [folder], Details(kind="capsule", fps=2))
+    folder.rename(tmp_path / "elsewhere")
+    assert workspace.recording("study").capture_times

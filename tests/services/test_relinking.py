@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
-from colonview.services.editing import Editor
-from colonview.services.jobs import Jobs
-from colonview.services.learning import start_training
-from colonview.services.recordings import Details, add_recordings
+from colonview.services.jobs.learning import start_training
+from colonview.services.jobs.running import Jobs
+from colonview.services.labels.editing import Editor
+from colonview.services.recordings.adding import Details, add_recordings
 from tests.support.capsule import write_pictures
 from tests.support.clips import Recipe, write_clip
 

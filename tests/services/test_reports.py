@@ -13,12 +13,12 @@ from pypdf import PdfReader
 from colonview.domain.field import Field
 from colonview.domain.prediction import Prediction
 from colonview.domain.spans import FrameRange, Span
-from colonview.services import examining
-from colonview.services.audit import audit
-from colonview.services.editing import Editor, lay_over
-from colonview.services.fields import set_field
-from colonview.services.history import sign_off
-from colonview.services.report import report
+from colonview.services.labels import examining
+from colonview.services.labels.editing import Editor, lay_over
+from colonview.services.labels.history import sign_off
+from colonview.services.recordings.field import set_field
+from colonview.services.reports.audit import audit
+from colonview.services.reports.contents import report
 from tests.support.clips import number_on
 from tests.support.courses import add_course, track
 from tests.support.exchange import import_file
@@ -33,7 +33,7 @@ def examined(workspace, recording, run):
     for command in (
         ("label", "intervention", "--first", 50, "--last", 74),
         ("label", "appendiceal-orifice", "--first", 30, "--last", 30),
-        ("record", "bbps_right=2", "bbps_transverse=3", "bbps_left=3", f"notes={AWKWARD}"),
+        ("exam", "bbps_right=2", "bbps_transverse=3", "bbps_left=3", f"notes={AWKWARD}"),
         ("lesion", "size_mm=5", "--first", 60, "--last", 70),
         ("sign", "--by", AWKWARD),
     ):
@@ -129,7 +129,14 @@ def test_an_audit_counts_only_what_is_known_and_says_what_it_left_out(workspace,
         "adenoma_detection": (1, 4, {"histology pending": 1, "not reviewed": 1}),
     }
     assert groups["All"]["caecal_intubation"].interval == pytest.approx((37.55, 96.38), abs=0.01)
-    run("report", workspace.folder, "--by", "endoscopist", "--out", out := tmp_path / "audit.csv")
+    run(
+        "report",
+        workspace.folder,
+        "--group-by",
+        "endoscopist",
+        "--out",
+        out := tmp_path / "audit.csv",
+    )
     rows = list(csv.DictReader(out.read_text().splitlines()))
     assert [rows[n]["value"] for n in (2, 3)] == ["8.0", "not recorded"]
     assert (rows[0]["verdict"], rows[-1]["group"]) == ("below, within chance", "'=A")

@@ -11,10 +11,10 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
 from colonview.domain.prediction import Prediction
 from colonview.domain.spans import FrameRange, Span
-from colonview.services.editing import lay_over
-from colonview.services.fields import set_field
-from colonview.services.recordings import Details, add_recordings
-from colonview.services.sharing import Share
+from colonview.services.exchange.sharing import Share
+from colonview.services.labels.editing import lay_over
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.recordings.field import set_field
 from tests.support.clips import Recipe, number_on, write_clip
 from tests.support.courses import track, written
 from tests.support.exchange import import_file

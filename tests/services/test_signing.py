@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from colonview.domain.errors import ColonviewError
 from colonview.domain.scheme import TRACKS
 from colonview.domain.spans import FrameRange
-from colonview.services import examining
-from colonview.services.editing import Editor
-from colonview.services.history import history, restore, sign_off
-from colonview.services.material import lessons
-from colonview.services.recordings import set_details
+from colonview.services.labels import examining
+from colonview.services.labels.editing import Editor
+from colonview.services.labels.history import history, restore, sign_off
+from colonview.services.models.material import lessons
+from colonview.services.recordings.catalogue import set_details
 from colonview.services.workspace import Workspace
 from tests.support.courses import add_course, written
 

@@ -13,20 +13,20 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
 from colonview.jobs.settings import Settings
 from colonview.media.synthetic.procedure import plan_procedure
-from colonview.services.jobs import Jobs
-from colonview.services.learning import (
+from colonview.services.jobs.learning import (
     start_evaluation,
     start_prediction,
     start_training,
 )
-from colonview.services.models import current_model
-from colonview.services.planning import plan_training
-from colonview.services.protocols import patient_sides
-from colonview.services.recipes import resolve_settings
-from colonview.services.recordings import remove_recording, set_details
-from colonview.services.reproduction import Reproduction
-from colonview.services.results import paper_tables
-from colonview_training.encoder import Encoder
+from colonview.services.jobs.planning import plan_training
+from colonview.services.jobs.running import Jobs
+from colonview.services.models.current import current_model
+from colonview.services.models.protocols import patient_sides
+from colonview.services.models.recipes import resolve_settings
+from colonview.services.papers.reproduction import Reproduction
+from colonview.services.papers.results import paper_tables
+from colonview.services.recordings.catalogue import remove_recording, set_details
+from colonview_training.features.encoder import Encoder
 from colonview_training.segmenting.segmenter import Segmenter
 from colonview_training.segmenting.stepper import Stepper
 from tests.support.cached_project import CachedProject, synthetic_features

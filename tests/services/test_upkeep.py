@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from colonview.services import doctor
+from colonview.services.project import doctor
 from colonview_training.inventory import inventory
 
 
@@ -34,7 +34,7 @@ def test_doctor_finds_missing_pictures_and_damaged_weights(cached, examined):
     weights.write_bytes(weights.read_bytes()[:-9])
     problems = examined(cached.workspace.folder)
     assert problems.keys() == {"Pictures", "Models"}
-    assert "p0, p1, p2, p3, p4 and 2 more" in problems["Pictures"]
+    assert "p0, p1, p2, p3, p4, p5 and 1 more" in problems["Pictures"]
     assert "ours" in problems["Models"]
 
 
@@ -57,3 +57,14 @@ def test_a_wrong_cluster_setting_is_named_and_not_kept(run, wrong):
     assert (status, said.count("\n")) == (1, 1)
     assert wrong.partition("=")[0] in said
     assert run("slurm")[0] == 0
+
+
+def test_a_damaged_job_is_shown_as_failed_and_blocks_nothing(workspace, recording, run):
+    (job := workspace.folder / "jobs/20260101-000000-00000").mkdir(parents=True)
+    (job / "spec.json").write_text('{"kind": "tra')
+    (job / "predictions").mkdir()
+    (job / "predictions/1.npz").touch()
+    status, out, _ = run("jobs", workspace.folder, "--json")
+    (listed,) = json.loads(out)
+    assert (status, listed["state"], "is damaged" in listed["error"]) == (0, "failed", True)
+    assert "is damaged" in run("jobs", workspace.folder, "--resume", job.name)[2]

@@ -17,7 +17,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from colonview.cli.main import main
 from colonview.domain import model_card, prediction
-from colonview.jobs import spec, submission
+from colonview.jobs import spec
+from colonview.jobs.slurm import submission
 from colonview.store import schema
 from tests.support.clips import Recipe, write_clip
 
@@ -31,7 +32,7 @@ MAKING = (
     "label project a caecum --first 30 --last 99 --reader second",
     "label project a polyp --first 50 --last 69",
     "label project a read --first 0 --last 99",
-    "record project a bbps_right=2 notes=Straße",
+    "exam project a bbps_right=2 notes=Straße",
     "lesion project a --first 50 --last 69 size_mm=4",
     "label project a rectum --first 90 --last 99",
     "undo project a",
@@ -74,7 +75,7 @@ def answer(command):
     if "answer.csv" in command:
         return json.loads(pd.read_csv("answer.csv").to_json(orient="records"))
     here = json.dumps(f"{Path.cwd()}{os.sep}")[1:-1]
-    lasting = re.sub(r'"made": "[^"]*"', '"made": ""', out.getvalue().replace(here, ""))
+    lasting = re.sub(r'"printed": "[^"]*"', '"printed": ""', out.getvalue().replace(here, ""))
     return json.loads(lasting) if "--json" in command else None
 
 
@@ -94,6 +95,8 @@ def keep(target):
             for name in ("heartbeat.json", "worker.log"):  # They name the machine.
                 for file in Path("project").rglob(name):
                     file.unlink()
+            for file in Path("project").rglob("spec.json"):
+                file.write_text(file.read_text().replace(Path.cwd().as_posix(), "/elsewhere"))
         with contextlib.chdir(shutil.copytree("made", "read")):
             said = {"versions": versions(), "answers": [[c, answer(c)] for c in READING]}
         Path("made/said.json").write_text(json.dumps(said))

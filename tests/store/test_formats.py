@@ -6,7 +6,7 @@ import pytest
 from colonview.domain import model_card
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import replacing, upgraded
-from colonview.services.editing import Editor
+from colonview.services.labels.editing import Editor
 from colonview.services.workspace import Workspace
 from colonview.store import schema
 

@@ -5,9 +5,9 @@ import pytest
 
 from colonview.domain.errors import ColonviewError, DamagedProjectError
 from colonview.domain.prediction import Prediction
-from colonview.services import examining
-from colonview.services.backups import back_up, backups, is_due, open_checked
-from colonview.services.editing import Editor
+from colonview.services.labels import examining
+from colonview.services.labels.editing import Editor
+from colonview.services.project.backups import back_up, backups, is_due, open_checked
 from tests.support.courses import add_course, written
 from tests.support.kills import kill_repeatedly
 

@@ -8,12 +8,12 @@ from colonview.domain.recording import Part, Recording
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Span
 from colonview.domain.timetable import Timetable
-from colonview.services.editing import lay_over
-from colonview.services.jobs import Jobs
-from colonview.services.learning import start_training
-from colonview.services.models import find_model
-from colonview_training.encoder import Encoder
-from colonview_training.feature_cache import FeatureFile
+from colonview.services.jobs.learning import start_training
+from colonview.services.jobs.running import Jobs
+from colonview.services.labels.editing import lay_over
+from colonview.services.models.current import find_model
+from colonview_training.features.cache import FeatureFile
+from colonview_training.features.encoder import Encoder
 
 RATE = 5
 

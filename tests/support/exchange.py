@@ -1,6 +1,6 @@
 from colonview.formats.intake import Choices
-from colonview.services.exporting import Export
-from colonview.services.importing import Import
+from colonview.services.exchange.exporting import Export
+from colonview.services.exchange.importing import Import
 
 
 def import_file(workspace, path, format=None, *, recording=None, as_prediction=None, **choices):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from colonview_training.feature_cache import FeatureFile
+from colonview_training.features.cache import FeatureFile
 from colonview_training.segmenting.batches import Example
 
 

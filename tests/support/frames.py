@@ -4,9 +4,9 @@ import random
 from contextlib import closing
 
 from colonview.domain.recording import Part
-from colonview.media.copy import Copy
-from colonview.media.copying import build_copy
 from colonview.media.opening import open_reader, survey
+from colonview.media.scrub_builder import build_copy
+from colonview.media.scrub_copy import Copy
 from tests.support.clips import number_on
 
 

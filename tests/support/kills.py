@@ -9,8 +9,8 @@ from functools import partial
 
 from colonview.domain.scheme import TRACKS
 from colonview.domain.spans import FrameRange
-from colonview.services import examining
-from colonview.services.editing import Editor
+from colonview.services.labels import examining
+from colonview.services.labels.editing import Editor
 from colonview.services.workspace import Workspace
 from tests.support.courses import add_course
 

@@ -8,12 +8,12 @@ import pytest
 import torch
 
 from colonview.jobs.settings import HEADS, Settings
-from colonview.services.jobs import Jobs
-from colonview.services.pretraining import start_pretraining
-from colonview.services.recordings import Details, add_recordings
+from colonview.services.jobs.pretraining import start_pretraining
+from colonview.services.jobs.running import Jobs
+from colonview.services.recordings.adding import Details, add_recordings
 from colonview_training.detecting.windows import scan
 from colonview_training.devices import has_kernels
-from colonview_training.encoder import Encoder
+from colonview_training.features.encoder import Encoder
 from colonview_training.fitting import Fitting
 from colonview_training.networks.catalogue import build_network
 from colonview_training.networks.convolution import activated_convolution

@@ -8,11 +8,12 @@ import torchvision
 from PIL import Image
 
 from colonview.domain.errors import ColonviewError
-from colonview_training import encoder_weights, model_import
-from colonview_training.augmentation import Look
-from colonview_training.encoder import Encoder
-from colonview_training.extraction import Extractor
-from colonview_training.feature_cache import FeatureFile
+from colonview_training import model_import
+from colonview_training.features import encoder_weights
+from colonview_training.features.augmentation import Look
+from colonview_training.features.cache import FeatureFile
+from colonview_training.features.encoder import Encoder
+from colonview_training.features.extraction import Extractor
 
 CPU = torch.device("cpu")
 

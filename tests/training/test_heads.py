@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from colonview.jobs.settings import HEADS, Settings
-from colonview_training.augmentation import BoldLook
 from colonview_training.detecting.sequences import Study, hardest, pools, schedule
 from colonview_training.detecting.windows import scan, stretch_edges
-from colonview_training.encoder import Encoder
-from colonview_training.feature_cache import FeatureRows
+from colonview_training.features.augmentation import BoldLook
+from colonview_training.features.cache import FeatureRows
+from colonview_training.features.encoder import Encoder
 from colonview_training.networks.catalogue import build_network, profile
 from colonview_training.pretraining import MARGIN, NEAR, triplet_loss
 from tests.support.features import example

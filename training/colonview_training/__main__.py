@@ -15,11 +15,11 @@ import psutil
 from colonview.domain.errors import ColonviewError, MissingWeightsError
 from colonview.domain.files import Document
 from colonview.domain.priority import give_way
-from colonview.jobs import remote
 from colonview.jobs.folder import JobFolder
+from colonview.jobs.slurm import remote
+from colonview.jobs.slurm.submission import GATHERING, Submission
 from colonview.jobs.spec import IMPORT
 from colonview.jobs.status import CANCELLED, FAILED, FINISHED, INTERRUPTED, RUNNING
-from colonview.jobs.submission import GATHERING, Submission
 from colonview_training.progress import Progress
 from colonview_training.seating import seated
 
@@ -53,6 +53,7 @@ def main(folder: Path, part: str = "") -> int:
             "error": _explained(error, job),
             "needs_weights": isinstance(error, MissingWeightsError),
         }
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # It would report over the outcome.
     ending.acquire()
     failed = outcome["state"] == FAILED
     if failed or not part or part.startswith(GATHERING):

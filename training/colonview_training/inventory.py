@@ -16,7 +16,7 @@ def inventory(encoders: list[str]) -> Document:
     ]
     weights = {}
     for name in encoders:
-        from colonview_training.encoder_weights import file_at_hand
+        from colonview_training.features.encoder_weights import file_at_hand
 
         weights[name] = str(file_at_hand(name) or "")
     return {"cuda": torch.version.cuda, "gpus": gpus, "weights": weights}

@@ -16,7 +16,7 @@ from colonview.domain.model_card import SIDES, WEIGHTS_FILE, Fold, ModelCard
 from colonview.domain.scheme import KINDS
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.settings import Settings
-from colonview_training.encoder_weights import TORCHVISION_DIGEST, read_tensors
+from colonview_training.features.encoder_weights import TORCHVISION_DIGEST, read_tensors
 from colonview_training.networks.catalogue import profile
 from colonview_training.segmenting.segmenter import Segmenter
 from colonview_training.trained_model import TrainedModel

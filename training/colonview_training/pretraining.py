@@ -25,11 +25,11 @@ from colonview.jobs.settings import MARKS_KEY, Settings
 from colonview.media.field import open_view
 from colonview.media.opening import open_reader
 from colonview.media.source import DamagedFrameError
-from colonview_training import encoder_weights
-from colonview_training.augmentation import BoldLook
 from colonview_training.detecting.windows import stretch_edges
 from colonview_training.devices import choose_device, describe_device
-from colonview_training.encoder import circle
+from colonview_training.features import encoder_weights
+from colonview_training.features.augmentation import BoldLook
+from colonview_training.features.encoder import circle
 from colonview_training.fitting import Fitting, set_learning_rate
 from colonview_training.progress import Progress
 

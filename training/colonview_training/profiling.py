@@ -7,7 +7,7 @@ import torch
 
 from colonview.domain.errors import ColonviewError
 from colonview.jobs.settings import Settings
-from colonview_training.encoder_weights import feature_width
+from colonview_training.features.encoder_weights import feature_width
 from colonview_training.networks.catalogue import build_network, profile
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Giving a local worker the machine, or one of its GPUs, before torch is loaded."""
+"""Giving a local worker the processor, or one of the GPUs, before torch is loaded."""
 
 import os
 import shutil
@@ -7,12 +7,12 @@ from contextlib import contextmanager
 
 import psutil
 
-from colonview.jobs import turns
+from colonview.jobs import queue
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.inquiry import ask_training_stack
 from colonview_training.progress import Progress
 
-_MACHINE = "machine"
+_PROCESSOR = "processor"
 
 
 def gpus() -> list[str]:
@@ -24,18 +24,17 @@ def gpus() -> list[str]:
 
 @contextmanager
 def seated(job: JobFolder, progress: Progress) -> Iterator[None]:
-    several: list[str] = []
+    found: list[str] = []
 
     def slots() -> list[str]:
-        found = [] if job.spec.settings.device == "cpu" else gpus()
-        several.extend(found if len(found) > 1 else ())
-        return several or [_MACHINE]
+        found.extend(() if job.spec.settings.device == "cpu" else gpus())
+        return found or [_PROCESSOR]
 
-    with turns.turn(job, slots, lambda stage: setattr(progress, "stage", stage)) as slot:
-        if several:
+    with queue.turn(job, slots, lambda stage: setattr(progress, "stage", stage)) as slot:
+        if len(found) > 1:
             visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-            names = visible.split(",") if visible else range(len(several))
-            os.environ["CUDA_VISIBLE_DEVICES"] = str(names[several.index(slot)])
-            share = max(1, (psutil.cpu_count(logical=False) or 1) // len(several))
+            names = visible.split(",") if visible else range(len(found))
+            os.environ["CUDA_VISIBLE_DEVICES"] = str(names[found.index(slot)])
+            share = max(1, (psutil.cpu_count(logical=False) or 1) // len(found))
             os.environ.setdefault("OMP_NUM_THREADS", str(share))
         yield

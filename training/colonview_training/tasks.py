@@ -7,10 +7,10 @@ from colonview.domain.files import Document
 from colonview.domain.model_card import CARD_FILE
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.settings import DETECTING, SEGMENTING
+from colonview.jobs.slurm.submission import ENCODING, FOLD, Submission
 from colonview.jobs.spec import ENCODE, EVALUATE, IMPORT, PRETRAIN, TRAIN
-from colonview.jobs.submission import ENCODING, FOLD, Submission
 from colonview_training.detecting.training import DetectorTraining
-from colonview_training.feature_export import export_features
+from colonview_training.features.export import export_features
 from colonview_training.model_import import import_model
 from colonview_training.pretraining import pretrain
 from colonview_training.progress import Progress

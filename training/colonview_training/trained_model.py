@@ -19,7 +19,7 @@ from colonview.domain.recording import Recording
 from colonview.domain.timetable import Frames
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.settings import Settings
-from colonview_training.feature_cache import FeatureRows
+from colonview_training.features.cache import FeatureRows
 from colonview_training.networks.base import Network
 from colonview_training.networks.catalogue import build_network
 

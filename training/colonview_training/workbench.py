@@ -15,9 +15,9 @@ from colonview.domain.timetable import Frames
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.settings import DETECTING, SEGMENTING, Settings
 from colonview_training.devices import choose_device, describe_device
-from colonview_training.encoder import Encoder
-from colonview_training.extraction import Extractor
-from colonview_training.feature_cache import FeatureRows
+from colonview_training.features.cache import FeatureRows
+from colonview_training.features.encoder import Encoder
+from colonview_training.features.extraction import Extractor
 from colonview_training.progress import Progress
 from colonview_training.trained_model import TrainedModel
 

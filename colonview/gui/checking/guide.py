@@ -8,7 +8,7 @@ from colonview.analysis.checking import Checklist, Step
 from colonview.domain.segments import Segments
 from colonview.domain.spans import FrameRange, Span
 from colonview.gui.review.review import CHECKING, Review
-from colonview.services.editing import named
+from colonview.services.labels.editing import named
 
 
 class Guide(QObject):

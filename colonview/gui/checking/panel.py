@@ -12,7 +12,7 @@ from colonview.gui.checking.guide import Guide
 from colonview.gui.checking.settling import Settling
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import RIGHT, STRETCH, Panel, as_tooltip, column, text
-from colonview.services.readers import agreement_words
+from colonview.services.labels.second_reading import agreement_words
 
 _BRIEFLY = {BOTH: "part predicted", INCOMPLETE: "incomplete"}
 

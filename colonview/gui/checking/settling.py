@@ -6,8 +6,8 @@ from PySide6.QtCore import QObject, Signal
 
 from colonview.analysis.agreement import Disagreement
 from colonview.gui.review.review import Review
-from colonview.services.editing import Edit, Editor
-from colonview.services.readers import SecondOpinion
+from colonview.services.labels.editing import Edit, Editor
+from colonview.services.labels.second_reading import SecondOpinion
 
 
 class Settling(QObject):

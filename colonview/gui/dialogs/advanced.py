@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QS
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.widgets import button, holder, row, text
 from colonview.jobs.settings import DETECTING, Settings, settings_for
-from colonview.services.recipes import (
+from colonview.services.models.recipes import (
     RECIPES,
     resolve_settings,
     save_settings,

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.open_project import OpenProject
 from colonview.gui.widgets import row, text
-from colonview.jobs.cluster import Cluster
+from colonview.jobs.slurm.cluster import Cluster
 from colonview.jobs.status import LOCAL, SLURM
-from colonview.services import cluster
+from colonview.services.jobs import cluster
 
 _ABOUT = (
     "The nodes must be able to reach the project's folder and the recordings. These settings are "

@@ -6,7 +6,7 @@ from shiboken6 import isValid
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import STRETCH, button, row, text
-from colonview.services import copies
+from colonview.services.recordings import copies
 
 _ABOUT = (
     "A small copy of each video that you open makes jumps instant. When the limit is reached, "

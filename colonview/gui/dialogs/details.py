@@ -6,7 +6,7 @@ from colonview.domain.recording import Recording
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.open_project import OpenProject
 from colonview.gui.widgets import text
-from colonview.services.recordings import set_details
+from colonview.services.recordings.catalogue import set_details
 
 
 class DetailsDialog(FormDialog):

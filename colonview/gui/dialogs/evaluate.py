@@ -10,8 +10,8 @@ from colonview.domain.model_card import SIDES, TEST, TRAINING, VALIDATION
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.open_project import OpenProject
 from colonview.gui.widgets import STRETCH, button, row
-from colonview.services.material import lessons
-from colonview.services.models import find_model
+from colonview.services.models.current import find_model
+from colonview.services.models.material import lessons
 
 _STANDING = {TRAINING: "trained on", VALIDATION: "used to pick the model", TEST: "held out"}
 _NAME = Qt.ItemDataRole.UserRole

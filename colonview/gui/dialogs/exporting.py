@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFileDialog,
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import text
-from colonview.services.export_formats import FORMATS, limits_of
-from colonview.services.recordings import Progress
+from colonview.services.exchange.export_formats import FORMATS, limits_of
+from colonview.services.progress import Progress
 from colonview.services.workspace import Workspace
 
 _REVIEWED = "Those that are reviewed or signed"
@@ -71,7 +71,7 @@ class ExportDialog(FormDialog):
         rate = (self.rate.value() or None) if FORMATS[name].sampled else None
 
         def export(workspace: Workspace, progress: Progress) -> str:
-            from colonview.services.exporting import Export
+            from colonview.services.exchange.exporting import Export
 
             wanted = Export(name, recording, prediction, reader, reviewed, rate, pseudonyms)
             return wanted.run(workspace, Path(chosen), progress).describe(f"Exported to {chosen}:")

@@ -14,7 +14,7 @@ from colonview.gui.player.outline import outline_of
 from colonview.gui.review.review import Review
 from colonview.gui.theme import colour
 from colonview.gui.widgets import STRETCH, button, row, text
-from colonview.services.fields import found_field, set_field
+from colonview.services.recordings.field import found_field, set_field
 
 _EDGES = ("left", "right", "top", "bottom")
 

@@ -8,7 +8,7 @@ from shiboken6 import isValid
 
 from colonview.gui.errands import Errands
 from colonview.gui.widgets import STRETCH, button, column, row, text
-from colonview.services.doctor import OK, PROBLEM, Check, examine
+from colonview.services.project.doctor import OK, PROBLEM, Check, examine
 
 
 class HealthDialog(QDialog):

@@ -22,13 +22,13 @@ from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.models.tables import Listing
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import holder, text
-from colonview.services.readers import reader_named
+from colonview.services.exchange.transfer import NOTHING_NEW, Transfer
+from colonview.services.labels.second_reading import reader_named
 from colonview.services.sheet import Sheet
-from colonview.services.transfer import NOTHING_NEW, Transfer
 from colonview.services.workspace import Workspace
 
 if TYPE_CHECKING:
-    from colonview.services.importing import Import
+    from colonview.services.exchange.importing import Import
 
 LABEL_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".xml", ".eaf")
 LABEL_FILES = f"Labels ({' '.join(f'*{suffix}' for suffix in LABEL_SUFFIXES)});;All files (*)"
@@ -40,7 +40,7 @@ _ROLES = (
 _REMEDIES = {
     intake.ADD_MISSING: "Add the unknown recordings, without pictures",
     intake.LATER_WINS: "Where segments overlap, let the later start win",
-    intake.CLIP: "Cut off what is past the end",
+    intake.TRIM: "Cut off what is past the end",
     "fill": "Run each row on to the next",
 }
 _MOST_MAPPED = 100
@@ -125,7 +125,7 @@ class ImportDialog(FormDialog):
         path, recording = self._path, self.scope.currentData()
 
         def make(workspace: Workspace) -> "Import":
-            from colonview.services.importing import Import
+            from colonview.services.exchange.importing import Import
 
             return Import(
                 path, None, recording, guess, reader_named(workspace, reader, new=True), choices

@@ -6,9 +6,10 @@ from pathlib import Path
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.timecode import local_time
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.widgets import text
-from colonview.services.backups import backups
+from colonview.services.project.backups import backups
 
 
 class RestoreDialog(FormDialog):
@@ -18,7 +19,7 @@ class RestoreDialog(FormDialog):
         super().__init__(parent, "Go back to a backup", "Go back")
         self._restore, self.backup = restore, QComboBox()
         for file, time in made.items():
-            self.backup.addItem(f"{time.astimezone():%Y-%m-%d %H:%M}", file)
+            self.backup.addItem(local_time(time), file)
         advice = (
             "Every recording's labels become as they were then. The present ones are kept in the "
             "backups folder. To take back one recording's edits, use Report › History instead."

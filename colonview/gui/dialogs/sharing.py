@@ -14,8 +14,8 @@ from colonview.gui.player.decoder import as_image
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import CENTRE, text
 from colonview.media.source import Picture
-from colonview.services.recordings import Progress
-from colonview.services.sharing import CAUTION, LEFT_OUT, Share
+from colonview.services.exchange.sharing import CAUTION, LEFT_OUT, Share
+from colonview.services.progress import Progress
 from colonview.services.workspace import Workspace
 
 

@@ -9,11 +9,11 @@ from colonview.gui.dialogs.sheets import save_sheet
 from colonview.gui.models.tables import Listing
 from colonview.gui.open_project import OpenProject
 from colonview.gui.widgets import STRETCH, button, column, row, text
-from colonview.services.head_comparison import HeadComparison
-from colonview.services.learning import targets_to_learn
-from colonview.services.recordings import Progress
-from colonview.services.reproduction import Reproduction, table_titles
-from colonview.services.results import paper_tables, results_sheet
+from colonview.services.jobs.learning import targets_to_learn
+from colonview.services.papers.head_comparison import HeadComparison
+from colonview.services.papers.reproduction import Reproduction, table_titles
+from colonview.services.papers.results import paper_tables, results_sheet
+from colonview.services.progress import Progress
 from colonview.services.sheet import Sheet
 from colonview.services.workspace import Workspace
 

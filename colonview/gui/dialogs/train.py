@@ -8,9 +8,9 @@ from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.open_project import OpenProject
 from colonview.gui.widgets import STRETCH, button, row, text
 from colonview.jobs.settings import DETECTING, HEADS
-from colonview.services.learning import start_training
-from colonview.services.pretraining import start_pretraining
-from colonview.services.recipes import saved_settings, task_of
+from colonview.services.jobs.learning import start_training
+from colonview.services.jobs.pretraining import start_pretraining
+from colonview.services.models.recipes import saved_settings, task_of
 
 _CHOICES = {
     "model": {

@@ -11,7 +11,7 @@ from colonview.domain.scheme import CAPSULE, FINDINGS
 from colonview.domain.spans import FrameRange
 from colonview.gui.dialogs.questions import QuestionsDialog
 from colonview.gui.review.review import EXAMINING, Review
-from colonview.services import examining
+from colonview.services.labels import examining
 
 
 class ExamCommands:

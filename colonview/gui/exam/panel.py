@@ -25,7 +25,7 @@ from colonview.gui.widgets import (
     row,
     text,
 )
-from colonview.services.report import landmark_frame
+from colonview.services.reports.contents import landmark_frame
 
 
 class ExamPanel(Panel):

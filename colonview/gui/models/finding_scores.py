@@ -9,7 +9,7 @@ from colonview.gui.models.finding_curves import FindingCurves
 from colonview.gui.models.scores import STANDING
 from colonview.gui.models.tables import Listing
 from colonview.gui.widgets import button, column, row, text
-from colonview.services.score_text import basis, figures, percent, scored_part
+from colonview.services.models.score_text import basis, figures, percent, scored_part
 
 
 class FindingScores(QWidget):

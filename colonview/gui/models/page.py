@@ -1,11 +1,10 @@
 """The models page: every run in a table, and below it the chosen ones in full."""
 
-from datetime import datetime
-
 from PySide6.QtCore import QItemSelectionModel, Signal
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget
 
 from colonview.domain.files import Document
+from colonview.domain.timecode import local_time
 from colonview.gui.actions import Actions
 from colonview.gui.dialogs.sequences import SequencesDialog
 from colonview.gui.models.curves import Curves
@@ -17,10 +16,10 @@ from colonview.gui.review.review import Review
 from colonview.gui.start_screen import invitation
 from colonview.gui.widgets import ElidedText, button, column, holder, row, text
 from colonview.jobs.spec import EVALUATE, IMPORT, PREDICT, PRETRAIN, TRAIN
-from colonview.services.confusions import confused_places
-from colonview.services.models import current_models
-from colonview.services.runs import Run, list_runs
-from colonview.services.score_text import (
+from colonview.services.jobs.runs import Run, list_runs
+from colonview.services.models.confusions import confused_places
+from colonview.services.models.current import current_models
+from colonview.services.models.score_text import (
     basis,
     compared,
     figures,
@@ -120,7 +119,7 @@ class ModelsPage(QStackedWidget):
 
     def _cells(self, run: Run) -> list[str]:
         status, metrics = run.status, run.status.metrics or {}
-        started = datetime.fromisoformat(status.created).astimezone().strftime("%Y-%m-%d %H:%M")
+        started = local_time(status.created)
         settings = run.card.settings if run.card and status.kind == TRAIN else None
         return [
             status.model + ("  (current)" if status.id in self._current else ""),

@@ -9,7 +9,7 @@ from colonview.domain.prediction import DECODED, RAW
 from colonview.domain.scheme import Scheme
 from colonview.gui.models.tables import ConfusionMatrix, Listing
 from colonview.gui.widgets import STRETCH, LabelBars, as_tooltip, column, holder, row, text
-from colonview.services.score_text import basis, interval, percent, scored_part
+from colonview.services.models.score_text import basis, interval, percent, scored_part
 
 _FIGURES = {
     "wf1": ("wF1", "Agreement with the labels, each segment weighted by its frames. Best: 100."),

@@ -11,8 +11,8 @@ from colonview.gui.models.finding_curves import FindingCurves
 from colonview.gui.models.tables import Listing
 from colonview.gui.theme import series_colour
 from colonview.gui.widgets import row
-from colonview.services.runs import Run
-from colonview.services.score_text import (
+from colonview.services.jobs.runs import Run
+from colonview.services.models.score_text import (
     basis,
     class_figures,
     figures,

@@ -3,19 +3,18 @@
 import json
 import os
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from colonview.domain.recording import Recording
-from colonview.media.copy import PIECE, Copy
-from colonview.services.copies import copies_limit
+from colonview.jobs.processes import NO_CONSOLE, module_command
+from colonview.media.scrub_copy import PIECE, Copy
+from colonview.services.recordings.copies import copies_limit
 from colonview.services.workspace import Workspace
 
 _POLL_MILLISECONDS = 700
-_NO_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 class Copier(QObject):
@@ -80,12 +79,12 @@ class Copier(QObject):
 
     def _start_process(self, limit: int) -> None:
         assert self._recording
-        parts = [[str(part.path), part.fingerprint] for part in self._recording.parts]
+        parts = [part.to_row() for part in self._recording.parts]
         order = [parts, str(self._workspace.cache), self._recording.digest, limit, self._playhead]
-        command = [sys.executable, "-P", "-m", "colonview.media.copying", json.dumps(order)]
+        command = module_command("colonview.media.scrub_builder", json.dumps(order))
         try:
             self._process = subprocess.Popen(
-                command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=_NO_CONSOLE
+                command, 0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=NO_CONSOLE
             )
         except OSError as error:
             self._give_up(str(error))

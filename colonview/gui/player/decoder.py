@@ -13,8 +13,8 @@ from PySide6.QtGui import QImage
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Part, Recording
 from colonview.domain.timetable import Frames
-from colonview.media.copy import Copy
 from colonview.media.opening import open_reader
+from colonview.media.scrub_copy import Copy
 from colonview.media.source import Picture, Reader, Size
 
 _TALLEST_ENLARGED = 1100

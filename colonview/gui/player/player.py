@@ -17,7 +17,7 @@ from colonview.domain.scheme import CAPSULE
 from colonview.domain.spans import FrameRange
 from colonview.domain.timetable import SECOND, Timetable
 from colonview.gui.player.supply import Supply
-from colonview.media.copy import GROUP
+from colonview.media.scrub_copy import GROUP
 from colonview.services.workspace import Workspace
 
 SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)

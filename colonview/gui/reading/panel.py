@@ -21,7 +21,7 @@ from colonview.gui.widgets import (
     row,
     text,
 )
-from colonview.services.score_text import share_of
+from colonview.services.models.score_text import share_of
 
 
 class ReadingPanel(QWidget):

@@ -9,8 +9,8 @@ from colonview.analysis.candidates import Chances, find_candidates
 from colonview.analysis.finding_scores import thresholds_of
 from colonview.domain.prediction import SPECIFICITIES, Prediction
 from colonview.domain.scheme import FINDINGS, POLYP, READ, SEGMENTS
-from colonview.services.models import current_models
-from colonview.services.progress import threshold_setting
+from colonview.services.models.current import current_models
+from colonview.services.reports.standing import threshold_setting
 
 if TYPE_CHECKING:
     from colonview.gui.review.review import Review

@@ -12,7 +12,7 @@ from colonview.gui.models.tables import Listing
 from colonview.gui.open_project import OpenProject
 from colonview.gui.theme import colour
 from colonview.gui.widgets import STRETCH, button, column, row, text
-from colonview.services.audit import GROUPINGS, Audit, audit, guidelines
+from colonview.services.reports.audit import GROUPINGS, Audit, audit, guidelines
 from colonview.services.workspace import Workspace
 
 _COLUMNS = {

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QFileDialog, QLabel, QScrollArea, QWidget
 from colonview.gui.actions import Actions
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import CENTRE, STRETCH, button, column, holder, row, text
-from colonview.services.progress import loose_ends
-from colonview.services.report import report
+from colonview.services.reports.contents import report
+from colonview.services.reports.standing import loose_ends
 from colonview.services.workspace import Workspace
 from colonview.store.history import DONE, SIGNED
 
@@ -73,7 +73,7 @@ class ReportPage(QWidget):
         )
 
         def save(workspace: Workspace, _: object) -> str:
-            from colonview.services.report_pages import save_report
+            from colonview.services.reports.pages import save_report
 
             save_report(workspace, recording, path)
             return f"Saved the report as {path}"
@@ -93,7 +93,7 @@ class ReportPage(QWidget):
         self.reviewed.setVisible(stage not in DONE)
 
         def lay_out(own: Workspace, _: object) -> tuple[list[bytes], list[str]]:
-            from colonview.services.report_pages import Pages
+            from colonview.services.reports.pages import Pages
 
             if asked != self._asked:
                 return [], []

@@ -10,9 +10,9 @@ from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.models.tables import Listing
 from colonview.gui.review.review import LABELLING, Review
 from colonview.gui.widgets import text
-from colonview.services.editing import Editor
-from colonview.services.history import history, restore, sign_off
-from colonview.services.progress import loose_ends
+from colonview.services.labels.editing import Editor
+from colonview.services.labels.history import history, restore, sign_off
+from colonview.services.reports.standing import loose_ends
 from colonview.store.history import REVIEWED, SIGNED
 
 _SIGNER = "signer"

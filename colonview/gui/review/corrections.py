@@ -7,7 +7,7 @@ from colonview.domain.prediction import Prediction
 from colonview.domain.scheme import POLYP, READ
 from colonview.domain.spans import Span
 from colonview.gui.review.review import Review
-from colonview.services.editing import Edit, Editor
+from colonview.services.labels.editing import Edit, Editor
 
 
 class Corrections:

@@ -1,9 +1,8 @@
 """Whose labels are being edited, and the second reader's that lie beside the reference."""
 
-import getpass
 from typing import TYPE_CHECKING
 
-from colonview.services.readers import SecondOpinion, reader_named
+from colonview.services.labels.second_reading import SecondOpinion, reader_named
 from colonview.store.labels import REFERENCE
 
 if TYPE_CHECKING:
@@ -13,7 +12,8 @@ if TYPE_CHECKING:
 class Readers:
     def __init__(self, review: "Review") -> None:
         self._review, self._workspace = review, review.project.workspace
-        self._usual_author, self._setting = self._workspace.author, f"blind.{getpass.getuser()}"
+        self._usual_author = self._workspace.author
+        self._setting = f"blind.{self._usual_author}"
         self.own = REFERENCE
         """A second reader who is labelling blind. It outlasts the window, so they never glimpse."""
         self.names: list[str] = []

@@ -29,8 +29,8 @@ from colonview.gui.theme import colour
 from colonview.gui.timeline.bands import Runs
 from colonview.gui.widgets import LEFT, RIGHT, STRETCH, as_tooltip, button, column, row, text
 from colonview.media.source import by_number
-from colonview.services.progress import Need, need_of
-from colonview.services.score_text import share_of
+from colonview.services.models.score_text import share_of
+from colonview.services.reports.standing import Need, need_of
 from colonview.services.workspace import Workspace
 from colonview.store.history import DONE
 

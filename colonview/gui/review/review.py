@@ -25,9 +25,9 @@ from colonview.gui.reading.viewing import Viewing
 from colonview.gui.review.readers import Readers
 from colonview.gui.review.tour import Tour
 from colonview.gui.timeline.mean_colours import MeanColours
-from colonview.services.editing import Edit, Editor
-from colonview.services.models import current_model
-from colonview.services.protocols import patient_sides
+from colonview.services.labels.editing import Edit, Editor
+from colonview.services.models.current import current_model
+from colonview.services.models.protocols import patient_sides
 from colonview.store.history import DONE
 
 CHECKING, LABELLING, READING, EXAMINING = SIDES = ("Check", "Segments", "Findings", "Exam")

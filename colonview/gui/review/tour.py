@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from colonview.services.confusions import Place
+from colonview.services.models.confusions import Place
 
 if TYPE_CHECKING:
     from colonview.gui.review.review import Review

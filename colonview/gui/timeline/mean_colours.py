@@ -16,7 +16,7 @@ from colonview.domain.files import replacing
 from colonview.domain.recording import Recording
 from colonview.gui.player.decoder import Decoder, Request
 from colonview.gui.player.supply import Supply
-from colonview.media.copy import PIECE, UNREADABLE
+from colonview.media.scrub_copy import PIECE, UNREADABLE
 
 _MOST_SAMPLES = 1024
 _AT_ONCE = 32

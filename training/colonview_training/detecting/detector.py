@@ -19,7 +19,7 @@ from colonview.domain.segments import NO_CLASS
 from colonview.domain.timetable import Frames
 from colonview.jobs.folder import JobFolder
 from colonview_training.detecting.windows import scan, stretch_edges
-from colonview_training.feature_cache import FeatureRows
+from colonview_training.features.cache import FeatureRows
 from colonview_training.networks.heads import Head
 from colonview_training.trained_model import TrainedModel
 

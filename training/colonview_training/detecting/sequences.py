@@ -14,7 +14,7 @@ from colonview.domain.recording import Recording
 from colonview.domain.segments import NO_CLASS, Classes
 from colonview.jobs.settings import Settings
 from colonview_training.detecting.windows import Positions, windows_at
-from colonview_training.feature_cache import FeatureRows
+from colonview_training.features.cache import FeatureRows
 
 _HARD_FOR_EACH_POSITIVE = 14
 """As in the paper's Table 1: 5,158 hard sequences for 365 with a polyp."""

@@ -12,7 +12,7 @@ from colonview.domain.segments import NO_CLASS
 from colonview.jobs.settings import Settings
 from colonview_training.detecting.sequences import Study
 from colonview_training.detecting.windows import Positions
-from colonview_training.feature_cache import FeatureRows
+from colonview_training.features.cache import FeatureRows
 from colonview_training.fitting import set_learning_rate
 from colonview_training.networks.heads import Head
 from colonview_training.networks.layout import send

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from colonview.analysis.candidates import Chances
 from colonview.analysis.finding_scores import POSITIVE
 from colonview.domain.coverage import Mask
-from colonview_training.feature_cache import FeatureRows
+from colonview_training.features.cache import FeatureRows
 from colonview_training.networks.heads import Head
 
 Positions = NDArray[np.int64]

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from colonview_training.feature_cache import FeatureRows
+from colonview_training.features.cache import FeatureRows
 
 _STATISTICS_ROWS = 20_000
 

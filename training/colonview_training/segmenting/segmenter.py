@@ -14,7 +14,7 @@ from colonview.domain.scheme import Scheme
 from colonview.domain.timetable import Frames
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.settings import Settings
-from colonview_training.feature_cache import FeatureRows
+from colonview_training.features.cache import FeatureRows
 from colonview_training.segmenting.stepper import probabilities
 from colonview_training.trained_model import TrainedModel
 

@@ -1,0 +1,1 @@
+"""Rows and columns, whatever they mean: delimited text and workbooks."""

@@ -1,0 +1,1 @@
+"""Running a job's folder on a Slurm cluster."""

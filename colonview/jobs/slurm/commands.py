@@ -1,0 +1,94 @@
+"""Slurm's three commands. All that a job submits goes by one name, so no ids need keeping."""
+
+import shlex
+import subprocess
+from dataclasses import dataclass
+
+from colonview.domain.errors import ColonviewError
+from colonview.jobs.folder import JobFolder
+from colonview.jobs.processes import module_command
+from colonview.jobs.slurm.submission import Submission
+
+_PATIENCE = 90
+_STEWARD = ("--cpus-per-task=1", "--mem=500M", "--time=10", "--dependency=singleton")
+
+
+@dataclass(frozen=True)
+class Task:
+    """A line of squeue."""
+
+    part: str
+    state: str
+    elapsed: str
+    reason: str
+
+
+def submit_round(job: JobFolder, submission: Submission) -> None:
+    """The parts that are left, stage after stage, and a steward that runs however they end."""
+    cluster, after = submission.cluster, list[str]()
+    folder = submission.folder.replace("%", "%%")  # Slurm fills in patterns all along a log's path.
+    for stage, parts in submission.stages(job).items():
+        if not (left := [n for n, part in parts.items() if not part.done_mark.exists()]):
+            continue
+        for number in left:
+            parts[number].log.parent.mkdir(parents=True, exist_ok=True)
+        options = [
+            f"--array={','.join(map(str, left))}%{cluster.at_once}",
+            f"--comment={stage}",
+            f"--output={folder}/parts/{stage}-%a/{job.log.name}",
+            *cluster.resources(),
+            *after,
+        ]
+        command = _command(submission, "colonview_training") + f" {stage}-$SLURM_ARRAY_TASK_ID"
+        array = _submit(job, submission, options, command)
+        after = [f"--dependency=afterok:{array}", "--kill-on-invalid-dep=yes"]
+    steward = _command(submission, "colonview.jobs.slurm.steward")
+    _submit(job, submission, [*_STEWARD, f"--output={folder}/{job.log.name}"], steward)
+
+
+def tasks(job: JobFolder) -> list[Task]:
+    """Those that wait or run."""
+    listed = _run("squeue", "--noheader", "--array", _name(job), "--format=%k-%K|%T|%M|%r")
+    return [Task(*line.split("|", 3)) for line in listed.splitlines()]
+
+
+def cancel(job: JobFolder) -> None:
+    _run("scancel", _name(job))
+
+
+def _name(job: JobFolder) -> str:
+    return f"--name=colonview-{job.id}"
+
+
+def _command(submission: Submission, module: str) -> str:
+    python = submission.cluster.python
+    return shlex.join(module_command(module, submission.folder, python=python))
+
+
+def _submit(job: JobFolder, submission: Submission, options: list[str], command: str) -> str:
+    answer = _run(
+        *("sbatch", "--parsable", f"--job-name=colonview-{job.id}", "--nodes=1", "--ntasks=1"),
+        *("--requeue", "--open-mode=append", f"--chdir={submission.folder}"),
+        *submission.cluster.where(),
+        *options,
+        script=f"#!/bin/sh\nexec {command}\n",
+    )
+    return answer.strip().rpartition("\n")[2].partition(";")[0]
+
+
+def _run(*command: str, script: str = "") -> str:
+    try:
+        done = subprocess.run(
+            command, input=script, capture_output=True, text=True, timeout=_PATIENCE, check=False
+        )
+    except FileNotFoundError as error:
+        raise ColonviewError(
+            f"This machine has no {command[0]}; run colonview where Slurm's commands are, "
+            "or run the job here."
+        ) from error
+    except subprocess.TimeoutExpired as error:
+        raise ColonviewError(f"Slurm did not answer {command[0]} in {_PATIENCE} s.") from error
+    if done.returncode:
+        said = "; ".join(line.split("error: ")[-1] for line in done.stderr.strip().splitlines())
+        raise ColonviewError(f"Slurm's {command[0]} failed: {said.rstrip('.')}.")
+    return done.stdout

@@ -1,0 +1,1 @@
+"""Labels, data sets and clips, on their way in or out."""

@@ -1,0 +1,1 @@
+"""Planning, starting and watching the work that runs in the background."""

@@ -1,0 +1,173 @@
+"""Starting, watching and stopping jobs, and taking in what they have made."""
+
+import secrets
+import shutil
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.model_card import CARD_FILE, ModelCard
+from colonview.domain.spans import Span
+from colonview.jobs import local, queue
+from colonview.jobs.folder import SPEC_FILE, JobFolder
+from colonview.jobs.slurm import remote
+from colonview.jobs.spec import IMPORT, TRAIN, JobSpec
+from colonview.jobs.status import FINISHED, INTERRUPTED, SLURM, JobStatus
+from colonview.services.jobs.cluster import divide
+from colonview.services.models.current import offer_as_current
+from colonview.services.workspace import Workspace
+
+_POLL_SECONDS = 0.2
+
+
+class Jobs:
+    def __init__(self, workspace: Workspace, *, patient: bool = True) -> None:
+        """Unless `patient`, a status never waits for a cluster's answer."""
+        self._workspace, self._patient = workspace, patient
+        self._watches: dict[str, remote.Watch] = {}
+        self._root = workspace.folder / "jobs"
+        self._opened: dict[str, JobFolder] = {}
+
+    def ids(self) -> list[str]:
+        """Oldest first."""
+        specs = sorted(self._root.glob(f"*/{SPEC_FILE}"), key=lambda file: file.parent.name)
+        return [file.parent.name for file in specs]
+
+    def folder(self, job_id: str) -> JobFolder:
+        if job_id not in self._opened:
+            if job_id not in self.ids():
+                raise ColonviewError(f"The project has no job '{job_id}'.")
+            self._opened[job_id] = JobFolder(self._root / job_id)
+        return self._opened[job_id]
+
+    def specs(self) -> dict[str, JobSpec]:
+        """By id. A job whose spec cannot be read is left out; its status says why."""
+        found = {}
+        for job_id in self.ids():
+            with suppress(ColonviewError):
+                found[job_id] = self.folder(job_id).spec
+        return found
+
+    def start(
+        self,
+        spec: JobSpec,
+        labels: Mapping[int, Sequence[Span]],
+        prepare: Callable[[JobFolder], None] = lambda _: None,
+    ) -> str:
+        stamp = datetime.fromisoformat(spec.created).strftime("%Y%m%d-%H%M%S-%f")[:-3]
+        job = JobFolder(self._root / f"{stamp}{secrets.token_hex(1)}")
+        store = self._workspace.recordings
+        times = {each.id: store.timetable(each) for each in spec.recordings}
+        breaks = {each.id: store.breaks(each) for each in spec.recordings}
+        try:
+            prepare(job)
+            job.write_inputs(spec, labels, times, breaks)
+            self._launch(job, self._workspace.jobs_on)
+        except BaseException:
+            shutil.rmtree(job.path, ignore_errors=True)
+            raise
+        return job.id
+
+    def status(self, job_id: str) -> JobStatus:
+        """The job's state, after taking in whatever it had made by then."""
+        job = self.folder(job_id)
+        status = local.status(job) if not job.submission.exists() else self._watch(job).status()
+        if status.state == FINISHED:
+            status.progress = 1.0
+        if not status.active:
+            status.seconds_left = None
+        self._collect(job)
+        return status
+
+    def collect(self) -> None:
+        """Take in the models and predictions of jobs that ran while nobody watched."""
+        for job_id in self.ids():
+            self._collect(self.folder(job_id))
+
+    def wait(self, job_id: str, watch: Callable[[JobStatus], None] = lambda _: None) -> JobStatus:
+        while True:
+            status = self.status(job_id)
+            watch(status)
+            if not status.active:
+                return status
+            time.sleep(_POLL_SECONDS)
+
+    def cancel(self, job_id: str) -> None:
+        """An interrupted job may be a silent one, which still holds its processor."""
+        if (status := self.status(job_id)).active or status.state == INTERRUPTED:
+            self.folder(job_id).cancel_request.touch()
+            self._stop(status)
+
+    def resume(self, job_id: str, on: str | None = None) -> None:
+        """By default, where it last ran."""
+        status = self.status(job_id)
+        if not status.stopped:
+            raise ColonviewError(f"Job {job_id} is {status.state}, so there is nothing to resume.")
+        makers = [s for s in map(self.status, self.ids()) if s.kind in (TRAIN, IMPORT) and s.active]
+        taken = [(s.id, s.model) for s in makers] + [
+            (c.id, c.name) for c in self._workspace.models.all()
+        ]
+        if status.kind in (TRAIN, IMPORT) and any(
+            i != job_id and name == status.model for i, name in taken
+        ):
+            raise ColonviewError(
+                f"Another model has since been called '{status.model}'; train anew."
+            )
+        self._follow_moves(self.folder(job_id))
+        self._stop(status)
+        self._launch(self.folder(job_id), on or status.on)
+
+    def _launch(self, job: JobFolder, on: str) -> None:
+        if on == SLURM:
+            others = map(self.folder, self.ids())
+            finished = [each.spec for each in others if each.reported().state == FINISHED]
+            remote.launch(job, divide(job, finished))
+        else:
+            job.submission.unlink(missing_ok=True)
+            queue.launch(job)
+
+    def _stop(self, status: JobStatus) -> None:
+        (remote if status.on == SLURM else local).stop(self.folder(status.id))
+
+    def _watch(self, job: JobFolder) -> remote.Watch:
+        return self._watches.setdefault(job.id, remote.Watch(job, self._patient))
+
+    def _follow_moves(self, job: JobFolder) -> None:
+        """Its recordings may have been found elsewhere since it started."""
+        now = {each.id: each for each in self._workspace.recordings.all()}
+        recordings = []
+        for then in job.spec.recordings:
+            same = each if (each := now.get(then.id)) and each.digest == then.digest else then
+            if same.field != then.field and job.spec.settings.field_only:
+                raise ColonviewError(f"The field of {same.name} has since changed; start anew.")
+            recordings.append(replace(then, parts=same.parts))
+        if recordings != job.spec.recordings:
+            job.write_spec(replace(job.spec, recordings=recordings))
+
+    def _collect(self, job: JobFolder) -> None:
+        workspace = self._workspace
+        if (job.made_model / CARD_FILE).exists() and not workspace.models.has(job.id):
+            for earlier in self.ids()[: self.ids().index(job.id)]:
+                self._collect(self.folder(earlier))  # Which model is current depends on the order.
+            offer_as_current(workspace, ModelCard.load(job.made_model))
+            workspace.models.copy_in(job.id, job.made_model)
+        with suppress(ColonviewError):  # Its spec cannot be read, as its status says.
+            if job.made_encoder.exists():
+                workspace.encoders.take(job.id, job.spec.model_name, job.made_encoder)
+            self._collect_predictions(job)
+
+    def _collect_predictions(self, job: JobFolder) -> None:
+        """A prediction waits for its model, which says whether it is held out."""
+        workspace = self._workspace
+        # A coarse one sorts before its refinement.
+        for file in sorted(job.predictions.glob("[!.]*.npz")):
+            if job.spec.kind == TRAIN and not workspace.models.has(job.id):
+                return
+            name, (recording, *kinds) = job.spec.model_name, file.stem.split(".")
+            if kinds and int(recording) in workspace.predictions.recordings(name):
+                file.unlink(missing_ok=True)
+            else:
+                workspace.predictions.take(name, int(recording), file)

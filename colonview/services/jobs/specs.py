@@ -1,0 +1,43 @@
+"""What every new job needs: a free name for what it makes, and a spec."""
+
+from datetime import UTC, datetime
+from itertools import count
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.recording import Recording
+from colonview.jobs.settings import Settings
+from colonview.jobs.spec import JobSpec
+from colonview.services.jobs.running import Jobs
+from colonview.services.models.current import checked_name
+from colonview.services.workspace import Workspace
+
+
+def free_model_name(workspace: Workspace, wanted: str | None, stem: str) -> str:
+    jobs = Jobs(workspace)
+    statuses = [jobs.status(job_id) for job_id in jobs.ids()]
+    taken = {card.name for card in workspace.models.all()} | {*workspace.predictions.names()}
+    taken |= workspace.encoders.all().keys()
+    taken |= {status.model for status in statuses if status.active}
+    if wanted is None:
+        taken |= {status.model for status in statuses}  # A stopped job may yet be resumed.
+        return next(name for number in count(1) if (name := f"{stem}-{number}") not in taken)
+    if (name := checked_name(wanted)) in taken:
+        raise ColonviewError(f"The project already has a model or prediction called '{name}'.")
+    return name
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+def job_spec(
+    workspace: Workspace, kind: str, name: str, settings: Settings, recordings: list[Recording]
+) -> JobSpec:
+    return JobSpec(
+        kind=kind,
+        created=now(),
+        model_name=name,
+        scheme=workspace.scheme_document(recordings[0].kind),
+        settings=settings,
+        recordings=recordings,
+    )

@@ -1,0 +1,1 @@
+"""What people say about a recording, and its history."""

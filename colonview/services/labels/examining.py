@@ -1,0 +1,101 @@
+"""What a clinician adds to a recording: particulars, BBPS, landmark pictures and lesions."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import count
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.examination import QUESTIONS
+from colonview.domain.lesions import LESION, LESION_QUESTIONS, SITE, Lesion, find_lesions
+from colonview.domain.questions import parse_answers
+from colonview.domain.recording import Recording
+from colonview.domain.scheme import EVENTS, FINDINGS, POLYP
+from colonview.domain.segments import Segments
+from colonview.domain.spans import FrameRange, Span
+from colonview.services.labels.editing import Edit, Editor
+from colonview.services.workspace import Workspace
+from colonview.store.labels import REFERENCE
+
+
+def lesions_of(workspace: Workspace, recording: Recording, reader: str = REFERENCE) -> list[Lesion]:
+    findings = workspace.spans(recording, FINDINGS, reader)
+    return find_lesions(workspace.entries(recording, reader), findings)
+
+
+def suggested_site(track: Segments, frame: int) -> str:
+    site = track.at(frame).label.replace("-", " ")
+    return site if site in SITE.choices else ""
+
+
+def record(editor: Editor, typed: Mapping[str, str]) -> Edit | None:
+    """An empty answer removes one."""
+    answers = parse_answers(QUESTIONS, typed)
+    now = editor.workspace.entries(editor.recording, editor.reader)
+    news = [
+        each for each in QUESTIONS if answers.get(each.key, now.get(each.key)) != now.get(each.key)
+    ]
+    return editor.alter(f"Record {'; '.join(each.title for each in news)}", (), (), answers)
+
+
+def place_landmark(editor: Editor, name: str, frame: int) -> Edit | None:
+    """Its picture is this frame, in place of any earlier one."""
+    workspace = editor.workspace
+    label = workspace.scheme(editor.recording.kind).label(name)
+    with workspace.database.transaction():
+        events = workspace.spans(editor.recording, EVENTS, editor.reader)
+        old = [span for span in events if span.label == label.name and span.start == span.last]
+        if [span.start for span in old] == [frame]:
+            return None
+        new = Span(frame, frame + 1, label.name, EVENTS, workspace.author)
+        return editor.alter(f"Take frame {frame:,} for {label.title}", old, [new])
+
+
+def record_lesion(
+    editor: Editor, name: str | None, typed: Mapping[str, str], frames: FrameRange | None = None
+) -> Edit | None:
+    """Describe a lesion, a new one if it has no name, and give it a sighting in the frames.
+
+    Polyp spans there that nobody has described become its sightings; failing those, the frames do.
+    """
+    workspace, recording = editor.workspace, editor.recording
+    answers = parse_answers(LESION_QUESTIONS, typed)
+    with workspace.database.transaction():
+        lesions = lesions_of(workspace, recording, editor.reader)
+        if name is None:
+            taken = {each.name for each in lesions}
+            lesion = Lesion(next(str(n) for n in count(1) if str(n) not in taken), {}, ())
+        else:
+            lesion = _named(lesions, name)
+        details = {key: v for key, v in {**lesion.details, **answers}.items() if v is not None}
+        old, new = _sightings(lesions, lesion, frames, workspace.author) if frames else ([], [])
+        verb = "Add" if name is None else "Add a sighting of" if new else "Describe"
+        return editor.alter(
+            f"{verb} lesion {lesion.name}", old, new, {LESION + lesion.name: details}
+        )
+
+
+def remove_lesion(editor: Editor, name: str) -> Edit | None:
+    with editor.workspace.database.transaction():
+        lesion = _named(lesions_of(editor.workspace, editor.recording, editor.reader), name)
+        return editor.alter(f"Remove lesion {name}", lesion.sightings, (), {LESION + name: None})
+
+
+def _named(lesions: list[Lesion], name: str) -> Lesion:
+    if found := [each for each in lesions if name and each.name == name]:
+        return found[0]
+    names = ", ".join(each.name for each in lesions if each.name) or "none"
+    raise ColonviewError(f"The recording has no lesion '{name}'; it has {names}.")
+
+
+def _sightings(
+    lesions: list[Lesion], lesion: Lesion, frames: FrameRange, author: str
+) -> tuple[list[Span], list[Span]]:
+    loose = [
+        span
+        for each in lesions
+        for span in each.sightings
+        if not each.name and span.start < frames.stop and frames.start < span.stop
+    ]
+    if loose or any(s.start <= frames.start and frames.stop <= s.stop for s in lesion.sightings):
+        return loose, [replace(span, lesion=lesion.name) for span in loose]
+    return [], [Span(*frames, POLYP, FINDINGS, author, lesion=lesion.name)]

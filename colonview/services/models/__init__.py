@@ -1,0 +1,1 @@
+"""Models: which is current, their settings and what they learn from, and their scores."""

@@ -1,0 +1,131 @@
+"""Handing a model to another centre, and taking one in: ours, or the ColonTCN authors'."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.model_card import SIDES, TRAINING, WEIGHTS_FILE, ModelCard
+from colonview.domain.scheme import KINDS
+from colonview.formats import model_file
+from colonview.jobs.folder import JobFolder
+from colonview.jobs.settings import IN_PROJECT, TORCHVISION_RESNET, Settings, encoder_file
+from colonview.jobs.spec import IMPORT, JobSpec
+from colonview.services.jobs.running import Jobs
+from colonview.services.jobs.specs import free_model_name, now
+from colonview.services.models.current import MAX_NAME_LENGTH, find_model
+from colonview.services.models.protocols import BENCHMARK_VIDEOS, benchmark_folds
+from colonview.services.models.recipes import checked_settings
+from colonview.services.models.score_text import headline
+from colonview.services.workspace import Workspace
+
+_CHECKPOINT_SUFFIXES = (".pth", ".pt", ".ckpt", ".tar")
+_PUBLISHED = re.compile(r"([45])[_ -]?fold.*?fold[_ -]?([1-5])(?!\d)", re.IGNORECASE)
+"""The authors publish their checkpoints as `colontcn_5fold/fold1.pth` and so on."""
+_UNPACKED = "unpacked"
+
+
+def export_model(workspace: Workspace, name: str | None, path: Path) -> ModelCard:
+    """The file names no patient, recording or path, and holds no labels."""
+    card = find_model(workspace, name)
+    workspace.check_writable(path)
+    encoder = encoder_file(card.settings["encoder"], workspace.folder)
+    if encoder and not encoder.is_file():
+        raise ColonviewError(f"{card.name} needs its encoder's weights, and {encoder} is missing.")
+    source = model_file.encoder_name(encoder) if encoder else card.settings["encoder"]
+    anonymous = replace(
+        card,
+        settings=card.settings | {"encoder": source},
+        folds=[replace(fold, patients={side: [] for side in SIDES}) for fold in card.folds],
+        metrics={},
+        curves=[],
+        origin="",
+        origin_scores=headline(card.metrics) if card.metrics else card.origin_scores,
+        parent="",
+        comparison=None,
+        signature="",
+    )
+    weights = workspace.models.folder_of(card.id) / WEIGHTS_FILE
+    model_file.write_model(path, anonymous, weights, encoder)
+    return card
+
+
+def start_model_import(workspace: Workspace, path: Path, name: str | None = None) -> str:
+    """From a model file, one of the authors' checkpoints, or a folder of their folds."""
+    path = path.resolve()
+    if path.is_dir():
+        found = [p for p in sorted(path.glob("[!.]*")) if p.suffix.lower() in _CHECKPOINT_SUFFIXES]
+        if not found:
+            raise ColonviewError(f"{path.name} holds no checkpoint (.pth) of its own.")
+        return _import_checkpoints(workspace, found, name, path.name)
+    if not path.is_file():
+        raise ColonviewError(f"{path} does not exist.")
+    if path.suffix.lower() in _CHECKPOINT_SUFFIXES:
+        return _import_checkpoints(workspace, [path], name, path.stem)
+    return _import_file(workspace, path, name)
+
+
+def _import_file(workspace: Workspace, path: Path, name: str | None) -> str:
+    card = model_file.read_card(path)
+    settings = replace(checked_settings(card.settings), device="auto")
+    if card.kind not in KINDS or encoder_file(settings.encoder, workspace.folder):
+        raise ColonviewError(f"{path.name} is damaged, or is not a colonview model.")
+    if foreign := [each for each in card.classes if not workspace.scheme(card.kind).find(each)]:
+        raise ColonviewError(f"{path.name} predicts '{foreign[0]}', which is not a label here.")
+    spec = replace(_spec(workspace, card.kind, settings, name, card.name), sources=[_UNPACKED])
+
+    def unpack(job: JobFolder) -> None:
+        model_file.unpack_weights(path, job.path / _UNPACKED)
+        bundled = settings.encoder in model_file.ENCODER_FILES
+        encoder = f"{IN_PROJECT}models/{job.id}/" * bundled + settings.encoder
+        ours = replace(
+            card, id=job.id, name=spec.model_name, created=spec.created, origin=path.name
+        )
+        ours = replace(ours, metrics={}, curves=[], comparison=None, signature="")
+        classes = [workspace.scheme(card.kind).label(each).name for each in card.classes]
+        local = replace(settings, encoder=encoder, target=settings.target and classes[0])
+        ours = replace(ours, classes=classes, settings=asdict(local))
+        ours.save(job.path / _UNPACKED)
+
+    return Jobs(workspace).start(spec, {}, unpack)
+
+
+def _import_checkpoints(
+    workspace: Workspace, paths: Sequence[Path], name: str | None, stem: str
+) -> str:
+    """Where a file's fold is not known, every REAL-Colon video counts as trained on."""
+    values: dict[str, object] = {"recipe": "paper", "encoder": TORCHVISION_RESNET}
+    splits = []
+    for path in paths:
+        split = dict.fromkeys(BENCHMARK_VIDEOS, TRAINING)
+        if (named := _PUBLISHED.search(f"{path.parent.name}/{path.stem}")) and named[2] <= named[1]:
+            values["protocol"] = protocol = f"real-colon-{named[1]}"
+            split = benchmark_folds(protocol)[int(named[2]) - 1]
+        splits.append(split)
+    spec = replace(
+        _spec(workspace, KINDS[0], checked_settings(values), name, stem),
+        splits=splits,
+        sources=list(map(str, paths)),
+    )
+    return Jobs(workspace).start(spec, {})
+
+
+def _spec(
+    workspace: Workspace, kind: str, settings: Settings, name: str | None, stem: str
+) -> JobSpec:
+    stem = stem.strip()[: MAX_NAME_LENGTH - 10] or "imported"
+    try:
+        name = free_model_name(workspace, stem if name is None else name, stem)
+    except ColonviewError:
+        if name is not None:
+            raise
+        name = free_model_name(workspace, None, stem)
+    return JobSpec(
+        kind=IMPORT,
+        created=now(),
+        model_name=name,
+        scheme=workspace.scheme_document(kind),
+        settings=settings,
+        recordings=[],
+    )

@@ -1,0 +1,176 @@
+"""Reproducing a table of the ColonTCN paper on the project's copy of REAL-Colon."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.files import Document
+from colonview.domain.model_card import SIDES, TEST
+from colonview.domain.prediction import RAW
+from colonview.domain.recording import Recording
+from colonview.domain.scheme import KINDS, SEGMENTS, WITHDRAWAL
+from colonview.domain.segments import NO_CLASS
+from colonview.domain.timetable import SECOND
+from colonview.jobs.settings import Settings
+from colonview.services.jobs.learning import start_missing
+from colonview.services.jobs.planning import TrainingPlan, plan_training
+from colonview.services.models.protocols import BENCHMARK_VIDEOS, benchmark_folds
+from colonview.services.models.recipes import saved_settings
+from colonview.services.papers.results import measured_row, paper_tables, published_row
+from colonview.services.sheet import Cell, Sheet
+from colonview.services.workspace import Workspace
+
+PROTOCOLS = ("real-colon-5", "real-colon-4")
+_FOLD_TABLES = range(9, 14)
+
+
+def table_titles() -> dict[int, str]:
+    return {
+        1: "Test frames of each class, at 5 a second",
+        **{int(number): table["title"] for number, table in paper_tables().items()},
+        **{number: f"The videos of fold {n}" for n, number in enumerate(_FOLD_TABLES, 1)},
+        14: "Seconds in each class",
+    }
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """A training that a table needs is run once, whichever tables share it."""
+
+    workspace: Workspace
+    number: int
+    protocol: str | None = None
+    overrides: Mapping[str, object] | None = None
+
+    def __post_init__(self) -> None:
+        if self.number not in table_titles():
+            raise ColonviewError(f"The paper's tables are 1 to {max(table_titles())}.")
+        if self.protocol not in (None, *PROTOCOLS):
+            raise ColonviewError(f"The paper's protocols are {' and '.join(PROTOCOLS)}.")
+        if self.trains and not self._rows():
+            raise ColonviewError(f"Table {self.number} has no rows for {self.protocol}.")
+
+    @property
+    def trains(self) -> bool:
+        return str(self.number) in paper_tables()
+
+    def start(self) -> list[str]:
+        """Start or resume what is missing, and give the jobs to wait for."""
+        plans = [self._plan(row) for row in self._rows()]
+        stems = [
+            f"table{self.number}-{p.spec.settings.protocol}-{p.spec.settings.model}" for p in plans
+        ]
+        return start_missing(self.workspace, list(zip(stems, plans, strict=True)))
+
+    def sheet(self) -> Sheet:
+        sheet = Sheet(f"Table {self.number}: {table_titles()[self.number]}")
+        if self.trains:
+            self._fill_scores(sheet)
+        elif self.number in _FOLD_TABLES:
+            fold = benchmark_folds(PROTOCOLS[0])[_FOLD_TABLES.index(self.number)]
+            sheet.rows = [
+                {"side": s, "videos": " ".join(v for v in fold if fold[v] == s)} for s in SIDES
+            ]
+            sheet.notes = ["These are the released lists; the paper's appendix prints others."]
+        else:
+            videos = [
+                r for r in self.workspace.recordings.all() if r.benchmark_name in BENCHMARK_VIDEOS
+            ]
+            if not videos:
+                raise ColonviewError("The project has none of REAL-Colon's videos; import them.")
+            sheet.rows = self._frames(videos) if self.number == 1 else self._seconds(videos)
+            if len(videos) < len(BENCHMARK_VIDEOS):
+                sheet.notes = [
+                    f"Only {len(videos)} of the {len(BENCHMARK_VIDEOS)} videos are here."
+                ]
+        return sheet
+
+    def _rows(self) -> list[Document]:
+        rows = paper_tables()[str(self.number)]["rows"] if self.trains else []
+        return [row for row in rows if self.protocol in (None, row["protocol"])]
+
+    def _plan(self, row: Document) -> TrainingPlan:
+        """Of the project's saved settings, only the device applies."""
+        device = saved_settings(self.workspace).get("device", "auto")
+        fixed = {"recipe": "paper", "protocol": row["protocol"], **row["settings"]}
+        wishes = {"device": device, **(self.overrides or {}), **fixed}
+        return plan_training(self.workspace, wishes, KINDS[0])
+
+    def _fill_scores(self, sheet: Sheet) -> None:
+        table, cards = paper_tables()[str(self.number)], self.workspace.models.all()
+        for row in self._rows():
+            sheet.rows.append(published_row(row, table))
+            try:
+                signature = self._plan(row).spec.signature
+            except ColonviewError as error:
+                sheet.notes = [str(error)]
+                continue
+            ours: dict[str, Cell] = {
+                "model": row["title"],
+                "protocol": row["protocol"],
+                "source": "not run yet",
+            }
+            card = next((each for each in cards if each.signature == signature), None)
+            if card and not card.metrics["frames"]:
+                ours["source"] = "no test video could be scored"
+            elif card:
+                ours = measured_row(
+                    row["title"], card, card.metrics, RAW, table["columns"], row["settings"]
+                )
+            sheet.rows.append(ours)
+
+    def _frames(self, videos: list[Recording]) -> list[dict[str, Cell]]:
+        classes, counts = self.workspace.scheme(KINDS[0]).classes, {}
+        for each in videos:
+            samples = self.workspace.recordings.timetable(each).sample(Settings.sample_rate)
+            labels = self.workspace.segments(each).classes(classes)[samples]
+            counts[each.benchmark_name] = np.bincount(
+                labels[labels != NO_CLASS], minlength=len(classes)
+            )
+        rows: list[dict[str, Cell]] = []
+        for protocol in [self.protocol] if self.protocol else PROTOCOLS:
+            folds = [*benchmark_folds(protocol), dict.fromkeys(counts, TEST)]
+            for number, fold in enumerate(folds, 1):
+                sums = sum(
+                    (counts[v] for v in counts if fold[v] == TEST), np.zeros(len(classes), int)
+                )
+                which = {"protocol": protocol, "fold": number if number < len(folds) else "all"}
+                rows.append(
+                    {
+                        **which,
+                        **dict(zip(classes, sums.tolist(), strict=True)),
+                        "total": int(sums.sum()),
+                    }
+                )
+        return rows
+
+    def _seconds(self, videos: list[Recording]) -> list[dict[str, Cell]]:
+        labels = self.workspace.scheme(KINDS[0]).on_track(SEGMENTS)
+        groups = {label.name: {label.name} for label in labels if label.name != WITHDRAWAL}
+        groups[WITHDRAWAL] = {label.name for label in labels if label.phase == WITHDRAWAL}
+        groups["procedure"] = groups[WITHDRAWAL] | {"insertion"}
+        timed = [
+            (self.workspace.recordings.timetable(each).edges, self.workspace.segments(each).spans)
+            for each in videos
+            if each.duration
+        ]
+        if not timed:
+            raise ColonviewError(
+                "The videos' frame rates are not known; import video_info.csv too."
+            )
+        rows: list[dict[str, Cell]] = []
+        for name, members in groups.items():
+            seconds = [
+                sum(int(edges[s.stop] - edges[s.start]) for s in spans if s.label in members)
+                / SECOND
+                for edges, spans in timed
+            ]
+            figures = {
+                "mean": sum(seconds) / len(seconds),
+                "min": min(seconds),
+                "max": max(seconds),
+            }
+            rows.append({"class": name, **{key: round(v, 1) for key, v in figures.items()}})
+        return rows

@@ -1,0 +1,104 @@
+"""Copies of the database, made as it changes and thinned as they age, and going back to one."""
+
+import shutil
+import tempfile
+from contextlib import closing, suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from colonview.domain.errors import ColonviewError, DamagedProjectError
+from colonview.domain.files import replacing
+from colonview.domain.timecode import local_time
+from colonview.services.jobs.running import Jobs
+from colonview.services.workspace import DATABASE_FILE, Workspace
+from colonview.store.database import BACKUPS, Database
+
+INTERVAL = timedelta(minutes=10)
+_LATEST, _DAYS = 6, 14
+_STAMP = "%Y%m%d-%H%M%S"
+
+
+def backups(folder: Path) -> dict[Path, datetime]:
+    """The automatic ones, the latest first."""
+    found = {}
+    for file in sorted((folder / BACKUPS).glob("*.sqlite"), reverse=True):
+        with suppress(ValueError):
+            found[file] = datetime.strptime(file.stem, _STAMP).replace(tzinfo=UTC)
+    return found
+
+
+def is_due(workspace: Workspace, now: datetime | None = None) -> bool:
+    for file, made in backups(workspace.folder).items():
+        changed = workspace.database.path.stat().st_mtime > file.stat().st_mtime
+        return changed and abs((now or datetime.now(UTC)) - made) >= INTERVAL
+    return bool(workspace.database.value("SELECT count(*) FROM recordings"))
+
+
+def back_up(workspace: Workspace, now: datetime | None = None) -> None:
+    """Only a sound database is copied, so damage never pushes out the good backups."""
+    workspace.database.check()
+    stamp = (now or datetime.now(UTC)).strftime(_STAMP)
+    workspace.database.copy_to(workspace.folder / BACKUPS / f"{stamp}.sqlite")
+    made = backups(workspace.folder)
+    daily = {time.date(): file for file, time in reversed(made.items())}
+    for file in made.keys() - {*list(made)[:_LATEST], *list(daily.values())[-_DAYS:]}:
+        file.unlink(missing_ok=True)
+
+
+def back_up_if_due(workspace: Workspace) -> None:
+    """A folder that cannot be written must still open. The next edit says what is wrong."""
+    try:
+        if is_due(workspace):
+            back_up(workspace)
+    except DamagedProjectError:
+        raise
+    except (ColonviewError, OSError):
+        pass
+
+
+def open_checked(path: Path) -> Workspace:
+    """For a person's opening of a project, as against a thread's."""
+    workspace = Workspace.open(path)
+    try:
+        workspace.database.check()
+        back_up_if_due(workspace)
+    except ColonviewError:
+        workspace.close()
+        raise
+    return workspace
+
+
+def restore_backup(folder: Path, chosen: Path | None = None) -> str:
+    """By default the latest that is sound. The present database is kept beside the backups."""
+    database, kept = (
+        folder / DATABASE_FILE,
+        folder / BACKUPS / f"replaced-{datetime.now(UTC):{_STAMP}-%f}.sqlite",
+    )
+    if chosen and not chosen.is_file():
+        raise ColonviewError(f"{chosen} is not a file.")
+    if not (source := next(filter(_is_sound, [chosen] if chosen else backups(folder)), None)):
+        raise ColonviewError(f"{chosen or folder / BACKUPS} holds no backup that is whole.")
+    with replacing(database) as scratch:
+        shutil.copyfile(source, scratch)
+        if database.exists():
+            kept.parent.mkdir(exist_ok=True)
+            shutil.copyfile(database, kept)
+        # The old file's journal, played into the new one, would damage it.
+        with suppress(FileNotFoundError):
+            Path(f"{database}-journal").replace(f"{kept}-journal")
+    with Workspace.open(folder) as workspace:
+        # Predictions go by a recording's id, so none added since may lend its id to another.
+        known = (each.id for spec in Jobs(workspace).specs().values() for each in spec.recordings)
+        workspace.recordings.avoid_ids(max([workspace.predictions.highest_recording(), *known]))
+    made = backups(folder).get(source)
+    when = f"the backup of {local_time(made)}" if made else source.name
+    return f"Restored {when}." + f" The database that it replaced is {kept}." * kept.exists()
+
+
+def _is_sound(file: Path) -> bool:
+    """Tried on a copy, because opening can migrate."""
+    with tempfile.TemporaryDirectory() as scratch, suppress(ColonviewError):
+        with closing(Database(Path(shutil.copy(file, scratch)))) as database:
+            database.check()
+        return file.stat().st_size > 0
+    return False

@@ -1,0 +1,185 @@
+"""Adding recordings. Their files are never changed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.recording import Part, Recording
+from colonview.domain.scheme import KINDS
+from colonview.domain.timetable import SECOND, Frames, Timetable
+from colonview.media.finding import sources_in
+from colonview.media.opening import is_present, survey
+from colonview.media.source import Survey
+from colonview.services.progress import Progress, no_progress
+from colonview.services.recordings.catalogue import checked_recording_name
+from colonview.services.recordings.field import survey_field
+from colonview.services.workspace import Workspace
+
+NOMINAL_RATES = {"colonoscopy": 25, "capsule": 5}
+FAULT = "fault"
+"""Among a recording's facts, what is wrong with its files."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Details:
+    kind: str = KINDS[0]
+    name: str | None = None
+    patient: str | None = None
+    centre: str = ""
+    fps: float | None = None
+    synthetic: bool = False
+
+
+@dataclass
+class Additions:
+    added: list[Recording] = field(default_factory=list)
+    present: list[Recording] = field(default_factory=list)
+    """Those that the project already had."""
+    skipped: list[str] = field(default_factory=list)
+    """A sentence for each source that could not be read."""
+    remarks: list[str] = field(default_factory=list)
+    """And for each that was added with a fault."""
+
+
+def add_recordings(
+    workspace: Workspace,
+    paths: Sequence[Path],
+    details: Details,
+    *,
+    join: bool = False,
+    progress: Progress = no_progress,
+) -> Additions:
+    """Add videos, picture folders, and folders of either. An unreadable one stops no other."""
+    if details.kind not in KINDS:
+        raise ColonviewError(f"The kind must be {' or '.join(KINDS)}, not '{details.kind}'.")
+    check_rate(details.fps)
+    sources = [source for path in paths for source in sources_in(path.resolve())]
+    groups = [sources] if join else [[source] for source in sources]
+    if details.name is not None and len(groups) > 1:
+        raise ColonviewError("A name fits one recording; add these one by one, or join them.")
+    result = Additions()
+
+    def report(number: int, share: float) -> None:
+        progress(groups[number][0].name, (number + share) / len(groups))
+
+    for number, group in enumerate(groups):
+        report(number, 0)
+        try:
+            _add(workspace, group, details, result, partial(report, number))
+        except ColonviewError as error:
+            result.skipped.append(str(error))
+        except OSError as error:
+            result.skipped.append(f"{group[0].name} cannot be read: {error.strerror}.")
+    return result
+
+
+def check_rate(rate: float | None) -> None:
+    if rate is not None and not 0.001 <= rate <= 1000:
+        raise ColonviewError(f"The frame rate must be from 0.001 to 1000, not {rate:g}.")
+
+
+def _add(
+    workspace: Workspace,
+    sources: Sequence[Path],
+    details: Details,
+    result: Additions,
+    progress: Callable[[float], None],
+) -> None:
+    rate = Fraction(str(details.fps)) if details.fps else None
+    nominal = NOMINAL_RATES[details.kind]
+    surveys = [survey(path, workspace.cache, rate, nominal, progress) for path in sources]
+    parts = tuple(
+        Part(path, found.fingerprint, path.is_dir())
+        for path, found in zip(sources, surveys, strict=True)
+    )
+    timetable = _joined_times(surveys)
+    numbers = [found.numbers for found in surveys if found.numbers is not None]
+    remarks = [remark for found in surveys for remark in found.remarks]
+    area, doubts = survey_field(workspace, parts)
+    with workspace.database.transaction():
+        existing = workspace.recordings.all()
+        same = [each for each in existing if each.parts == parts]
+        same = same or [each for each in existing if _moved_to(workspace, each, parts)]
+        if same and details.name in (None, same[0].name):
+            workspace.recordings.update(known := replace(same[0], parts=parts))
+            result.present.append(known)
+            return
+        result.remarks += remarks + doubts
+        file_numbers = np.concatenate(numbers) if len(numbers) == len(surveys) else None
+        wanted = details.name or _free_name(sources[0], ())
+        for waiting in (r for r in existing if r.name == wanted and not r.parts):
+            store, (width, height) = workspace.recordings, surveys[0].size
+            given = np.arange(timetable.frame_count) if file_numbers is None else file_numbers
+            fits = _fits(store.picture_numbers(waiting), given) and _keeps_time(waiting, timetable)
+            if waiting.kind == details.kind and not fits:
+                result.remarks.append(
+                    f"{sources[0].name} has other frames than the labels of {wanted}, so it was "
+                    "added beside them; import them again for it."
+                )
+            elif waiting.kind == details.kind:
+                whole = replace(waiting, parts=parts, width=width, height=height, field=area)
+                result.added.append(store.set_frames(whole, timetable, given))
+                return
+        name = checked_recording_name(
+            _free_name(sources[0], existing) if details.name is None else details.name, existing
+        )
+        recording = Recording(
+            id=0,
+            name=name,
+            kind=details.kind,
+            patient=(details.patient or "").strip() or name,
+            centre=details.centre.strip(),
+            parts=parts,
+            frame_count=timetable.frame_count,
+            width=surveys[0].size[0],
+            height=surveys[0].size[1],
+            duration=timetable.duration if timetable.known else None,
+            synthetic=details.synthetic,
+            field=area,
+        )
+        recording = workspace.recordings.add(recording, timetable, file_numbers)
+        if remarks:
+            workspace.recordings.add_facts(recording, {FAULT: " ".join(remarks)})
+    result.added.append(recording)
+
+
+def _joined_times(surveys: Sequence[Survey]) -> Timetable:
+    """A part that lost its times when it was cut off ran at the others' rate."""
+    timed = [np.diff(found.timetable.edges) for found in surveys if found.timetable.known]
+    tables = [found.timetable for found in surveys]
+    for number, found in enumerate(surveys):
+        if timed and found.remarks and not found.timetable.known:
+            rate = Fraction(SECOND / np.concatenate(timed).mean())
+            tables[number] = Timetable.at_rate(found.timetable.frame_count, rate)
+    return Timetable.joined(tables)
+
+
+def _moved_to(workspace: Workspace, recording: Recording, parts: Sequence[Part]) -> bool:
+    alike = [part.fingerprint for part in recording.parts] == [part.fingerprint for part in parts]
+    return alike and not all(is_present(part, workspace.cache) for part in recording.parts)
+
+
+def _fits(expected: Frames, numbers: Frames) -> bool:
+    """Whether pictures are those of labels that came alone, with every frame staying in place."""
+    only_counted = expected[-1] - expected[0] + 1 == len(expected) == len(numbers)
+    return bool(only_counted) or np.array_equal(numbers[: len(expected)], expected)
+
+
+def _keeps_time(waiting: Recording, timetable: Timetable) -> bool:
+    """Labels that came as times would shift on pictures at another rate."""
+    if waiting.duration is None or not timetable.known:
+        return True
+    return abs(timetable.edge_at(waiting.duration) - waiting.frame_count) <= 1
+
+
+def _free_name(source: Path, existing: Sequence[Recording]) -> str:
+    stem = (source.name if source.is_dir() else source.stem).strip()
+    taken = {each.name.casefold() for each in existing}
+    names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
+    return next(name for name in names if name.casefold() not in taken)

@@ -1,0 +1,68 @@
+"""Describing, renaming and removing recordings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.files import Document
+from colonview.domain.recording import Recording
+from colonview.domain.timetable import SECOND
+from colonview.services.recordings.copies import forget_copies
+from colonview.services.workspace import Workspace
+
+MAX_NAME_LENGTH = 200
+
+
+def summary(workspace: Workspace, recording: Recording) -> Document:
+    return {
+        "name": recording.name,
+        "kind": recording.kind,
+        "frames": recording.frame_count,
+        "width": recording.width,
+        "height": recording.height,
+        "duration_s": None if recording.duration is None else recording.duration / SECOND,
+        "patient": recording.patient,
+        "centre": recording.centre or None,
+        "synthetic": recording.synthetic,
+        "field": recording.field and recording.field.described(),
+        "facts": workspace.recordings.facts(recording),
+        "pseudonym": workspace.recordings.pseudonyms()[recording.id],
+        "state": workspace.stage(recording),
+        "second_readers": workspace.labels.readers(recording.id),
+        "labelled_frames": workspace.segments(recording).labelled_frames,
+        "predictions": workspace.predictions.names(recording.id),
+        "paths": [str(part.path) for part in recording.parts],
+    }
+
+
+def set_details(
+    workspace: Workspace, recording: Recording, name: str, patient: str, centre: str
+) -> Recording:
+    with workspace.database.transaction():
+        stored = {each.id: each for each in workspace.recordings.all()}
+        recording, others = stored.pop(recording.id, recording), list(stored.values())
+        name = checked_recording_name(name, others)
+        changed = replace(
+            recording, name=name, patient=patient.strip() or name, centre=centre.strip()
+        )
+        workspace.recordings.update(changed)
+        if changed != recording:  # They stand on its report.
+            labels = workspace.labels
+            labels.history.reopen(labels.reference_set(recording.id), workspace.author)
+    return changed
+
+
+def remove_recording(workspace: Workspace, recording: Recording) -> None:
+    """Forget a recording with its labels, history and predictions. This cannot be undone."""
+    workspace.recordings.remove(recording)
+    workspace.predictions.remove(recording.id)
+    forget_copies(workspace, recording)
+
+
+def checked_recording_name(name: str, others: Sequence[Recording]) -> str:
+    name = name.strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        raise ColonviewError(f"A recording's name needs from 1 to {MAX_NAME_LENGTH} characters.")
+    if any(each.name.casefold() == name.casefold() for each in others):
+        raise ColonviewError(f"The project already has a recording called '{name}'.")
+    return name

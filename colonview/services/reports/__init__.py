@@ -1,0 +1,1 @@
+"""A recording's report, and a project's audit."""

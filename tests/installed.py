@@ -1,0 +1,47 @@
+"""What `.ci/wheel` runs with an installed colonview, in an empty folder."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import colonview
+from colonview.gui.app import run
+
+# The demo's own trainings take minutes, so small ones take their place.
+SMALL = "--set encoder=resnet18.a1_in1k --set picture_size=64 --set steps=40"
+
+
+def command(line):
+    script = Path(sys.executable).with_name("colonview")
+    return subprocess.run([script, *line.split()], check=True, stdout=subprocess.PIPE).stdout
+
+
+def check_window():
+    from PySide6.QtCore import QTimer
+    from PySide6.QtWidgets import QApplication
+
+    app, titles = QApplication([]), []
+
+    def look():
+        titles.extend(each.windowTitle() for each in app.topLevelWidgets() if each.isVisible())
+        app.closeAllWindows()
+
+    QTimer.singleShot(2000, look)
+    assert run(Path("demo")) == 0
+    assert any("demo" in title for title in titles), titles
+
+
+assert Path(colonview.__file__).is_relative_to(sys.prefix), colonview.__file__
+command("demo demo --no-window")
+for job in json.loads(command("jobs demo --json")):
+    command(f"jobs demo --cancel {job['id']}")
+command(f"train demo --kind colonoscopy --name segments {SMALL}")
+command(f"train demo --kind capsule --name polyps --model blstm --set units=16 {SMALL}")
+with colonview.open_project("demo") as project:
+    assert project.prediction("segments", "synthetic-7")["label"].nunique() > 1
+    assert project.prediction("polyps", "synthetic-capsule-7")["polyp"].between(0, 1).all()
+command("report demo synthetic-7 --out report.pdf")
+assert Path("report.pdf").read_bytes().startswith(b"%PDF")
+check_window()
+print("The installed wheel works.")

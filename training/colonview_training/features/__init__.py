@@ -1,0 +1,1 @@
+"""From pictures to cached features, through a frozen encoder."""

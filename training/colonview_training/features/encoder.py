@@ -1,0 +1,117 @@
+"""The frozen network that turns a picture into a row of features."""
+
+import hashlib
+import json
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+from torch import Tensor, nn
+from torch.fx.experimental.optimization import fuse
+
+from colonview.domain.files import Document
+from colonview.media.source import Picture, Reader
+from colonview_training.features import encoder_weights
+
+Features = NDArray[np.float16]
+
+
+def circle(size: int) -> Tensor:
+    """True inside the largest circle: the capsule paper's mask, of radius 128 at 256 pixels."""
+    offsets = torch.arange(size) + 0.5 - size / 2
+    return offsets[:, None].hypot(offsets) <= size / 2
+
+
+class Encoder:
+    def __init__(
+        self,
+        network: nn.Module,
+        architecture: str,
+        digest: str,
+        size: int,
+        device: torch.device,
+        circular: bool = False,
+    ) -> None:
+        config: Any = network.pretrained_cfg
+        # A local file's own statistics are unknown; nearly all are trained with ImageNet's.
+        named = "." in architecture
+        mean = config["mean"] if named else timm.data.IMAGENET_DEFAULT_MEAN
+        std = config["std"] if named else timm.data.IMAGENET_DEFAULT_STD
+        self.size, self.device = size, device
+        self.batch = 128 if device.type == "cuda" else 8
+        self._dtype = torch.float16 if device.type == "cuda" else torch.float32
+        network = network.eval().requires_grad_(False)
+        if isinstance(network, timm.models.ResNet):
+            network = fuse(network)  # Batch norm folds into the convolutions.
+        self.network = network.to(device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._mean = 255 * torch.tensor(mean, device=device).view(3, 1, 1)
+        self._std = 255 * torch.tensor(std, device=device).view(3, 1, 1)
+        self._field = circle(size).to(device) if circular else None
+        self.width = self(self.blank_batch(1)).shape[1]
+        self.identity: Document = {
+            "architecture": architecture.split(".")[0],
+            "weights": digest,
+            "width": self.width,
+            "size": size,
+            "mean": list(mean),
+            "std": list(std),
+            "crop": "circle" if circular else None,
+            "resize": "bilinear"
+            if digest.startswith(encoder_weights.TORCHVISION_DIGEST)
+            else "area",
+        }
+
+    @classmethod
+    def load(
+        cls, source: str, size: int, device: torch.device, *, circular: bool = False
+    ) -> "Encoder":
+        network, architecture, path = encoder_weights.load(source, size)
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        return cls(network, architecture, digest, size, device, circular)
+
+    @property
+    def key(self) -> str:
+        """Names this encoder's features in the cache."""
+        described = json.dumps(self.identity, sort_keys=True).encode()
+        return f"{self.identity['architecture']}-{hashlib.sha256(described).hexdigest()[:16]}"
+
+    def matches(self, identity: Document) -> bool:
+        """A published digest may be only the beginning of the whole."""
+        same_weights = self.identity["weights"].startswith(identity["weights"])
+        return same_weights and self.identity | {"weights": identity["weights"]} == identity
+
+    def picture(self, reader: Reader, frame: int) -> Picture:
+        size = self.size, self.size
+        if self.identity["resize"] == "area":
+            return reader.read(frame, size)
+        # As the ColonTCN authors do it, through torchvision.
+        return np.asarray(
+            Image.fromarray(reader.read(frame)).resize(size, Image.Resampling.BILINEAR)
+        )
+
+    def blank_batch(self, count: int) -> Tensor:
+        """Room for pictures, from which the device can fetch them directly."""
+        shape = (count, self.size, self.size, 3)
+        return torch.empty(shape, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
+
+    def __call__(self, pictures: Tensor) -> Features:
+        """Where the device's memory is short, the batch is halved until it fits, and stays so."""
+        while True:
+            try:
+                return np.concatenate([self._encode(part) for part in pictures.split(self.batch)])
+            except torch.OutOfMemoryError:
+                if (failed := min(self.batch, len(pictures))) == 1:
+                    raise
+                self.batch = failed // 2
+
+    @torch.inference_mode()
+    def _encode(self, pictures: Tensor) -> Features:
+        batch = pictures.to(self.device, non_blocking=True).permute(0, 3, 1, 2)
+        if self._field is not None:
+            batch = batch * self._field
+        features: Tensor = self.network(((batch - self._mean) / self._std).to(self._dtype))
+        return features.half().cpu().numpy()
