@@ -1,14 +1,16 @@
 """The bar along the bottom: the pages, the latest message, any running job, and Retrain."""
 
-from PySide6.QtWidgets import QFrame, QProgressBar
+from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
 
 from colonview.gui.actions import Actions
 from colonview.gui.errands import Errands
 from colonview.gui.open_project import OpenProject
-from colonview.gui.widgets import RIGHT, ElidedText, button, row
+from colonview.gui.widgets import ElidedText, button, row
 from colonview.jobs.spec import PRETRAIN, TRAIN
 from colonview.jobs.status import SLURM
 from colonview.services.jobs.cluster import chosen_site
+
+_LEAST_TEXT = 90
 
 
 class BottomBar(QFrame):
@@ -25,8 +27,10 @@ class BottomBar(QFrame):
             tab.setCheckable(True)
             tab.setAutoExclusive(True)
         self.message = ElidedText("quiet")
-        self.activity = ElidedText()
-        self.activity.setAlignment(RIGHT)
+        self.activity = ElidedText(keep_end=True)
+        self.activity.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+        self.activity.setMinimumWidth(_LEAST_TEXT)
+        self.message.setMinimumWidth(_LEAST_TEXT)
         self.progress = QProgressBar(maximum=1000, textVisible=False)
         self.progress.setFixedWidth(70)
         self.curves = button("Curves", actions["show_models"])
@@ -41,20 +45,15 @@ class BottomBar(QFrame):
             *(button("Export…", actions["export"]), self.evaluate, self.retrain),
             margin=5,
         )
-        layout.setStretchFactor(self.message, 3)
-        layout.setStretchFactor(self.activity, 4)
+        layout.setStretchFactor(self.message, 1)
         self.setLayout(layout)
-        project.said.connect(self._say)
+        project.said.connect(self.message.setText)
         project.jobs_changed.connect(self._show_work)
         project.jobs_changed.connect(self._show_site)
         errands.progressed.connect(self._show_errand)
         errands.idle.connect(self._forget_errand)
         self._show_work()
         self._show_site()
-
-    def _say(self, message: str) -> None:
-        self.message.setText(message)
-        self._show_work()
 
     def _show_site(self) -> None:
         on_slurm = chosen_site(self._project.workspace) == SLURM
@@ -75,7 +74,6 @@ class BottomBar(QFrame):
             waiting = f" ({len(jobs) - 1} waiting)" if len(jobs) > 1 else ""
             self.activity.setText(work[0] + waiting)
             self.progress.setValue(int(1000 * work[1]))
-        self.message.setVisible(work is None or bool(self.message.text()))
         self.activity.setVisible(work is not None)
         self.progress.setVisible(work is not None)
         self.cancel.setVisible(bool(jobs))

@@ -148,11 +148,14 @@ class MainWindow(QMainWindow):
         if self.view:
             self.view.release()
         self.view = view
-        self.setCentralWidget(view or StartScreen(self.commands, self.errands, self._try_to_open))
+        page = view or StartScreen(self.commands, self.errands, self._try_to_open)
+        self.setCentralWidget(page)
         if view:
             view.situation_changed.connect(self._adapt)
             view.review_page.picture.setFocus()
             remember_project(view.project.workspace.folder)
+        else:
+            page.setFocus()
         self._adapt()
 
     def _fill_screen(self, full: bool) -> None:
@@ -203,10 +206,8 @@ class MainWindow(QMainWindow):
             self._project_view().import_download(Path(chosen))
 
     def _new_project(self) -> None:
-        suggestion = str(Path.home() / "New project")
-        if chosen := QFileDialog.getSaveFileName(self, "Name the new project's folder", suggestion)[
-            0
-        ]:
+        title, suggestion = "Name the new project's folder", str(Path.home() / "New project")
+        if chosen := QFileDialog.getSaveFileName(self, title, suggestion)[0]:
             self._show(Workspace.create(Path(chosen)))
 
     def _choose_project(self) -> None:

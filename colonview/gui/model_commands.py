@@ -13,6 +13,7 @@ from colonview.gui.actions import Actions
 from colonview.gui.dialogs.advanced import AdvancedDialog, ask_for_weights
 from colonview.gui.dialogs.cluster import ClusterDialog
 from colonview.gui.dialogs.evaluate import EvaluateDialog
+from colonview.gui.dialogs.saving import ask_where_to_save
 from colonview.gui.dialogs.tables import TablesDialog
 from colonview.gui.dialogs.train import PretrainDialog, TrainDialog
 from colonview.gui.review.review import Review
@@ -113,19 +114,17 @@ class ModelCommands:
         """The one chosen on the models page, or else the current one."""
         project, run = self._project, self._chosen()
         card = (run and run.card) or find_model(project.workspace, None)
-        suggestion = str(project.workspace.folder / "model.cvmodel")
-        chosen, _ = QFileDialog.getSaveFileName(
-            self._view, f"Export {card.name}", suggestion, _MODELS
-        )
+        title, kinds = f"Export {card.name}", {".cvmodel": "Model"}
+        if not (path := ask_where_to_save(self._view, title, card.name, kinds)):
+            return
 
         def export(workspace: Workspace, _: Progress) -> str:
             from colonview.services.models.transfer import export_model
 
-            export_model(workspace, card.name, Path(chosen))
-            return f"Saved {card.name}, with no patient's name or labels, as {chosen}"
+            export_model(workspace, card.name, path)
+            return f"Saved {card.name}, with no patient's name or labels, as {path}"
 
-        if chosen:
-            project.in_background("Exporting", export, project.said.emit)
+        project.in_background("Exporting", export, project.said.emit)
 
     def _predict(self, recordings: list[Recording]) -> None:
         """With each current model that suits them, or all recordings."""

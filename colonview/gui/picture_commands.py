@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from colonview.gui.dialogs.copies import CopiesDialog
 from colonview.gui.dialogs.field import FieldDialog
+from colonview.gui.dialogs.saving import ask_where_to_save
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import tell
 from colonview.services.recordings.relinking import Relinking, relink
@@ -41,11 +42,9 @@ class PictureCommands:
         self._review.player.pause()
         recording, frame = self._review.recording, self._review.player.position
         assert recording
-        suggestion = str(Path.home() / f"{recording.name.replace('/', '-')}-{frame}.png")
-        chosen = QFileDialog.getSaveFileName(self._parent, "Save this frame", suggestion, "*.png")[
-            0
-        ]
-        path = Path(chosen if chosen.lower().endswith(".png") else f"{chosen}.png")
+        stem = f"{recording.name}-{frame}"
+        if not (path := ask_where_to_save(self._parent, "Save this frame", stem, {".png": "PNG"})):
+            return
 
         def save(workspace: Workspace, _: object) -> None:
             from colonview.media.pictures import write_png
@@ -54,6 +53,5 @@ class PictureCommands:
             with closing(workspace.reader(recording)) as reader:
                 write_png(path, reader.read(frame))
 
-        if chosen:
-            done = f"Saved frame {frame:,} as {path}, with any name that it shows."
-            self._project.in_background("Saving", save, lambda _: self._project.said.emit(done))
+        done = f"Saved frame {frame:,} as {path}, with any name that it shows."
+        self._project.in_background("Saving", save, lambda _: self._project.said.emit(done))

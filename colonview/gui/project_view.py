@@ -72,7 +72,7 @@ class ProjectView(QWidget):
                 "show_report": lambda: self.show_page(2),
                 "show_audit": lambda: self.show_page(3),
                 "save_report": self.report_page.choose_file,
-                **signing_handlers(self, self.review),
+                **signing_handlers(self, self.review, actions["show_report"].trigger),
                 "details": self._edit_details,
                 "remove_recording": self._confirm_removal,
                 "export": lambda: ExportDialog(self, self.review).open(),

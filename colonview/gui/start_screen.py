@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QProgressBar, QPushButton, QWidget
 
 from colonview.gui.actions import Actions
@@ -33,22 +34,28 @@ class StartScreen(QWidget):
             button("Open project…", actions["open_project"]),
             button("Try the demo", actions["open_demo"]),
         )
-        recent: list[QWidget] = []
+        recent = []
         for folder in recent_projects():
-            recent.append(button(folder.name, partial(open_path, folder), "flat"))
+            recent.append(button(folder.name, partial(open_path, folder), "link"))
             recent[-1].setToolTip(as_tooltip(str(folder)))
-        if recent:
-            recent.insert(0, text("Recent projects", "heading"))
+        heading = [text("Recent projects", "heading")] if recent else []
         self._activity = text(role="quiet")
         self._bar = QProgressBar(maximum=1000, textVisible=False)
         self._bar.hide()
-        below = column(20, self._activity, self._bar, *recent, spacing=2)
+        below = column(20, self._activity, self._bar, *heading, *recent, spacing=2)
+        for each in heading:
+            each.setAlignment(CENTRE)
         layout.insertLayout(layout.count() - 1, row(STRETCH, below, STRETCH))
         notice = text(
             "A research tool, not a medical device. Nothing leaves this computer.", "quiet"
         )
         layout.addWidget(notice, alignment=CENTRE)
         self.setLayout(layout)
+        buttons = self.findChildren(QPushButton)
+        for choice in buttons:
+            choice.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            choice.setAutoDefault(True)
+        self.setFocusProxy((recent or buttons)[0])
         errands.progressed.connect(self._show_progress)
         errands.idle.connect(self._bar.hide)
         errands.idle.connect(self._activity.clear)

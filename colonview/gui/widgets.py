@@ -129,8 +129,9 @@ class Panel(QScrollArea):
 class ElidedText(QLabel):
     """One line that shortens itself rather than widen the window."""
 
-    def __init__(self, role: str = "") -> None:
+    def __init__(self, role: str = "", *, keep_end: bool = False) -> None:
         super().__init__()
+        self._mode = Qt.TextElideMode.ElideMiddle if keep_end else Qt.TextElideMode.ElideRight
         self.setProperty("role", role)
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -140,9 +141,7 @@ class ElidedText(QLabel):
         self.setToolTip(as_tooltip(content))
 
     def paintEvent(self, _: QPaintEvent) -> None:
-        shown = self.fontMetrics().elidedText(
-            self.text(), Qt.TextElideMode.ElideRight, self.width()
-        )
+        shown = self.fontMetrics().elidedText(self.text(), self._mode, self.width())
         with QPainter(self) as painter:
             painter.drawText(self.rect(), self.alignment(), shown)
 

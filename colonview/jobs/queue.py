@@ -18,6 +18,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.files import read_json, write_json
 from colonview.jobs import local
 from colonview.jobs.folder import JobFolder
+from colonview.jobs.spec import PREDICT
 from colonview.jobs.status import LOCAL, QUEUED, RUNNING, JobStatus
 
 _POLL_SECONDS = 0.3
@@ -30,11 +31,12 @@ def _folder() -> Path:
 
 
 def launch(job: JobFolder) -> None:
-    """Start its worker, at the back of the line."""
+    """Start its worker, last in line. Predictions, which people wait for, go before other jobs."""
     for ticket in _folder().glob(f"*-{job.id}.ticket"):
         ticket.unlink(missing_ok=True)
     local.mark_queued(job)
-    write_json(_folder() / f"{time.time_ns()}-{job.id}.ticket", str(job.path))
+    rank = int(job.spec.kind != PREDICT)
+    write_json(_folder() / f"{rank}-{time.time_ns()}-{job.id}.ticket", str(job.path))
     local.start_worker(job)
 
 
@@ -48,16 +50,18 @@ def turn(
         time.sleep(_POLL_SECONDS)
     locks = {name: FileLock(_folder() / f"{name}.lock", blocking=False) for name in slots()}
     with ExitStack() as held:
-        while not (taken := next((n for n in locks if _take(locks[n], held)), None)):
+        while _is_behind(job) or not (taken := _first_free(locks, held)):
             say(_waiting_for(job))
             time.sleep(_POLL_SECONDS)
         yield taken
 
 
-def _take(lock: FileLock, held: ExitStack) -> bool:
-    with suppress(Timeout):
-        held.enter_context(lock)
-    return lock.is_locked
+def _first_free(locks: dict[str, FileLock], held: ExitStack) -> str:
+    for name, lock in locks.items():
+        with suppress(Timeout):
+            held.enter_context(lock)
+            return name
+    return ""
 
 
 def _line() -> Iterator[tuple[Path, JobFolder, JobStatus]]:
@@ -78,4 +82,8 @@ def _is_behind(job: JobFolder) -> bool:
 def _waiting_for(job: JobFolder) -> str:
     projects = [other.project for _, other, status in _line() if status.state == RUNNING]
     elsewhere = projects and job.project not in projects
-    return f"Waiting for a job of {projects[0]}" if elsewhere else "Waiting for another job"
+    return (
+        f"Waiting for a job of project {projects[0].name}"
+        if elsewhere
+        else "Waiting for another job"
+    )

@@ -1,3 +1,5 @@
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 from tests.support.courses import add_course, written
@@ -24,7 +26,8 @@ def test_an_import_shows_its_obstacles_and_then_what_will_change(user, tmp_path)
         ["clip", "100", "0"],
         [],
     )
-    user.click(dialog.confirm)
+    QTest.keyClick(dialog.meanings["<b>Appx"], Qt.Key.Key_Return)
+    user.settle()
     assert written(user.review.segments) == "caecum 40, rectum 60"
     user.press("Ctrl+Z")
     assert user.stored() == []

@@ -47,8 +47,8 @@ def idle_workers(monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
 
-def start(workspace):
-    spec = job_spec(workspace, "predict", "m", Settings(), workspace.recordings.all())
+def start(workspace, kind="predict"):
+    spec = job_spec(workspace, kind, "m", Settings(), workspace.recordings.all())
     return Jobs(workspace).start(spec, {})
 
 
@@ -76,12 +76,22 @@ def test_jobs_of_all_projects_take_turns_in_the_order_asked(workspace, recording
         ours, theirs = Jobs(workspace), Jobs(other)
         first, second, third = start(workspace), start(other), start(workspace)
         running(ours, first)
-        wait_until(theirs, second, lambda s: s.stage == f"Waiting for a job of {workspace.folder}")
+        wait_until(theirs, second, lambda s: s.stage == "Waiting for a job of project project")
         assert waiting(ours, third).state == "queued"
         process(ours, first).kill()
         running(theirs, second)
         assert ours.status(third).state == "queued"
         assert [end(theirs, second).state, end(ours, third).state] == ["finished"] * 2
+
+
+def test_a_prediction_goes_before_a_training_that_waits(workspace, recording):
+    jobs = Jobs(workspace)
+    running(jobs, first := start(workspace, "evaluate"))
+    waiting(jobs, training := start(workspace, "train"))
+    waiting(jobs, prediction := start(workspace))
+    end(jobs, first)
+    running(jobs, prediction)
+    assert jobs.status(training).state == "queued"
 
 
 def test_each_gpu_takes_one_job(workspace, recording, monkeypatch):

@@ -20,13 +20,13 @@ _REASONS = {
     REST: "Not yet seen",
 }
 _BUTTONS = {
-    "start": ("Start  Enter", "accept"),
-    "yes": ("Yes  Enter", "accept"),
-    "keep": ("Reference  Enter", "accept"),
-    "take": ("Second  B", "take_second"),
-    "here": ("Here  T", "transition_here"),
-    "no": ("No  Del", "remove"),
-    "skip": ("Skip  N", "next_check"),
+    "start": ("Start (Enter)", "accept"),
+    "yes": ("Yes (Enter)", "accept"),
+    "keep": ("Reference (Enter)", "accept"),
+    "take": ("Second (B)", "take_second"),
+    "here": ("Here (T)", "transition_here"),
+    "no": ("No (Del)", "remove"),
+    "skip": ("Skip (N)", "next_check"),
     "predict": ("Predict", "predict"),
     "exam": ("Add BBPS and lesions", "show_exam"),
     "report": ("Report", "show_report"),
@@ -105,7 +105,7 @@ class Card(QFrame):
         question = (
             f"{self._title(track.at(step.frames.start).label)}, {self._stretch(step.frames)}?"
         )
-        hint = "No gives it to the segment before. " * (step.kind == ORDER)
+        hint = "If not, the segment before carries on. " * (step.kind == ORDER)
         hint += "A segment's key relabels it."
         return heading, question, hint, "yes no skip" if step.kind == ORDER else "yes skip"
 

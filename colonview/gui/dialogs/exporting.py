@@ -5,6 +5,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFileDialog, QWidget
 
 from colonview.gui.dialogs.form import FormDialog
+from colonview.gui.dialogs.saving import ask_where_to_save
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import text
 from colonview.services.exchange.export_formats import FORMATS, limits_of
@@ -61,12 +62,10 @@ class ExportDialog(FormDialog):
         if not suffix or (FORMATS[name].apiece and recording is None):
             chosen = QFileDialog.getExistingDirectory(self, "Export into a folder")
         else:
-            suggestion = (
-                project.workspace.folder
-                / f"{'prediction' if prediction else 'labels'}-{name}{suffix}"
-            )
-            chosen = QFileDialog.getSaveFileName(self, "Export", str(suggestion), f"*{suffix}")[0]
-            chosen += suffix * bool(chosen and not chosen.lower().endswith(suffix))
+            named = f"{recording}-" if recording and not self.pseudonyms.isChecked() else ""
+            stem = named + ("prediction" if prediction else "labels")
+            kinds = {suffix: self.format.currentText().partition(" (")[0]}
+            chosen = str(ask_where_to_save(self, "Export", f"{stem}-{name}", kinds) or "")
         reviewed, pseudonyms = self.scope.currentText() == _REVIEWED, self.pseudonyms.isChecked()
         rate = (self.rate.value() or None) if FORMATS[name].sampled else None
 

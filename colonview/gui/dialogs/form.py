@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QWidget
 
 from colonview.domain.errors import ColonviewError
@@ -26,10 +27,17 @@ class FormDialog(QDialog):
         self.confirm = confirm = buttons.addButton(verb, buttons.ButtonRole.AcceptRole)
         confirm.setProperty("role", "primary")
         confirm.setDefault(True)
-        buttons.addButton("Cancel", buttons.ButtonRole.RejectRole)
+        self._cancel = buttons.addButton("Cancel", buttons.ButtonRole.RejectRole)
+        self._cancel.setAutoDefault(False)  # Or it would take Enter while the other is disabled.
         buttons.accepted.connect(self._try_to_submit)
         buttons.rejected.connect(self.reject)
         self.setLayout(column(self.form, self.problem, buttons, margin=14))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if self.focusWidget() is None:  # The fields follow the buttons, which were made first.
+            self._cancel.setFocus()
+            self.focusNextChild()
 
     def done(self, result: int) -> None:
         self._asked = -1

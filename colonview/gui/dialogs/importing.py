@@ -1,6 +1,7 @@
 """Importing a file: what it would change, and the choices that it needs first."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -176,6 +177,11 @@ class ImportDialog(FormDialog):
                 box.addItem(title, name)
             box.currentIndexChanged.connect(self._preview)
             self._mapping.addRow(text(f"'{word[:40]}' means"), box)
+        if boxes := list(self.meanings.values()):
+            for earlier, later in pairwise([self.fps, *boxes]):
+                self.setTabOrder(earlier, later)
+            if not any(box.currentIndex() for box in boxes):
+                boxes[0].setFocus()
         told = [words for kind, words in obstacles.told.items() if kind != intake.LABELS]
         return "\n".join(
             told + ["Choose a meaning for each unknown label."] * bool(obstacles.unknown_labels)

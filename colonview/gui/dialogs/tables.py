@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QWidget
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.scheme import KINDS
-from colonview.gui.dialogs.sheets import save_sheet
+from colonview.gui.dialogs.saving import save_sheet
 from colonview.gui.models.tables import Listing
 from colonview.gui.open_project import OpenProject
 from colonview.gui.widgets import STRETCH, button, column, row, text
@@ -105,4 +105,4 @@ class TablesDialog(QDialog):
         )
 
     def _save(self) -> None:
-        save_sheet(self, self._project, self._sheet, "table.csv")
+        save_sheet(self, self._project, self._sheet, "table")

@@ -63,7 +63,7 @@ class ExamPanel(Panel):
         self.new.setToolTip(as_tooltip("A lesion in this frame or the marked range.   Shift+P"))
         events = [
             self._button(title, partial(actions.run, f"mark {name}"))
-            for title, name in (("Intervention  U", INTERVENTION), ("Washing  H", WASHING))
+            for title, name in (("Intervention (U)", INTERVENTION), ("Washing (H)", WASHING))
         ]
         self._events = holder(row(text("Range is", "quiet"), *events, STRETCH, spacing=4))
         top = row(self.particulars, button("Edit…", actions["particulars"], "small"))

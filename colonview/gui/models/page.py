@@ -15,7 +15,8 @@ from colonview.gui.models.tables import Listing
 from colonview.gui.review.review import Review
 from colonview.gui.start_screen import invitation
 from colonview.gui.widgets import ElidedText, button, column, holder, row, text
-from colonview.jobs.spec import EVALUATE, IMPORT, PREDICT, PRETRAIN, TRAIN
+from colonview.jobs.spec import ENCODE, EVALUATE, IMPORT, PREDICT, PRETRAIN, TRAIN
+from colonview.jobs.status import RUNNING, JobStatus
 from colonview.services.jobs.runs import Run, list_runs
 from colonview.services.models.confusions import confused_places
 from colonview.services.models.current import current_models
@@ -33,9 +34,10 @@ _KINDS = {
     EVALUATE: "Evaluation",
     PREDICT: "Prediction",
     IMPORT: "Import",
+    ENCODE: "Encoding",
     PRETRAIN: "Pretraining",
 }
-_HEADINGS = ("Model", "Run", "Started", "State", "Score", "More")
+_HEADINGS = ("Model", "For", "Run", "Started", "State", "Score", "More")
 _ROW = QItemSelectionModel.SelectionFlag.Select | QItemSelectionModel.SelectionFlag.Rows
 
 
@@ -114,18 +116,18 @@ class ModelsPage(QStackedWidget):
         self.table.setFixedHeight(int(rows * self.table.verticalHeader().defaultSectionSize()))
         if before != [run.status.id for run in self._runs]:
             self.table.clearSelection()
-            self.table.selectionModel().setCurrentIndex(self.table.model().index(0, 0), _ROW)
+            first = next((n for n, run in enumerate(self._runs) if run.status.state == RUNNING), 0)
+            self.table.selectionModel().setCurrentIndex(self.table.model().index(first, 0), _ROW)
         self._show_selection()
 
     def _cells(self, run: Run) -> list[str]:
-        status, metrics = run.status, run.status.metrics or {}
+        status, card, metrics = run.status, run.card, run.status.metrics or {}
         started = local_time(status.created)
-        settings = run.card.settings if run.card and status.kind == TRAIN else None
+        settings = card.settings if card and status.kind == TRAIN else None
         return [
             status.model + ("  (current)" if status.id in self._current else ""),
-            ", ".join(filter(None, map(settings.get, ("model", "target", "protocol"))))
-            if settings
-            else _KINDS[status.kind],
+            f"{card.kind} {card.target or 'segments'}" if card else "",
+            f"{settings['model']}, {settings['protocol']}" if settings else _kind(status),
             started,
             f"{status.state}, {status.progress:.0%}" if status.active else status.state,
             *(_in_brief(metrics) if metrics else ("", "")),
@@ -169,7 +171,7 @@ class ModelsPage(QStackedWidget):
 
     def _show_run(self, run: Run) -> None:
         status, card, metrics = run.status, run.card, run.status.metrics
-        prefix = "" if status.kind == TRAIN else f"{_KINDS[status.kind]}: "
+        prefix = "" if status.kind == TRAIN else f"{_kind(status)}: "
         self.title.setText(prefix + status.model)
         self.summary.setText(status.activity if status.active else _provenance(run))
         notes = [status.error, *status.notes, *(metrics["notes"] if metrics else ())]
@@ -216,6 +218,10 @@ class ModelsPage(QStackedWidget):
             self._review.tour.start(title, places)
         else:
             self._project.said.emit(f"No frame is still {title}.")
+
+
+def _kind(status: JobStatus) -> str:
+    return _KINDS.get(status.kind, "Job")
 
 
 def _in_brief(metrics: Document) -> tuple[str, str]:

@@ -55,7 +55,7 @@ class Transport(QWidget):
         self._speed.activated.connect(lambda number: player.set_speed(player.speeds[number]))
         self.view = QComboBox()
         self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.view.setToolTip("How many frames show at once   V")
+        self.view.setToolTip("How many frames show at once (V)")
         self.view.addItems(list(VIEWS))
         self.view.textActivated.connect(lambda name: player.show_tiles(VIEWS[name]))
         self._speed.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
@@ -91,7 +91,7 @@ class Transport(QWidget):
 
     def _show_copying(self) -> None:
         share = self._player.supply.copier.share
-        self.copying.setText(f"Preparing {int(100 * share)} %" if 0 < share < 1 else "")
+        self.copying.setText(f"Fast jumps: {int(100 * share)} %" if 0 < share < 1 else "")
 
     def _show_motion(self) -> None:
         self._buttons["play"].setIcon(_icon(_PAUSE if self._player.direction else _SHAPES["play"]))

@@ -41,8 +41,8 @@ class ReadingPanel(QWidget):
         self.careful.clicked.connect(actions["careful"].trigger)
         actions["careful"].toggled.connect(self.careful.setChecked)
         verdict = row(
-            button("Confirm  Y", actions["confirm"], "primary"),
-            button("Reject  X", actions["reject"]),
+            button("Confirm (Y)", actions["confirm"], "primary"),
+            button("Reject (X)", actions["reject"]),
             *(STRETCH, self.careful),
         )
         choices = row(self.which, self.threshold)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from colonview.analysis.quality import MEASURES
 from colonview.domain.errors import ColonviewError
-from colonview.gui.dialogs.sheets import save_sheet
+from colonview.gui.dialogs.saving import save_sheet
 from colonview.gui.models.tables import Listing
 from colonview.gui.open_project import OpenProject
 from colonview.gui.theme import colour
@@ -102,4 +102,4 @@ class AuditPage(QWidget):
 
     def _choose_file(self) -> None:
         if self.result:
-            save_sheet(self, self._project, self.result.sheet(), "audit.csv")
+            save_sheet(self, self._project, self.result.sheet(), "audit")

@@ -1,11 +1,10 @@
 """The open recording's report as it will print, with the buttons to sign and save it."""
 
-from pathlib import Path
-
 from PySide6.QtGui import QPixmap
-from PySide6.QtWidgets import QFileDialog, QLabel, QScrollArea, QWidget
+from PySide6.QtWidgets import QLabel, QScrollArea, QWidget
 
 from colonview.gui.actions import Actions
+from colonview.gui.dialogs.saving import ask_where_to_save
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import CENTRE, STRETCH, button, column, holder, row, text
 from colonview.services.reports.contents import report
@@ -14,7 +13,7 @@ from colonview.services.workspace import Workspace
 from colonview.store.history import DONE, SIGNED
 
 _PIXELS_AN_INCH = 110
-_FILES = {"PDF (*.pdf)": ".pdf", "Web page (*.html)": ".html", "JSON (*.json)": ".json"}
+_FILES = {".pdf": "PDF", ".html": "Web page", ".json": "JSON"}
 
 
 class ReportPage(QWidget):
@@ -34,22 +33,8 @@ class ReportPage(QWidget):
             button("Age, indication, notes…", actions["particulars"]),
             button("History…", actions["history"]),
         )
-        side = holder(
-            column(
-                *(
-                    self.name,
-                    self.stage,
-                    self.loose_ends,
-                    8,
-                    self.sign,
-                    self.reviewed,
-                    self.save,
-                    8,
-                ),
-                *(*more, STRETCH),
-                margin=14,
-            )
-        )
+        state, steps = (self.name, self.stage, self.loose_ends), (self.sign, self.reviewed)
+        side = holder(column(*state, 8, *steps, self.save, 8, *more, STRETCH, margin=14))
         side.setFixedWidth(290)
         self.setLayout(row(area, side, spacing=0))
         for signal in (review.opened, review.labels_changed, review.prediction_changed):
@@ -62,15 +47,8 @@ class ReportPage(QWidget):
     def choose_file(self) -> None:
         if (recording := self._review.recording) is None:
             return
-        suggestion = self._project.workspace.folder / f"{recording.name.replace('/', '-')}.pdf"
-        chosen, kind = QFileDialog.getSaveFileName(
-            self, "Save the report", str(suggestion), ";;".join(_FILES)
-        )
-        path = Path(
-            chosen
-            if chosen.lower().endswith((*_FILES.values(),))
-            else chosen + _FILES.get(kind, ".pdf")
-        )
+        if not (path := ask_where_to_save(self, "Save the report", recording.name, _FILES)):
+            return
 
         def save(workspace: Workspace, _: object) -> str:
             from colonview.services.reports.pages import save_report
@@ -78,8 +56,7 @@ class ReportPage(QWidget):
             save_report(workspace, recording, path)
             return f"Saved the report as {path}"
 
-        if chosen:
-            self._project.in_background("Saving", save, self._project.said.emit)
+        self._project.in_background("Saving", save, self._project.said.emit)
 
     def _refresh(self) -> None:
         recording, workspace = self._review.recording, self._project.workspace

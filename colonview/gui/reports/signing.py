@@ -18,7 +18,14 @@ from colonview.store.history import REVIEWED, SIGNED
 _SIGNER = "signer"
 
 
-def signing_handlers(parent: QWidget, review: Review) -> dict[str, Callable[[], object]]:
+def signing_handlers(
+    parent: QWidget, review: Review, show_report: Callable[[], object]
+) -> dict[str, Callable[[], object]]:
+    def sign() -> None:
+        dialog = SignDialog(parent, review)
+        dialog.accepted.connect(show_report)
+        dialog.open()
+
     def blind() -> None:
         if review.readers.own:
             review.readers.read_blind(None)
@@ -38,7 +45,7 @@ def signing_handlers(parent: QWidget, review: Review) -> dict[str, Callable[[], 
 
     return {
         "undo_second": undo_second,
-        "sign": lambda: SignDialog(parent, review).open(),
+        "sign": sign,
         "reviewed": lambda: _sign_off(review, REVIEWED, None),
         "history": lambda: HistoryDialog(parent, review).open(),
         "blind": blind,
@@ -49,7 +56,7 @@ def _sign_off(review: Review, stage: str, by: str | None) -> None:
     assert review.recording
     sign_off(review.project.workspace, review.recording, stage, by)
     review.project.reload()
-    review.project.said.emit(f"{review.recording.name} is {stage}. Any edit reopens it, on record.")
+    review.project.said.emit(f"{review.recording.name} is {stage}. An edit would reopen it.")
 
 
 class SignDialog(FormDialog):

@@ -73,7 +73,8 @@ class SidePanel(Panel):
             ink = ink_on(fill).name()
             self.label.setStyleSheet(f"background: {fill.name()}; color: {ink}; border-radius: 4px")
         words = {review.scheme.describe(s.label).title: None for s in review.spans_at(frame)}
-        self._context.setText(" · ".join([*words, f"Frames {piece.start:,} to {piece.last:,}"]))
+        here = f" · Here: {', '.join(words).lower()}" * bool(words)
+        self._context.setText(f"Frames {piece.start:,} to {piece.last:,}{here}")
         chances = review.prediction.at(frame)[:_LIKELIEST] if review.prediction else []
         bars = [(review.scheme.describe(name), 100 * chance) for name, chance in chances]
         self.chances.show_values(bars, _LIKELIEST)

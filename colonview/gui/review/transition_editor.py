@@ -20,7 +20,7 @@ class TransitionEditor(QWidget):
         self.stride.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.stride.addItems([f"1 in {n}" if n > 1 else "Every frame" for n in _STRIDES])
         self.stride.currentIndexChanged.connect(lambda n: self.tiles.set_stride(_STRIDES[n]))
-        close = button("Close  E", actions["transition_editor"], "flat")
+        close = button("Close (E)", actions["transition_editor"], "flat")
         side = column(
             text("Click the first frame", "quiet"), self.stride, close, STRETCH, spacing=3
         )

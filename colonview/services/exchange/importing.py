@@ -44,7 +44,7 @@ class Import:
         wanted = self._checked(workspace)
         if whole := wanted._data_set():
             advice = "A data set adds the recordings that the project lacks, and has no preview."
-            return Sheet(f"Format {whole[0]}", notes=[advice])
+            return Sheet(f"Recognised as '{whole[0]}'", notes=[advice])
         name, intake, _ = wanted._read(workspace)
         rows = [wanted._effect(workspace, each, spans) for each, spans in intake.spans.items()]
         rows += [
@@ -53,7 +53,7 @@ class Import:
         ]
         if wanted.as_prediction in workspace.predictions.names():
             intake.note(f"It replaces the prediction '{wanted.as_prediction}' for these.")
-        return Sheet(f"Format {name}", rows, intake.notes)
+        return Sheet(f"Recognised as '{name}'", rows, intake.notes)
 
     def run(self, workspace: Workspace, progress: Progress = no_progress) -> Transfer:
         """Labels arrive as one edit, so one undo takes them back."""
