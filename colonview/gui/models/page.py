@@ -16,7 +16,7 @@ from colonview.gui.review.review import Review
 from colonview.gui.start_screen import invitation
 from colonview.gui.widgets import ElidedText, button, column, holder, row, text
 from colonview.jobs.spec import ENCODE, EVALUATE, IMPORT, PREDICT, PRETRAIN, TRAIN
-from colonview.jobs.status import RUNNING, JobStatus
+from colonview.jobs.status import JobStatus
 from colonview.services.jobs.runs import Run, list_runs
 from colonview.services.models.confusions import confused_places
 from colonview.services.models.current import current_models
@@ -116,7 +116,7 @@ class ModelsPage(QStackedWidget):
         self.table.setFixedHeight(int(rows * self.table.verticalHeader().defaultSectionSize()))
         if before != [run.status.id for run in self._runs]:
             self.table.clearSelection()
-            first = next((n for n, run in enumerate(self._runs) if run.status.state == RUNNING), 0)
+            first = max((n for n, run in enumerate(self._runs) if run.status.active), default=0)
             self.table.selectionModel().setCurrentIndex(self.table.model().index(first, 0), _ROW)
         self._show_selection()
 
@@ -138,13 +138,13 @@ class ModelsPage(QStackedWidget):
         if not (runs := self.selected):
             return
         (status, card), alone = (runs[0].status, runs[0].card), len(runs) == 1
-        self.curves.setVisible(any(run.status.kind in (TRAIN, PRETRAIN) for run in runs))
+        self.curves.setVisible(any(run.status.curves for run in runs))
         self.curves.show_runs([run.status.curves for run in runs])
         scored = alone and bool(status.metrics and card)
         self.scores.setVisible(scored and "wf1" in (status.metrics or {}))
         self.finding_scores.setVisible(scored and "auc" in (status.metrics or {}))
         self.side_by_side.setVisible(not alone)
-        self._filler.setVisible(alone and not status.metrics)
+        self._filler.setVisible(alone and not (status.metrics or status.curves))
         self.use.setVisible(alone and card is not None and card.id not in self._current)
         self.resume.setVisible(alone and status.stopped)
         self.compare.setVisible(len(runs) < len(self._runs))

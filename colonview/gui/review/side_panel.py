@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap
 from PySide6.QtWidgets import QGridLayout, QPushButton
 
-from colonview.domain.scheme import SEGMENTS, Label
+from colonview.domain.scheme import READ, SEGMENTS, Label
 from colonview.gui.actions import Actions
 from colonview.gui.review.prediction_choice import PredictionChoice
 from colonview.gui.review.review import LABELLING, Review
@@ -72,7 +72,8 @@ class SidePanel(Panel):
             self._shown_colour = fill.name()
             ink = ink_on(fill).name()
             self.label.setStyleSheet(f"background: {fill.name()}; color: {ink}; border-radius: 4px")
-        words = {review.scheme.describe(s.label).title: None for s in review.spans_at(frame)}
+        spans = (span for span in review.spans_at(frame) if span.track != READ)
+        words = {review.scheme.describe(span.label).title: None for span in spans}
         here = f" · Here: {', '.join(words).lower()}" * bool(words)
         self._context.setText(f"Frames {piece.start:,} to {piece.last:,}{here}")
         chances = review.prediction.at(frame)[:_LIKELIEST] if review.prediction else []

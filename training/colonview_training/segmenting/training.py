@@ -22,6 +22,8 @@ from colonview_training.training_run import Fitted, Sides, TrainingRun, on
 from colonview_training.workbench import Order, Workbench
 
 _SECONDS_A_SAMPLE_AND_LEVEL = {"cpu": 4e-6, "cuda": 1e-8}
+_OVERHEAD = 1000
+"""Even an empty step takes about as long as this many samples."""
 
 
 class SegmenterTraining(TrainingRun[Scored]):
@@ -95,6 +97,6 @@ class SegmenterTraining(TrainingRun[Scored]):
             settings = self._parent.deep_enough(settings)
         samples = min(settings.batch, len(lengths)) * sum(lengths) / len(lengths)
         levels = 1 + settings.levels + settings.stages * settings.stage_levels
-        pace = samples * levels * _SECONDS_A_SAMPLE_AND_LEVEL[bench.device.type]
+        pace = (samples + _OVERHEAD) * levels * _SECONDS_A_SAMPLE_AND_LEVEL[bench.device.type]
         self.steps = bench.progress.plan(settings.steps * len(self.splits), pace)
         return settings
