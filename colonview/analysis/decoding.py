@@ -16,7 +16,7 @@ Probabilities = NDArray[np.float32]
 # Neighbouring samples err together, so their evidence counts for less than its sum.
 _STRENGTHS = (1, 2, 4, 0.5, 8, 16, 0.25, 0.1)
 # Class weights make a network too ready to name a rare class; a share of its rarity offsets that.
-_SHARES = (0, 0.25, 0.5)
+_SHARES = (0.25, 0.5)
 _UNSEEN = 0.05
 """The count given to a change that no label shows, so that any order stays possible."""
 _LEAST_PROBABILITY = 1e-4
@@ -45,31 +45,36 @@ def fitted_costs(
     classes: int,
     *,
     causal: bool = False,
+    weighted: bool = True,
 ) -> Costs:
     """Costs from `labels`, scaled to do most for the cases' wF1 and edit score.
 
-    A scaling that lowers their wF1 loses to any that does not. A gain counts less its standard
+    A scaling that lowers either loses to any that does not. A gain counts less its standard
     error, because one that rests on a single recording seldom holds for others.
+    `weighted` says whether the network was trained with class weights.
     """
     cases = [case for case in cases if (case[1] != NO_CLASS).any()]
     changes, rarity = transition_costs(labels, classes), _rarity(labels, classes)
     if not cases:
         return changes
-    scaled = np.array([s * changes + share * rarity for share in _SHARES for s in _STRENGTHS])
+    shares = _SHARES if weighted else (0,)
+    scaled = np.array([s * changes + share * rarity for share in shares for s in _STRENGTHS])
     confusions, edits = [], []
     for chances, truth in cases:
         paths = [*_paths(chances, scaled, causal), chances.argmax(1).astype(np.int16)]
         confusions.append([confusion_matrix(truth, path, classes) for path in paths])
         known = truth != NO_CLASS
-        edits.append([edit_score(truth[known], path[known]) for path in paths[:-1]])
+        *decoded, raw = (edit_score(truth[known], path[known]) for path in paths)
+        edits.append(np.subtract(decoded, raw))
     pooled = np.sum(confusions, 0)
     gains = _gains(pooled)
     if len(cases) > 1:  # The jackknife's estimate.
         errors = np.std([_gains(pooled - one) for one in confusions], 0) * (len(cases) - 1) ** 0.5
     else:
         errors = np.zeros_like(gains)
-    worth = gains - errors + _EDIT_WORTH * np.mean(edits, 0)
-    merits = list(zip(np.minimum(gains, 0), worth, strict=True))
+    orderliness = _EDIT_WORTH * np.mean(edits, 0)
+    harms = np.minimum(gains, 0) + np.minimum(orderliness, 0)
+    merits = list(zip(harms, gains - errors + orderliness, strict=True))
     return np.asarray(scaled[merits.index(max(merits))])
 
 

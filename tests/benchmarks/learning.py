@@ -3,11 +3,14 @@
 import csv
 import re
 import tempfile
+from itertools import cycle
 from pathlib import Path
 
 import measuring
 import numpy as np
 
+from colonview.analysis.splits import TEST
+from colonview.services.jobs.planning import plan_training
 from colonview.services.workspace import Workspace
 from tests.support.cached_project import (
     RATE,
@@ -20,6 +23,7 @@ from tests.support.shared import SHARED
 
 # By ColonTCN's rule, a segment starts at the first sight of its flexure.
 CAS_COLUMNS = (3, 2, 4, 5, 5, 6, 6, 7, 8, 8)
+TESTED = 44
 CONTENDERS = {"per_frame": {"levels": 0}, "causal": {"causal": True}} | {
     m: {"model": m} for m in MODELS
 }
@@ -60,8 +64,15 @@ def measure(name, timelines):
     figures = {}
     with tempfile.TemporaryDirectory() as scratch, Workspace.create(Path(scratch)) as workspace:
         project = CachedProject(workspace, random_weights_file(workspace.folder, "resnet18"))
-        for number, targets in enumerate(timelines(workspace.scheme("colonoscopy"))):
+        courses = list(timelines(workspace.scheme("colonoscopy")))
+        for number, targets in enumerate(courses):
             project.add(f"{number}", targets, synthetic_features(targets, 512, number))
+        # On a handful of recordings, chance moves wF1 by more than decoding does.
+        (sides,) = plan_training(workspace, project.settings, None).spec.splits
+        tested = [patient for patient, side in sides.items() if side == TEST]
+        for number, patient in zip(range(len(tested), TESTED), cycle(tested)):
+            features = synthetic_features(targets := courses[int(patient)], 512, 2000 + number)
+            project.add(f"again-{number}", targets, features, patient=patient)
         for contender, settings in CONTENDERS.items():
             card, _ = project.train(
                 **{"causal": False} | settings, warm_start=False, steps=300, batch=1
@@ -69,6 +80,7 @@ def measure(name, timelines):
             key = f"synthetic_{name}_{contender}"
             for output in ("raw", "decoded"):
                 scores = card.metrics[output]
+                assert len(scores["recordings"]) == TESTED
                 figures[f"{key}_{output}"] = {
                     "wf1": round(scores["wf1"], 1),
                     "edit": round(scores["edit"], 1),

@@ -69,7 +69,9 @@ class SegmenterTraining(TrainingRun[Scored]):
         training, validation = ([self._examples[r] for r in on(split, side)] for side in SIDES[:2])
         seen = {n for each in training for n in np.unique(each.targets).tolist()}
         if unseen := ", ".join(name for n, name in enumerate(self.classes) if n not in seen):
-            bench.note(f"No recording that trains{self.where(number)} is labelled {unseen}.")
+            anywhere = {n for e in self._examples.values() for n in np.unique(e.targets).tolist()}
+            where = self.where(number) if anywhere != seen else ""
+            bench.note(f"No recording that trains{where} is labelled {unseen}.")
         torch.manual_seed(settings.seed)
         network = build_network(bench.encoder.width, classes, settings)
         if self._parent:
@@ -83,7 +85,9 @@ class SegmenterTraining(TrainingRun[Scored]):
             (probabilities(network, each.sampled_features), each.sampled_targets)
             for each in validation[:MOST_CHECKED]
         ]
-        costs = fitted_costs(labels, cases, classes, causal=settings.causal)
+        costs = fitted_costs(
+            labels, cases, classes, causal=settings.causal, weighted=settings.class_weights
+        )
         fold = self.fold_of(split, self._parent.fold if self._parent else None)
         return Fitted(network, replace(fold, costs=costs.round(3).tolist()), curves)
 
