@@ -30,7 +30,7 @@ def jobs(
     detach: Detach = False,
     as_json: JsonOption = False,
 ) -> None:
-    """List the jobs; or follow, cancel or resume one, and then list that one."""
+    """List the jobs, or follow, cancel or resume one."""
     named = [job_id for job_id in (follow_id, cancel, resume) if job_id]
     if len(named) > 1:
         raise ColonviewError("Give only one of --follow, --cancel and --resume.")

@@ -48,7 +48,7 @@ def train(
     detach: Detach = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Train on the labels, score on held-out patients, and predict every recording."""
+    """Train a model. It is scored on held-out patients, and predicts every recording."""
     chosen = {"model": model, "recipe": recipe, "protocol": protocol, "target": target}
     with open_workspace(project, on) as workspace:
         overrides = {key: v for key, v in chosen.items() if v} | parse_assignments(assignments)
@@ -70,7 +70,7 @@ def pretrain(
     detach: Detach = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Pretrain an encoder on the unlabelled patients' recordings, by closeness in time."""
+    """Pretrain an encoder on unlabelled patients. It learns from closeness in time."""
     with open_workspace(project, on) as workspace:
         overrides = ({"recipe": recipe} if recipe else {}) | parse_assignments(assignments)
         job_id = start_pretraining(workspace, overrides, name=name, kind=kind)

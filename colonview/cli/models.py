@@ -56,7 +56,7 @@ def models(project: ProjectArgument, as_json: JsonOption = False) -> None:
 
 @commands.command("use-model")
 def use_model(project: ProjectArgument, name: Annotated[str, Argument(metavar="MODEL")]) -> None:
-    """Make a model the current one, which predicts and which Retrain starts from."""
+    """Make a model the current one. That one predicts, and Retrain starts from it."""
     with open_workspace(project) as workspace:
         make_current(workspace, find_model(workspace, name))
     say(f"{name} is now current.")
@@ -68,7 +68,7 @@ def export_model(
     out: Annotated[Path, Option(metavar="FILE", help="Such as ours.cvmodel.")],
     model: ModelName = None,
 ) -> None:
-    """Save a model as one file, which names no patient or recording."""
+    """Save a model as one file. It names no patient or recording."""
     from colonview.services.models import transfer
 
     with open_workspace(project) as workspace:
@@ -84,7 +84,7 @@ def import_model(
     detach: Detach = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Import another centre's model, or the ColonTCN authors' checkpoints."""
+    """Import a model. It can be another centre's, or the ColonTCN authors' checkpoints."""
     from colonview.services.models.transfer import start_model_import
 
     with open_workspace(project, on) as workspace:
@@ -101,7 +101,7 @@ def profile(
     assignments: Assignments = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Count a network's parameters, its GMACs for 5,000 frames, and its receptive field."""
+    """Count a network's parameters, GMACs and receptive field. GMACs are for 5,000 frames."""
     counted = profile_model(model, parse_assignments(assignments))
     if as_json:
         print_json(counted)

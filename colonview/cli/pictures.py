@@ -60,7 +60,7 @@ def field(
     find: Annotated[bool, Option("--find", help="Find it afresh.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show or set the endoscope's field, which is all that models see of a recording."""
+    """Show or set the endoscope's field. It is all that models see of a recording."""
     if (box and find) or ((corners or circle) and not box):
         raise ColonviewError("Give either --find, or --box with any --corners or --round.")
     with open_workspace(project) as workspace:
@@ -99,7 +99,7 @@ def copies_(
     clear: Annotated[bool, Option("--clear", help="Delete them all.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show, limit or clear the videos' small copies for scrubbing."""
+    """Show, limit or clear the copies for scrubbing."""
     with open_workspace(project) as workspace:
         if limit is not None:
             copies.limit_copies(workspace, limit)

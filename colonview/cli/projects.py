@@ -50,7 +50,7 @@ def demo(
     folder: Annotated[Path | None, Argument(metavar="[DIR]", help="Where to keep it.")] = None,
     window: Annotated[bool, Option(help="Open the window on it.")] = True,
 ) -> None:
-    """Make a project of synthetic procedures, start training on it, and open it."""
+    """Try it all on synthetic recordings. It makes a project, starts training, and opens it."""
     from colonview.services.project.demo import prepare_demo
 
     folder = folder or demo_folder()

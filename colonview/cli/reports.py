@@ -59,7 +59,7 @@ def lesion(
     last: Annotated[int | None, Option(help="Its last frame. By default, its first.")] = None,
     remove: Annotated[bool, Option("--remove", help="Remove it, with its sightings.")] = False,
 ) -> None:
-    """Add a lesion, describe it, give it another sighting, or remove it."""
+    """Add, describe or remove a lesion. Another sighting needs --name and --first."""
     typed = parse_assignments(answers)
     if (first is None and (last is not None or not (name or typed))) or (remove and not name):
         raise ColonviewError("Give a sighting with --first, or an existing lesion with --name.")

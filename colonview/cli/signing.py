@@ -75,7 +75,7 @@ def agreement(
     take: Annotated[int | None, Option(metavar="FRAME", help="Settle for the reader.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Compare a second reader with the reference, or settle the disagreement at a frame."""
+    """Compare a second reader with the reference. Or settle the disagreement at a frame."""
     with open_workspace(project) as workspace:
         readers = workspace.labels.readers((found := workspace.recording(recording)).id)
         if (whose := reader_named(workspace, reader) or " or ".join(readers)) not in readers:

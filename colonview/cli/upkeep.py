@@ -43,7 +43,7 @@ def doctor(
     project: Annotated[Path | None, Argument(metavar="[PROJECT]", help="Check it too.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Report versions, devices, encoder weights and a project's health. A problem exits with 1."""
+    """Check versions, devices, weights and a project's health. A problem exits with 1."""
     from colonview.services.project.doctor import PROBLEM, examine
 
     checks = examine(project)
@@ -68,7 +68,7 @@ def slurm(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show or change your settings for jobs that run with --on slurm, in any project."""
+    """Show or change your settings for --on slurm. They hold in every project."""
     if assignments:
         save_cluster(parse_assignments(assignments))
     cluster = checked_cluster(saved_cluster())
