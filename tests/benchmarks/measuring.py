@@ -8,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 ROOT = Path(__file__).resolve().parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "training"), str(ROOT / "resources")]
 
@@ -38,9 +40,12 @@ def main(description, parts, usual=None):
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
     figures = {"cores": os.cpu_count()}
+    psutil.cpu_times_percent()
     for name in arguments.parts or usual or parts:
         print(f"Measuring {name}", file=sys.stderr)
         figures |= parts[name]()
+    # Time that a virtual machine's host gave to others. It lengthens the slowest answers most.
+    figures["stolen_percent"] = getattr(psutil.cpu_times_percent(), "steal", 0)
     figures = {key: round(v, 4) if isinstance(v, float) else v for key, v in figures.items()}
     lines = (f"{key:36} {value}" for key, value in figures.items())
     print(json.dumps(figures, indent=2) if arguments.json else "\n".join(lines))
