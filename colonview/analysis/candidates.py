@@ -37,16 +37,18 @@ class Candidates:
         inside = np.flatnonzero((self.starts <= frame) & (frame < self.stops))
         return int(inside[0]) if len(inside) else None
 
-    def touching(self, mask: Mask) -> Mask:
-        """Those with any frame in the mask."""
-        frames, (order, starts, stops) = np.flatnonzero(mask), self._in_time
+    def touching(self, edges: Frames) -> Mask:
+        """Those that share a frame with any of some rows of start and stop."""
+        order, starts, stops = self._in_time
+        firsts = np.searchsorted(stops, edges[:, 0], "right")
+        ends = np.searchsorted(starts, edges[:, 1])
+        opened, closed = (np.bincount(n, minlength=len(self) + 1) for n in (firsts, ends))
         touched = np.empty(len(self), bool)
-        touched[order] = np.searchsorted(frames, starts) < np.searchsorted(frames, stops)
+        touched[order] = np.cumsum(opened - closed)[:-1] > 0
         return touched
 
     @cached_property
     def _in_time(self) -> tuple[Frames, Frames, Frames]:
-        """A search for values that are in order is several times faster."""
         order = np.argsort(self.starts)
         return order, self.starts[order], self.stops[order]
 

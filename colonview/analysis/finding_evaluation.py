@@ -9,7 +9,7 @@ from colonview.analysis.candidates import Chances, find_candidates
 from colonview.analysis.finding_scores import NORMAL, POSITIVE, finding_scores, frame_truth
 from colonview.analysis.provenance import Case, listed, provenance
 from colonview.analysis.telling_sequences import best_and_worst, telling_sequences
-from colonview.domain.coverage import Mask, covered, true_runs
+from colonview.domain.coverage import Mask, covered, run_edges, true_runs
 from colonview.domain.files import Document
 from colonview.domain.model_card import TEST
 from colonview.domain.prediction import Prediction
@@ -57,7 +57,7 @@ def judge_recording(
     tops = tops[~np.isnan(tops)]
     ahead = len(answered) - np.searchsorted(np.sort(curve[answered]), tops)
     events = find_candidates(curve, prediction.threshold, breaks, prediction.stride)
-    false = (truth[events.peaks] == NORMAL) & ~events.touching(truth == POSITIVE)
+    false = (truth[events.peaks] == NORMAL) & ~events.touching(run_edges(truth == POSITIVE))
     samples = prediction.frames[np.isin(prediction.frames, known)]
     return Judged(
         recording,

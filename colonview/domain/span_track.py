@@ -55,17 +55,17 @@ class SpanTrack:
 
     def changed(self, removed: Iterable[Span], added: Iterable[Span]) -> "SpanTrack":
         """Its arrays are made from these, and not anew from thousands of spans."""
-        gone, new = {span.id for span in removed}, SpanTrack(self.frame_count, tuple(added))
-        spans = (*self.spans, *new.spans)
+        count, new = len(self.spans), SpanTrack(self.frame_count, tuple(added))
         labels = [*self.labels, *(set(new.labels) - set(self.labels))]
         kinds = np.append(
             self.kinds, np.array([labels.index(s.label) for s in new.spans], np.int64)
         )
-        edges = np.concatenate([self.edges, new.edges])
+        edges, kept = np.concatenate([self.edges, new.edges]), np.ones(len(kinds), bool)
+        for span in removed:
+            for place in range(*np.searchsorted(edges[:count, 0], (span.start, span.start + 1))):
+                kept[place] &= self.spans[place].id != span.id
         order = np.argsort(edges[:, 0], kind="stable")
-        if gone:
-            kept = [span.id not in gone for span in self.spans] + [True] * len(new.spans)
-            order = order[np.array(kept, bool)[order]]
-        track = SpanTrack(self.frame_count, tuple(map(spans.__getitem__, order.tolist())))
-        vars(track).update(edges=edges[order], kinds=kinds[order], labels=labels)
+        order, spans = order[kept[order]], self.spans + new.spans
+        track = SpanTrack(self.frame_count, tuple([spans[n] for n in order.tolist()]))
+        vars(track).update(edges=edges.take(order, 0), kinds=kinds[order], labels=labels)
         return track

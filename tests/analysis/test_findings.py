@@ -112,3 +112,14 @@ def test_a_threshold_keeps_its_specificity_even_among_ties(seed, count):
 )
 def test_a_gap_is_a_step_longer_than_the_usual_one(numbers, breaks):
     assert breaks_in(np.array(numbers)).tolist() == breaks
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_candidates_touch_the_spans_with_which_they_share_a_frame(seed):
+    random = np.random.default_rng(seed)
+    candidates = find_candidates(random.random(600, np.float32), 0.9, np.array([200]))
+    starts = random.integers(590, size=10 * seed)
+    edges = np.stack([starts, starts + random.integers(1, 10, len(starts))], 1)
+    spanned = {frame for edge in edges for frame in range(*edge)}
+    sharing = [bool(spanned & set(range(*candidates.frames(n)))) for n in range(len(candidates))]
+    assert candidates.touching(edges).tolist() == sharing

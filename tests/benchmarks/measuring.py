@@ -17,6 +17,7 @@ from colonview.jobs.local import BRIEF_SPINNING  # noqa: E402
 
 for name, value in BRIEF_SPINNING.items():  # As in a worker, and so before torch loads.
     os.environ.setdefault(name, value)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each start would compile the program.
 
 
 def seconds(work):

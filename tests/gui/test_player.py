@@ -63,6 +63,17 @@ def test_the_copy_shows_at_once_and_the_original_follows_at_rest(copied, origina
     assert copied.player.image.cacheKey() == copied.player.supply.shot(435).image.cacheKey()
 
 
+def test_scrubbing_leaves_the_full_pictures_in_the_cache(copied, original, monkeypatch):
+    monkeypatch.setattr(supply, "_MOST_FRAMES", 25)
+    copied.go_to(50)
+    copied.until(lambda: copied.player.supply.shot(50, sharp=True))
+    original.clear()
+    for frame in range(100, 500, 10):
+        copied.player.seek(frame)
+        copied.until(lambda frame=frame: copied.player.frame == frame)
+    assert copied.player.supply.shot(50, sharp=True)
+
+
 def test_the_copy_gives_the_strip_the_previews_and_the_colours(copied, original):
     original.clear()
     timeline, readout = copied.timeline, copied.timeline.gestures.readout

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import Flag, auto
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QImage
 
@@ -47,11 +48,20 @@ def fitted(recording: Recording, room: QSize) -> Size:
 
 
 def as_image(picture: Picture) -> QImage:
-    """Of RGB, or of the copy's BGRA."""
-    (height, width, depth), shown = picture.shape, QImage.Format.Format_RGB32
-    given = shown if depth == 4 else QImage.Format.Format_RGB888
-    borrowed = QImage(picture.data, width, height, picture.strides[0], given)
-    return borrowed.copy() if given == shown else borrowed.convertToFormat(shown)
+    """Of RGB, or of the copy's BGRA.
+
+    Qt's own copying keeps Python's lock, and so would hold up the window's thread.
+    """
+    height, width, depth = picture.shape
+    image = QImage(width, height, QImage.Format.Format_RGB32)
+    pixels = np.asarray(image.bits()).reshape(height, width, 4)
+    if depth == 4:
+        pixels[:] = picture
+    else:
+        import cv2
+
+        cv2.cvtColor(picture, cv2.COLOR_RGB2BGRA, pixels)
+    return image
 
 
 class _AbandonedError(Exception):

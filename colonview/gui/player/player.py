@@ -119,6 +119,13 @@ class Player(QObject):
         self._foreseen = self._page_of(frame)
         self.supply.foresee(self._foreseen)
 
+    def give_way(self) -> None:
+        """To an edit: a study's neighbouring pictures can wait for the next rest."""
+        if self.paced and not self.direction:
+            self.supply.order(self._page_of(self._wanted))
+            self.supply.foresee(self._foreseen)
+            self._rest.start()
+
     def close(self) -> None:
         self._clock.stop()
         self._rest.stop()

@@ -21,6 +21,8 @@ from colonview.services.workspace import Workspace
 
 _MOST_BYTES = 150_000_000
 _MOST_FRAMES = 200
+_MOST_ROUGH = 12
+"""Those from the copy are cheap to get again, so scrubbing must not push the others out."""
 
 
 class Shot(NamedTuple):
@@ -149,6 +151,8 @@ class Supply(QObject):
         shots = self._shots
         shots[frame] = shot
         shots.move_to_end(frame)
+        for stale in [n for n, each in shots.items() if each.size is None][:-_MOST_ROUGH]:
+            del shots[stale]
         excess = sum(each.image.sizeInBytes() for each in shots.values()) - _MOST_BYTES
         while len(shots) > _MOST_FRAMES or (excess > 0 and len(shots) > 1):
             excess -= shots.popitem(last=False)[1].image.sizeInBytes()

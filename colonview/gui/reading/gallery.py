@@ -1,5 +1,7 @@
 """The candidates as pictures, most suspect first. The one under the pointer plays a short loop."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from PySide6.QtCore import (
     QAbstractListModel,
@@ -24,6 +26,7 @@ Index = QModelIndex | QPersistentModelIndex
 _SIDE = 100
 _LOOP = range(-4, 5)
 _LOOP_MILLISECONDS = 130
+_FEW = 30
 _ROOT = QModelIndex()
 
 
@@ -83,29 +86,37 @@ class Gallery(QListView):
 
     def _advance(self) -> None:
         self._turn += 1
-        self.update(self._rows.index(self.hovered or 0))
+        self._repaint_tiles([self.hovered])
 
     def _repaint(self) -> None:
         self.viewport().update()
 
+    def _repaint_tiles(self, numbers: Iterable[int | None]) -> None:
+        for number in numbers:
+            if number is not None:
+                self.update(self._rows.index(number))
+
     def _follow_verdicts(self) -> None:
-        if not np.array_equal(self._states, states := self.review.suspects.states):
-            self._states = states
+        before, self._states = self._states, self.review.suspects.states
+        if len(changed := np.flatnonzero(before != self._states)) > _FEW:
             self._repaint()
+        else:
+            self._repaint_tiles(changed.tolist())
 
     def _reset(self) -> None:
         self._hover(None)
         self._rows.beginResetModel()
         self._rows.count, self.current = len(self.review.suspects.candidates), None
+        self._states = self.review.suspects.states
         self._rows.endResetModel()
         self._follow_playhead()
 
     def _follow_playhead(self) -> None:
         if (number := self.review.suspects.candidates.at(self.review.player.frame)) != self.current:
-            self.current = number
+            before, self.current = self.current, number
             if number is not None and not self.review.player.direction:
                 self.scrollTo(self._rows.index(number))
-            self._repaint()
+            self._repaint_tiles([before, number])
 
 
 class _Rows(QAbstractListModel):

@@ -9,6 +9,7 @@ from colonview.analysis.candidates import Chances, find_candidates
 from colonview.analysis.finding_scores import thresholds_of
 from colonview.domain.prediction import SPECIFICITIES, Prediction
 from colonview.domain.scheme import FINDINGS, POLYP, READ, SEGMENTS
+from colonview.domain.span_track import SpanTrack
 from colonview.services.models.current import current_models
 from colonview.services.reports.standing import threshold_setting
 
@@ -78,7 +79,8 @@ class Suspects(QObject):
             return {}, ""
         values, source = prediction.thresholds, "the validation patients"
         if not len(values):
-            normal = review.tracks[READ].mask & ~self._labelled() & ~np.isnan(self.curve)
+            labelled = self._track.mask_of(self.target)
+            normal = review.tracks[READ].mask & ~labelled & ~np.isnan(self.curve)
             values, source = thresholds_of(self.curve[normal]), "this recording's read frames"
         return dict(zip(SPECIFICITIES, values.tolist(), strict=False)), source
 
@@ -91,17 +93,18 @@ class Suspects(QObject):
     def follow_labels(self) -> None:
         candidates = self.candidates
         cleared = self._review.tracks[READ].mask[candidates.peaks]
-        self.states = np.where(candidates.touching(self._labelled()), CONFIRMED, CLEARED * cleared)
+        confirmed = candidates.touching(self._track.edges[self._track.having(self.target)])
+        self.states = np.where(confirmed, CONFIRMED, CLEARED * cleared)
         self.judged.emit()
 
     @property
     def _key(self) -> str:
         return threshold_setting(self.name, self.target)
 
-    def _labelled(self) -> np.ndarray:
+    @property
+    def _track(self) -> SpanTrack:
         tracks = self._review.tracks
-        track = tracks.get(self._review.scheme.describe(self.target).track, tracks[FINDINGS])
-        return track.mask_of(self.target)
+        return tracks.get(self._review.scheme.describe(self.target).track, tracks[FINDINGS])
 
     def _find(self) -> None:
         stride = self.prediction.stride if self.prediction else 1

@@ -211,6 +211,7 @@ class Review(QObject):
         if self.recording is None:
             return None
         self.colours.give_way()
+        self.player.give_way()
         edit, workspace, reader = None, self.project.workspace, self.readers.own
         closed = not reader and (stage := workspace.stage(self.recording)) in DONE
         try:

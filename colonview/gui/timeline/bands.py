@@ -49,7 +49,14 @@ class Runs:
         return len(self.edges)
 
     def only(self, kept: Mask) -> "Runs":
-        return Runs(self.edges[kept], self.kinds[kept], self.styles)
+        return Runs(self.edges.compress(kept, 0), self.kinds[kept], self.styles)
+
+    def looks_like(self, other: "Runs") -> bool:
+        return (
+            np.array_equal(self.edges, other.edges)
+            and np.array_equal(self.kinds, other.kinds)
+            and self.styles == other.styles
+        )
 
     def draw(
         self, painter: QPainter, area: QRectF, left: float, right: float, titles: bool
@@ -108,8 +115,9 @@ class Band(Row):
         self._hatched = hatched
 
     def show_runs(self, runs: Runs, hint_if_empty: str = "") -> None:
-        self.runs, self._hint = runs, hint_if_empty
-        self.update()
+        if hint_if_empty != self._hint or not runs.looks_like(self.runs):
+            self.runs, self._hint = runs, hint_if_empty
+            self.update()
 
     def draw(self, painter: QPainter, area: QRectF, left: float, right: float) -> None:
         if self._hatched:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from colonview.analysis.candidates import find_candidates
 from colonview.analysis.checking import Checklist
 from colonview.analysis.indicators import Course, Indicator
-from colonview.domain.coverage import covered
+from colonview.domain.coverage import covered, run_edges
 from colonview.domain.examination import bbps_total
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
@@ -120,4 +120,4 @@ def _open_candidates(workspace: Workspace, recording: Recording) -> int:
     candidates = find_candidates(prediction.curve(POLYP), threshold, breaks, prediction.stride)
     polyps = covered((s for s in workspace.spans(recording, FINDINGS) if s.label == POLYP), count)
     read = covered(workspace.spans(recording, READ), count)
-    return int((~candidates.touching(polyps) & ~read[candidates.peaks]).sum())
+    return int((~candidates.touching(run_edges(polyps)) & ~read[candidates.peaks]).sum())
