@@ -8,14 +8,12 @@ from colonview.domain.spans import Span
 
 
 def test_a_changed_track_has_the_spans_that_remain_and_arrays_to_match():
-    choices, track, spans = random.Random(0), SpanTrack(30), []
+    draw, track, spans = random.Random(0), SpanTrack(30), []
     for _ in range(200):
-        removed = choices.sample(spans, min(len(spans), choices.randrange(3)))
-        starts = choices.choices(range(20), k=choices.randrange(4))
-        added = [
-            Span(n, n + choices.randint(1, 9), choices.choice("abc"), FINDINGS) for n in starts
-        ]
-        of_another_track = Span(choices.randrange(20), 25, "caecum")
+        removed = draw.sample(spans, min(len(spans), draw.randrange(3)))
+        starts = draw.choices(range(20), k=draw.randrange(4))
+        added = [Span(n, n + draw.randint(1, 9), draw.choice("abc"), FINDINGS) for n in starts]
+        of_another_track = Span(draw.randrange(20), 25, "caecum")
         track = track.changed([*removed, of_another_track], added)
         spans = sorted([s for s in spans if s not in removed] + added, key=lambda s: s.start)
         assert [span.id for span in track.spans] == [span.id for span in spans]

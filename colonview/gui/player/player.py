@@ -298,7 +298,8 @@ class Player(QObject):
             page, reach = self._page_of(self._wanted), max(2, self.tiles)
             around = (n for gap in range(reach) for n in (page.stop + gap, page.start - 1 - gap))
             self.supply.order([*page, *around])
-            self.supply.foresee(self._foreseen, self.landmarks(self._wanted))
+            slow = self.supply.keyframes is not None  # A folder's pictures need no foresight.
+            self.supply.foresee(self._foreseen, self.landmarks(self._wanted) if slow else ())
 
     def _order_coming(self, urgent: bool = False) -> None:
         supply, frame, direction = self.supply, self._wanted, self.direction
