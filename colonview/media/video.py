@@ -27,8 +27,8 @@ from colonview.media.video_index import (
     packets_of,
 )
 
-# Decoded pictures kept for stepping back: 48 at 1080p, about 150 MB.
-_RECENT_PIXELS = 48 * 1920 * 1080
+# Decoded pictures kept for stepping back: 32 at 1080p, about 100 MB.
+_RECENT_PIXELS = 32 * 1920 * 1080
 _MOST_RECENT = 300
 _BEHIND = 2
 """Frames kept before one that is jumped to, since a step back often follows."""

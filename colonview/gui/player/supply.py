@@ -19,8 +19,10 @@ from colonview.gui.player.decoder import Decoder, Request, Source, fitted
 from colonview.media.source import Size
 from colonview.services.workspace import Workspace
 
-_MOST_BYTES = 150_000_000
+_MOST_BYTES = 100_000_000
 _MOST_FRAMES = 200
+_FEWEST_FRAMES = 10
+"""However large they are, since playing decodes nearly so many ahead."""
 _MOST_ROUGH = 12
 """Those from the copy are cheap to get again, so scrubbing must not push the others out."""
 
@@ -154,5 +156,5 @@ class Supply(QObject):
         for stale in [n for n, each in shots.items() if each.size is None][:-_MOST_ROUGH]:
             del shots[stale]
         excess = sum(each.image.sizeInBytes() for each in shots.values()) - _MOST_BYTES
-        while len(shots) > _MOST_FRAMES or (excess > 0 and len(shots) > 1):
+        while len(shots) > _MOST_FRAMES or (excess > 0 and len(shots) > _FEWEST_FRAMES):
             excess -= shots.popitem(last=False)[1].image.sizeInBytes()
