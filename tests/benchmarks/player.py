@@ -1,6 +1,7 @@
 """The player on long-GOP 1080p, from a request to the painted frame, beside OpenCV's seek."""
 
 import atexit
+import os
 import shutil
 import statistics
 import tempfile
@@ -177,6 +178,7 @@ def long_recordings():
     folder = project(*links)
     with (new := shutil.copy(long, long.with_stem("new"))).open("ab") as file:
         file.write(b"\0\0\0\x08free")  # Other content, so that it has no index yet.
+    getattr(os, "sync", int)()  # Or the window would wait for these 11 GB to reach the disk.
     return driving.apart(in_turn, folder, new)
 
 
