@@ -1,6 +1,8 @@
 """Starting the window."""
 
+import ctypes
 import gc
+import platform
 import signal
 from pathlib import Path
 
@@ -11,6 +13,14 @@ from colonview.gui.mishaps import Mishaps
 from colonview.gui.theme import apply_theme
 from colonview.services.places import log_file
 
+_ARENA_MAX = -8
+
+
+def _share_one_heap() -> None:
+    """glibc gives each decoding thread a heap, which keeps every picture's room once it is free."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_ARENA_MAX, 1)
+
 
 def start() -> MainWindow:
     """The window, not yet shown, of an application that exists."""
@@ -19,6 +29,7 @@ def start() -> MainWindow:
     application.setOrganizationName("colonview")
     application.setApplicationName("colonview")
     apply_theme(application)
+    _share_one_heap()
     gc.freeze()  # Or each full collection would look through every module, and stall a frame.
     return MainWindow()
 
