@@ -47,11 +47,13 @@ class SpanTrack:
         found = np.flatnonzero((self.edges[:, 0] <= high) & (self.edges[:, 1] > low))
         return sorted((self.spans[n] for n in found), key=lambda span: span.stop - span.start)
 
+    def edges_of(self, label: str) -> Frames:
+        """Those of the spans that have a label."""
+        return self.edges[self.having(label)]
+
     def mask_of(self, label: str) -> Mask:
         """The frames that have a label."""
-        return covered(
-            map(FrameRange._make, self.edges[self.having(label)].tolist()), self.frame_count
-        )
+        return covered(map(FrameRange._make, self.edges_of(label).tolist()), self.frame_count)
 
     def changed(self, removed: Iterable[Span], added: Iterable[Span]) -> "SpanTrack":
         """Its arrays are made from these, and not anew from thousands of spans."""

@@ -93,7 +93,7 @@ class Suspects(QObject):
     def follow_labels(self) -> None:
         candidates = self.candidates
         cleared = self._review.tracks[READ].mask[candidates.peaks]
-        confirmed = candidates.touching(self._track.edges[self._track.having(self.target)])
+        confirmed = candidates.touching(self._track.edges_of(self.target))
         self.states = np.where(confirmed, CONFIRMED, CLEARED * cleared)
         self.judged.emit()
 

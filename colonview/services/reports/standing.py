@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from colonview.analysis.candidates import find_candidates
 from colonview.analysis.checking import Checklist
 from colonview.analysis.indicators import Course, Indicator
-from colonview.domain.coverage import covered, run_edges
+from colonview.domain.coverage import covered
 from colonview.domain.examination import bbps_total
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import CAPSULE, EVENTS, FINDINGS, POLYP, READ, SEGMENTS
+from colonview.domain.span_track import SpanTrack
 from colonview.services.labels.examining import lesions_of
 from colonview.services.labels.second_reading import SecondOpinion
 from colonview.services.models.current import current_models
@@ -118,6 +119,6 @@ def _open_candidates(workspace: Workspace, recording: Recording) -> int:
     threshold = workspace.database.setting(threshold_setting(name, POLYP), prediction.threshold)
     breaks = workspace.recordings.breaks(recording)
     candidates = find_candidates(prediction.curve(POLYP), threshold, breaks, prediction.stride)
-    polyps = covered((s for s in workspace.spans(recording, FINDINGS) if s.label == POLYP), count)
+    polyps = SpanTrack(count, workspace.spans(recording, FINDINGS)).edges_of(POLYP)
     read = covered(workspace.spans(recording, READ), count)
-    return int((~candidates.touching(run_edges(polyps)) & ~read[candidates.peaks]).sum())
+    return int((~candidates.touching(polyps) & ~read[candidates.peaks]).sum())
