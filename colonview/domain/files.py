@@ -15,18 +15,25 @@ Upgrade = Callable[[Document], Document]
 
 
 @contextmanager
-def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
-    """A scratch path that takes the place of `path` if the block succeeds."""
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """A name of its own in the same folder. Whatever is left under it is deleted."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.part")
     try:
+        yield scratch
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """A scratch path that takes the place of `path` if the block succeeds."""
+    with scratch_beside(path) as scratch:
         yield scratch
         if durable:  # Or a power cut could keep the new name and lose the content.
             with scratch.open("rb+") as file:
                 os.fsync(file.fileno())
         scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def write_together(files: Iterable[tuple[Path, Iterable[bytes]]]) -> list[Path]:

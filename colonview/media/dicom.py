@@ -14,10 +14,10 @@ from pydicom.pixels.utils import pixel_array
 from pydicom.uid import MPEGTransferSyntaxes
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import replacing
+from colonview.domain.files import replacing, scratch_beside
 from colonview.domain.timetable import Frames, Timetable
 from colonview.media.pictures import resized
-from colonview.media.source import DamagedFrameError, Picture, Size
+from colonview.media.source import DamagedFrameError, Picture, Size, is_dicom
 
 _MOST_FRAMES = 5_000_000
 _MOST_SIDE = 16_384
@@ -66,6 +66,15 @@ class DicomFile:
                     left = int.from_bytes(file.read(4), "little")
                     while block := file.read(min(left, _BLOCK)):
                         left -= out.write(block)
+
+
+@contextmanager
+def bare_video(path: Path, beside: Path) -> Iterator[Path]:
+    """The file itself, or a scratch file with the video that a DICOM file holds."""
+    with scratch_beside(beside) as scratch:
+        if wrapped := is_dicom(path):
+            DicomFile(path).unwrap(scratch)
+        yield scratch if wrapped else path
 
 
 class DicomPictures:

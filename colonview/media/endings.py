@@ -70,6 +70,23 @@ def promises_more(path: Path, container: InputContainer, stream: VideoStream, wr
     return kind == "matroska" and int.from_bytes(length) > written
 
 
+def unclosed_body(path: Path) -> int | None:
+    """Where the body starts, in an MP4 or MOV that has no whole table."""
+    body, size, place = None, path.stat().st_size, 0
+    with path.open("rb") as file:
+        while len(head := file.read(16)) == 16 and (place or head[4:8] == b"ftyp"):
+            length, skip = int.from_bytes(head[:4]), 8
+            if length == 1:
+                length, skip = int.from_bytes(head[8:]), 16
+            if head[4:8] == b"moov" and place + length <= size:
+                return None
+            body = place + skip if head[4:8] == b"mdat" else body
+            if length < 8 or (place := place + length) > size:
+                break
+            file.seek(place)
+    return body
+
+
 def _read(file: BinaryIO, start: int, length: int) -> bytes:
     file.seek(start)
     return file.read(length)

@@ -80,7 +80,7 @@ def survey(
         except ColonviewError as error:
             raise ColonviewError(str(error).replace(stream.name, path.name)) from error
         size, timetable = (index.width, index.height), index.timetable
-        cut_off = index.cut_off or (stream != path and not is_dicom(path))
+        cut_off = index.cut_off or (stream != path and stream.suffix != UNWRAPPED)
         if index.mended:
             remarks.append(
                 f"{path.name} has broken timestamps, so {index.mended:,} had to be estimated."
@@ -162,20 +162,22 @@ def _dicom_pictures(path: Path) -> "DicomPictures | None":
 
 def _stream_of(path: Path, digest: str, cache: Path) -> Path:
     """The file itself, unless its video has to be taken out of it first."""
-    from colonview.media.salvage import salvage, unclosed_body
+    from colonview.media.endings import unclosed_body
 
-    wrapped = is_dicom(path)
-    if (taken := cache / STREAMS / (digest + UNWRAPPED * wrapped)).exists():
+    salvaged = cache / STREAMS / digest
+    unwrapped = salvaged.with_suffix(UNWRAPPED)
+    if taken := next(filter(Path.exists, (salvaged, unwrapped)), None):
         return taken
-    if wrapped:
-        from colonview.media.dicom import DicomFile
-
-        DicomFile(path).unwrap(taken)
-    elif body := unclosed_body(path):
-        salvage(path, body, taken)
-    else:
+    if not (is_dicom(path) or unclosed_body(path)):
         return path
-    return taken
+    from colonview.media.dicom import bare_video
+    from colonview.media.salvage import salvage
+
+    with bare_video(path, salvaged) as video:
+        if body := unclosed_body(video):
+            salvage(video, body, salvaged, path)
+            return salvaged
+        return video.replace(unwrapped)
 
 
 class _Joined:

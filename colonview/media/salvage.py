@@ -7,6 +7,7 @@ settings went with the table, so unless the body repeats them they come from a v
 import mmap
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -16,10 +17,13 @@ from av.bitstream import BitStreamFilterContext
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import replacing
+from colonview.media.dicom import DicomFile, bare_video
+from colonview.media.source import is_dicom
 from colonview.media.video_index import open_stream, packets_of
 
 _START = b"\0\0\0\1"
 _NEVER_INSIDE_A_UNIT = re.compile(rb"\x00\x00[\x00-\x02]")
+_SUFFIXES = (".mp4", ".mov", ".m4v")
 _MOST_NEIGHBOURS = 12
 _TRIAL_UNITS = 40
 
@@ -49,35 +53,21 @@ _CODECS = (
 )
 
 
-def unclosed_body(path: Path) -> int | None:
-    """Where the body starts, in an MP4 or MOV that has no whole table."""
-    body, size, place = None, path.stat().st_size, 0
-    with path.open("rb") as file:
-        while len(head := file.read(16)) == 16 and (place or head[4:8] == b"ftyp"):
-            length, skip = int.from_bytes(head[:4]), 8
-            if length == 1:
-                length, skip = int.from_bytes(head[8:]), 16
-            if head[4:8] == b"moov" and place + length <= size:
-                return None
-            body = place + skip if head[4:8] == b"mdat" else body
-            if length < 8 or (place := place + length) > size:
-                break
-            file.seek(place)
-    return body
-
-
-def salvage(path: Path, body: int, to: Path) -> None:
-    """Write the whole units as a bare stream."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        for codec, settings in chain(((each, b"") for each in _CODECS), _neighbours(path)):
+def salvage(path: Path, body: int, to: Path, original: Path) -> None:
+    """Write the whole units as a bare stream. `original` is `path`, or the DICOM file around it."""
+    with (
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        for codec, settings in chain(((each, b"") for each in _CODECS), _borrowed(original, to)):
             trial = b"".join(islice(_units(content, body, codec), _TRIAL_UNITS))
             if _decodes(codec, settings + trial):
                 with replacing(to) as scratch, scratch.open("wb") as out:
                     out.writelines(chain([settings], _units(content, body, codec)))
                 return
     raise ColonviewError(
-        f"{path.name} was cut off before the recorder closed it. Put a whole video with the same "
-        "recorder settings in its folder, and add it again."
+        f"{original.name} was cut off before the recorder closed it. Put a whole video with the "
+        "same recorder settings in its folder, and add it again."
     )
 
 
@@ -98,21 +88,31 @@ def _units(content: mmap.mmap, place: int, codec: _Codec) -> Iterator[bytes]:
             place = found.start() + 1
 
 
-def _neighbours(path: Path) -> Iterator[tuple[_Codec, bytes]]:
+def _borrowed(path: Path, beside: Path) -> Iterator[tuple[_Codec, bytes]]:
     """The decoder settings of the videos that were written nearest in time."""
-    others = [p for p in path.parent.iterdir() if p.suffix.lower() in (".mp4", ".mov", ".m4v")]
-    others.sort(key=lambda other: abs(other.lstat().st_mtime - path.stat().st_mtime))
-    for other in others[:_MOST_NEIGHBOURS]:
-        try:
-            container, stream = open_stream(other)
-        except ColonviewError:
-            continue
-        with container:
-            for codec in (each for each in _CODECS if each.name == stream.codec_context.name):
-                unpacker = BitStreamFilterContext(f"{codec.name}_mp4toannexb", stream)
-                first = unpacker.filter(next(packets_of(container, stream), None))
-                units = b"".join(map(bytes, first)).split(_START[1:])
-                yield codec, b"".join(_START + u for u in units if codec.setting.match(u))
+    others = [p for p in path.parent.iterdir() if p != path and p.is_file()]
+    others.sort(key=lambda other: abs(other.stat().st_mtime - path.stat().st_mtime))
+    for other in islice(filter(_may_lend, others), _MOST_NEIGHBOURS):
+        found = []
+        with suppress(ColonviewError), bare_video(other, beside) as video:
+            found = list(_settings_of(video))
+        yield from found
+
+
+def _may_lend(path: Path) -> bool:
+    with suppress(ColonviewError, OSError):
+        return DicomFile(path).is_video if is_dicom(path) else path.suffix.lower() in _SUFFIXES
+    return False
+
+
+def _settings_of(path: Path) -> Iterator[tuple[_Codec, bytes]]:
+    container, stream = open_stream(path)
+    with container:
+        for codec in (each for each in _CODECS if each.name == stream.codec_context.name):
+            unpacker = BitStreamFilterContext(f"{codec.name}_mp4toannexb", stream)
+            first = unpacker.filter(next(packets_of(container, stream), None))
+            units = b"".join(map(bytes, first)).split(_START[1:])
+            yield codec, b"".join(_START + u for u in units if codec.setting.match(u))
 
 
 def _decodes(codec: _Codec, stream: bytes) -> bool:

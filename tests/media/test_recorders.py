@@ -126,6 +126,25 @@ def test_dicom_video_opens(tmp_path, name):
     )
 
 
+@pytest.mark.parametrize("torn", ["video", "wrapper"])
+def test_dicom_around_an_unclosed_mp4_is_salvaged_by_a_dicom_neighbour(tmp_path, torn):
+    whole = write_clip(tmp_path / "whole.mp4", PLAIN)
+    cut = cut_off(whole, tmp_path / "cut.mp4")
+    (folder := tmp_path / "disc").mkdir()
+    path = write_dicom(folder / "IM2", video=cut if torn == "video" else whole, FrameTime=40)
+    if torn == "wrapper":
+        content = path.read_bytes()
+        path.write_bytes(content[: content.index(cut.read_bytes()[-20:]) + 20])
+    write_dicom(folder / "STILL", [numbered_picture(0)])
+    with pytest.raises(ColonviewError, match=r"^IM2 was cut off.* Put a whole video"):
+        opened(path)
+    write_dicom(folder / "IM1", video=whole)
+    found = check_every_frame(path, range(69), SIZE)
+    assert found.remarks == ("IM2 was cut off; it has 69 frames.",)
+    assert (found.timetable.known, found.timetable.duration) == (True, 69 * 40 * MILLISECOND)
+    assert len(list((folder / "cache/streams").iterdir())) == 1
+
+
 @pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.JPEGBaseline8Bit])
 def test_dicom_pictures_open_in_colour_with_their_own_times(tmp_path, syntax):
     pictures = [numbered_picture(n) & np.uint8([255, 255, 0]) for n in range(20)]
