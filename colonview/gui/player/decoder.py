@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Flag, auto
+from enum import Enum, Flag, auto
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QImage
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.priority import let_the_window_go_first
 from colonview.domain.recording import Part, Recording
 from colonview.domain.timetable import Frames
 from colonview.media.opening import open_reader
@@ -27,6 +28,15 @@ class Source(Flag):
     COPY = auto()
     ORIGINAL = auto()
     EITHER = COPY | ORIGINAL
+
+
+class Role(Enum):
+    ANSWERING = auto()
+    """Its work is brief, and a key waits for it."""
+    SHARPENING = auto()
+    """It takes every core, but for what the window's thread and an answer need."""
+    ASIDE = auto()
+    """It also keeps to one core, and so leaves the player the machine."""
 
 
 @dataclass(frozen=True)
@@ -73,11 +83,11 @@ class Decoder(QObject):
     """The request, its picture, and the error that made it null."""
 
     def __init__(
-        self, cache: Path, parent: QObject, *, waiting: int | None = None, aside: bool = False
+        self, cache: Path, parent: QObject, role: Role, *, waiting: int | None = None
     ) -> None:
-        """Only so many requests wait. One that works `aside` leaves the player the machine."""
+        """Only so many requests wait."""
         super().__init__(parent)
-        self._cache, self._aside = cache, aside
+        self._cache, self._role = cache, role
         self._waiting: deque[Request] = deque(maxlen=waiting)
         self._working: Request | None = None
         self._closing = self._abandoning = False
@@ -115,6 +125,8 @@ class Decoder(QObject):
         self._thread.join(2)
 
     def _serve(self) -> None:
+        if self._role is not Role.ANSWERING:
+            let_the_window_go_first()
         while request := self._next():
             picture, problem = None, None
             try:
@@ -149,8 +161,9 @@ class Decoder(QObject):
                 return picture
         if self._open is None or self._open[0] != request.parts:
             self._release()
+            aside = self._role is Role.ASIDE
             reader = open_reader(
-                request.parts, self._cache, streaming=self._aside, interrupt=self._interrupt
+                request.parts, self._cache, streaming=aside, interrupt=self._interrupt
             )
             self._open = request.parts, reader
         picture = self._open[1].read(request.frame, request.size)

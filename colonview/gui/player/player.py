@@ -119,6 +119,14 @@ class Player(QObject):
         self._foreseen = self._page_of(frame)
         self.supply.foresee(self._foreseen)
 
+    def head_for(self, frame: int, *onward: int) -> None:
+        """Drop other work, and start on a frame that is about to be asked for."""
+        self._rest.start()
+        if self._rough_will_do and self.supply.copier.has(frame):
+            self.supply.order((), (frame, *onward), urgent=True)
+        else:
+            self.supply.order(self._page_of(frame), urgent=True)
+
     def give_way(self) -> None:
         """To an edit: a study's neighbouring pictures can wait for the next rest."""
         if self.paced and not self.direction:
@@ -280,12 +288,7 @@ class Player(QObject):
         if self.direction:
             self._order_coming(urgent=True)
         else:
-            self._rest.start()
-            if self._rough_will_do and self.supply.copier.has(frame):
-                onward = (frame + step, frame + 2 * step) * (abs(step) == 1)
-                self.supply.order((), (frame, *onward), urgent=True)
-            else:
-                self.supply.order(self._page_of(frame), urgent=True)
+            self.head_for(frame, *(frame + step, frame + 2 * step) * (abs(step) == 1))
         self._present()
 
     @property

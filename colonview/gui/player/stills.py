@@ -8,7 +8,7 @@ from PySide6.QtGui import QImage, QPainter
 
 from colonview.domain.field import Field
 from colonview.domain.recording import Recording
-from colonview.gui.player.decoder import Decoder, Request, Source, fitted
+from colonview.gui.player.decoder import Decoder, Request, Role, Source, fitted
 from colonview.gui.theme import colour
 
 _MOST_KEPT = 300
@@ -22,7 +22,7 @@ class Stills(QObject):
     def __init__(self, cache: Path, parent: QObject) -> None:
         super().__init__(parent)
         self._kept: OrderedDict[Request, QImage] = OrderedDict()
-        self._decoder = Decoder(cache, self, waiting=120, aside=True)
+        self._decoder = Decoder(cache, self, Role.ASIDE, waiting=120)
         self._decoder.answered.connect(self._keep)
         self._telling = QTimer(self, singleShot=True, interval=_GATHER_MILLISECONDS)
         self._telling.timeout.connect(self.arrived)

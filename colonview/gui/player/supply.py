@@ -15,7 +15,7 @@ from colonview.domain.errors import ColonviewError, MissingPicturesError
 from colonview.domain.recording import Recording
 from colonview.domain.timetable import Frames
 from colonview.gui.player.copier import Copier
-from colonview.gui.player.decoder import Decoder, Request, Source, fitted
+from colonview.gui.player.decoder import Decoder, Request, Role, Source, fitted
 from colonview.media.source import Size
 from colonview.services.workspace import Workspace
 
@@ -47,8 +47,9 @@ class Supply(QObject):
         self._room, self._size, self._digest = QSize(1280, 720), (2, 2), ""
         self._shots: OrderedDict[int, Shot] = OrderedDict()
         self._failures: dict[int, Shot] = {}
-        self._sharp, self._rough = Decoder(workspace.cache, self), Decoder(workspace.cache, self)
-        self._scout = Decoder(workspace.cache, self, aside=True)
+        self._rough = Decoder(workspace.cache, self, Role.ANSWERING)
+        self._sharp = Decoder(workspace.cache, self, Role.SHARPENING)
+        self._scout = Decoder(workspace.cache, self, Role.ASIDE)
         for decoder in self._decoders:
             decoder.answered.connect(self._take)
 

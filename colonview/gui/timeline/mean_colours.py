@@ -14,7 +14,7 @@ from PySide6.QtGui import QImage
 from colonview.domain.errors import ColonviewError, MissingPicturesError
 from colonview.domain.files import replacing
 from colonview.domain.recording import Recording
-from colonview.gui.player.decoder import Decoder, Request
+from colonview.gui.player.decoder import Decoder, Request, Role
 from colonview.gui.player.supply import Supply
 from colonview.media.scrub_copy import PIECE, UNREADABLE
 
@@ -37,7 +37,7 @@ class MeanColours(QObject):
         """ARGB for each frame; 0 until it is known."""
         self._known = np.empty(0, np.int64)
         self._view, self._fresh = (0, 0), False
-        self._decoder = Decoder(cache, self, aside=True)
+        self._decoder = Decoder(cache, self, Role.ASIDE)
         self._decoder.answered.connect(self._take)
         self._settling = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
         self._settling.timeout.connect(self._ask)
