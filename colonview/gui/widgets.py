@@ -132,13 +132,20 @@ class ElidedText(QLabel):
     def __init__(self, role: str = "", *, keep_end: bool = False) -> None:
         super().__init__()
         self._mode = Qt.TextElideMode.ElideMiddle if keep_end else Qt.TextElideMode.ElideRight
+        self._content = ""
         self.setProperty("role", role)
-        self.setTextFormat(Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
+    def text(self) -> str:
+        return self._content
+
     def setText(self, content: str, /) -> None:
-        super().setText(content)
-        self.setToolTip(as_tooltip(content))
+        """QLabel's own would lay the window out again, though this line's size never changes."""
+        if content != self._content:
+            self._content = content
+            self.setAccessibleName(content)
+            self.setToolTip(as_tooltip(content))
+            self.update()
 
     def paintEvent(self, _: QPaintEvent) -> None:
         shown = self.fontMetrics().elidedText(self.text(), self._mode, self.width())

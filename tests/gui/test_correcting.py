@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
 
 from colonview.domain.prediction import Prediction
 from colonview.domain.spans import Span
@@ -35,6 +36,17 @@ def test_phases_come_first_and_withdrawal_is_subdivided_later(phased):
         *(("caecum", 40, 64), ("rectum", 65, 89), ("outside", 90, 99)),
     ]
     assert phased.timeline.phases.runs.edges.tolist() == [[0, 10], [10, 40], [40, 90], [90, 100]]
+
+
+def test_a_timeline_repainted_in_parts_looks_as_if_painted_whole(phased):
+    timeline = phased.timeline
+    for key in ("Up", "Alt+Left", "Shift+Left", "I", "Right", "O", "P", "Ctrl+Z", "Home", "End"):
+        phased.press(key)
+        QApplication.processEvents()
+        corner = timeline.mapTo(phased.window, timeline.rect().topLeft())
+        place = (*corner.toTuple(), *timeline.size().toTuple())
+        on_screen = timeline.screen().grabWindow(phased.window.winId(), *place).toImage()
+        assert on_screen == timeline.grab().toImage().convertToFormat(on_screen.format()), key
 
 
 def test_a_key_pressed_while_playing_labels_the_picture_on_screen(user):

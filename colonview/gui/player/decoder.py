@@ -116,7 +116,8 @@ class Decoder(QObject):
             )
             self._waiting.clear()
             self._waiting.extend(r for r in wanted if r != busy or self._abandoning)
-            self._news.notify()
+            if self._waiting:  # Woken for nothing, it would still take Python's lock.
+                self._news.notify()
 
     def close(self) -> None:
         with self._news:

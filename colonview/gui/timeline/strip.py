@@ -36,12 +36,14 @@ class Strip(QWidget):
     def set_view(self, left: float, right: float) -> None:
         self.frames_in_view = float(left), float(right)
         for row in self.rows:
-            row.update()
+            row.stale = True
+        self.update()
         self.view_changed.emit()
 
     def show_playhead(self, frame: float) -> None:
+        for x in map(self.x_of, (self.playhead, frame)):
+            self.update(int(min(max(x, 0), self.width())) - 2, 0, 5, self.height())
         self.playhead = frame
-        self.update()
 
     def arrange(self, rows: Sequence[Row]) -> None:
         if (arrangement := [(row, row.title) for row in rows]) == self._arrangement:
@@ -112,4 +114,4 @@ class Strip(QWidget):
 
     def _follow_row(self, row: Row) -> None:
         if row in self.rows:
-            self.update()
+            self.update(0, row.top, self.width(), row.height)

@@ -229,10 +229,12 @@ class Timeline(Strip):
         span = review.picked if isinstance(review.picked, Span) else None
         shaded = [(review.marked, "text", 60), (review.player.loop, "accent", 30)]
         shaded.append((span.frames if span else None, "warning", 40))
+        before = self.regions, self._transition
         self.regions = [(frames, name, alpha) for frames, name, alpha in shaded if frames]
         idle = review.reading and review.picked is None
         self._transition = None if span or idle else review.transition
-        self.update()
+        if (self.regions, self._transition) != before:
+            self.update()
 
     def _follow_playhead(self) -> None:
         frame = self._review.player.frame + 0.5
