@@ -1,6 +1,6 @@
 """The bar along the bottom: the pages, the latest message, any running job, and Retrain."""
 
-from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy
+from PySide6.QtWidgets import QFrame, QProgressBar
 
 from colonview.gui.actions import Actions
 from colonview.gui.errands import Errands
@@ -27,8 +27,7 @@ class BottomBar(QFrame):
             tab.setCheckable(True)
             tab.setAutoExclusive(True)
         self.message = ElidedText("quiet")
-        self.activity = ElidedText(keep_end=True)
-        self.activity.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+        self.activity = ElidedText(claims_room=True)
         self.activity.setMinimumWidth(_LEAST_TEXT)
         self.message.setMinimumWidth(_LEAST_TEXT)
         self.progress = QProgressBar(maximum=1000, textVisible=False)

@@ -129,23 +129,28 @@ class Panel(QScrollArea):
 class ElidedText(QLabel):
     """One line that shortens itself rather than widen the window."""
 
-    def __init__(self, role: str = "", *, keep_end: bool = False) -> None:
+    def __init__(self, role: str = "", *, claims_room: bool = False) -> None:
+        """One that `claims_room` takes what its text needs if it can, and keeps the text's end."""
         super().__init__()
-        self._mode = Qt.TextElideMode.ElideMiddle if keep_end else Qt.TextElideMode.ElideRight
-        self._content = ""
+        self._claims_room, self._content = claims_room, ""
+        self._mode = Qt.TextElideMode.ElideMiddle if claims_room else Qt.TextElideMode.ElideRight
         self.setProperty("role", role)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        if not claims_room:
+            self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
 
     def text(self) -> str:
         return self._content
 
     def setText(self, content: str, /) -> None:
-        """QLabel's own would lay the window out again, though this line's size never changes."""
-        if content != self._content:
-            self._content = content
-            self.setAccessibleName(content)
-            self.setToolTip(as_tooltip(content))
-            self.update()
+        if content == self._content:
+            return
+        if self._claims_room:  # QLabel's own lays the whole window out again.
+            super().setText(content)
+        self._content = content
+        self.setAccessibleName(content)
+        self.setToolTip(as_tooltip(content))
+        self.update()
 
     def paintEvent(self, _: QPaintEvent) -> None:
         shown = self.fontMetrics().elidedText(self.text(), self._mode, self.width())

@@ -64,3 +64,9 @@ def test_a_backup_can_be_gone_back_to_from_the_menu(user):
     user.submit()
     assert user.dismiss_message().startswith("Restored the backup of")
     assert user.stored() == []
+
+
+def test_the_bottom_bar_makes_room_to_say_what_is_going_on(user):
+    words, line = "Loading the encoder (2 waiting)", user.view.bar.activity
+    user.window.errands.progressed.emit(words, 0.5)
+    user.until(lambda: line.width() >= line.fontMetrics().horizontalAdvance(words), 2)
