@@ -151,7 +151,8 @@ class ExamPanel(Panel):
         for number, each in enumerate(self._found):
             seen = f" (seen {len(each.sightings)} times)" * (len(each.sightings) > 1)
             about = describe_lesion(each.details) or "not described"
-            self.lesions.addItem(f"{each.name or 'Polyp'}: {about}{seen}")
+            name = each.name or f"Polyp at frame {each.frame:,}"
+            self.lesions.addItem(f"{name}: {about}{seen}")
             chosen = chosen if each.name in before else number
         self.lesions.setCurrentRow(min(chosen, len(self._found) - 1))
         self._enable()

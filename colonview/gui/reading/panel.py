@@ -32,7 +32,7 @@ class ReadingPanel(QWidget):
         self.which.activated.connect(lambda n: self._suspects.choose(*self._suspects.choices[n]))
         self.threshold.activated.connect(lambda: actions.attempt(self._set_threshold))
         self.threshold.opening.connect(self._show_thresholds)
-        self.tally, self.standing = ElidedText(), ElidedText("quiet")
+        self.tally, self.standing = ElidedText(), text(role="quiet", wrap=True)
         self.gallery = Gallery(review)
         self.gallery.chosen.connect(verdicts.show)
         self.careful = QCheckBox("Slow down")
