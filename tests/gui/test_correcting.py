@@ -49,6 +49,12 @@ def test_a_timeline_repainted_in_parts_looks_as_if_painted_whole(phased):
         assert on_screen == timeline.grab().toImage().convertToFormat(on_screen.format()), key
 
 
+@pytest.mark.parametrize("key", ["Return", "Shift+Return"])
+def test_accepting_where_nothing_is_predicted_says_so_without_interrupting(user, key):
+    user.press(key)
+    assert ("no prediction yet" in user.message, user.dialogs()) == (True, [])
+
+
 def test_a_key_pressed_while_playing_labels_the_picture_on_screen(user):
     user.press("[", "Space")
     user.until(lambda: user.player.frame > 5)

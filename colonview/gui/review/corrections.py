@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
 from colonview.domain.scheme import POLYP, READ
 from colonview.domain.spans import Span
@@ -139,7 +138,9 @@ class Corrections:
         return to
 
     def accept(self) -> None:
-        review, here, prediction = self._review, self._player.position, self._prediction()
+        if (prediction := self._prediction()) is None:
+            return
+        review, here = self._review, self._player.position
         offers = (each for each in review.suggestions() if each.start <= here < each.stop)
         frames = review.marked or next(offers, None)
         self._review.edit(
@@ -153,7 +154,9 @@ class Corrections:
         review.mark(None)
 
     def accept_unlabelled(self) -> None:
-        prediction, name = self._prediction(), self._review.prediction_name
+        if (prediction := self._prediction()) is None:
+            return
+        name = self._review.prediction_name
         self._review.edit(
             lambda editor: editor.helped_by(name).accept_unlabelled(prediction),
             "Nothing is left to fill.",
@@ -173,9 +176,9 @@ class Corrections:
     def _nearer_first(self, span: Span) -> bool:
         return 2 * self._player.position < span.start + span.last
 
-    def _prediction(self) -> Prediction:
+    def _prediction(self) -> Prediction | None:
         if self._review.prediction is None:
-            raise ColonviewError("This recording has no prediction yet; press Retrain, or Predict.")
+            self._say("This recording has no prediction yet; press Retrain, or Predict.")
         return self._review.prediction
 
     def _transition(self) -> int | None:
