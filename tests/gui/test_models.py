@@ -7,6 +7,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 from colonview.gui.theme import colour
+from colonview.services.jobs.learning import start_training
+from colonview.services.jobs.running import Jobs
 from colonview.services.models.current import current_model
 from colonview.services.models.recipes import save_settings
 from tests.support.real_colon import write_download
@@ -85,6 +87,16 @@ def test_runs_are_compared_side_by_side_and_stacked_on_the_timeline(two_models):
     ]
     user.press("C")
     assert user.timeline.stacked == []
+
+
+def test_comparing_all_leaves_out_a_cancelled_run(two_models, cached, monkeypatch):
+    user, page = two_models, two_models.view.models_page
+    monkeypatch.setattr("colonview.jobs.local.start_worker", lambda _: None)
+    Jobs(cached.workspace).cancel(start_training(cached.workspace, cached.settings))
+    user.until(lambda: page.table.rowCount() == 3)
+    user.click(page.compare)
+    assert [run.status.model for run in page.selected] == ["newer", "older"]
+    assert not page.compare.isVisible()
 
 
 def test_another_model_is_made_current_exported_and_imported(

@@ -64,7 +64,7 @@ class ModelsPage(QStackedWidget):
         self.side_by_side.recording_chosen.connect(self._open_recording)
         self.use = button("Make current", actions["make_current"])
         self.resume = button("Resume", actions["resume_job"])
-        self.compare = button("Compare all", self.table.selectAll)
+        self.compare = button("Compare all", self._compare_all)
         self.compare.setToolTip("Or choose some runs with Ctrl and a click.")
         self.stack = button("Show on the timeline", self._show_bands)
         self._filler = holder(column())
@@ -134,6 +134,12 @@ class ModelsPage(QStackedWidget):
             "no held-out patient" if metrics and not metrics["frames"] else basis(metrics),
         ]
 
+    def _compare_all(self) -> None:
+        self.table.clearSelection()
+        for number, run in enumerate(self._runs):
+            if run.comparable:
+                self.table.selectionModel().select(self.table.model().index(number, 0), _ROW)
+
     def _show_selection(self) -> None:
         if not (runs := self.selected):
             return
@@ -147,7 +153,8 @@ class ModelsPage(QStackedWidget):
         self._filler.setVisible(alone and not (status.metrics or status.curves))
         self.use.setVisible(alone and card is not None and card.id not in self._current)
         self.resume.setVisible(alone and status.stopped)
-        self.compare.setVisible(len(runs) < len(self._runs))
+        comparable = {run.status.id for run in self._runs if run.comparable}
+        self.compare.setVisible(len(comparable) > 1 and comparable != {r.status.id for r in runs})
         self.stack.setVisible(any(run.card for run in runs))
         if alone:
             self._show_run(runs[0])

@@ -14,6 +14,11 @@ class Run:
     card: ModelCard | None
     """The model that it made or used."""
 
+    @property
+    def comparable(self) -> bool:
+        """It has scores, or curves that are still growing."""
+        return bool(self.status.metrics or (self.status.active and self.status.curves))
+
 
 def list_runs(cards: Sequence[ModelCard], statuses: Iterable[JobStatus]) -> list[Run]:
     """Newest first. A finished prediction or encoding has nothing to show, and is left out."""
