@@ -1,6 +1,6 @@
 """The models page: every run in a table, and below it the chosen ones in full."""
 
-from PySide6.QtCore import QItemSelectionModel, Signal
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, Signal
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget
 
 from colonview.domain.files import Document
@@ -135,10 +135,12 @@ class ModelsPage(QStackedWidget):
         ]
 
     def _compare_all(self) -> None:
-        self.table.clearSelection()
+        """As one change of selection, since each redraws the comparison."""
+        chosen = QItemSelection()
         for number, run in enumerate(self._runs):
             if run.comparable:
-                self.table.selectionModel().select(self.table.model().index(number, 0), _ROW)
+                chosen.select(index := self.table.model().index(number, 0), index)
+        self.table.selectionModel().select(chosen, _ROW | QItemSelectionModel.SelectionFlag.Clear)
 
     def _show_selection(self) -> None:
         if not (runs := self.selected):
