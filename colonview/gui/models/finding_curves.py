@@ -14,12 +14,13 @@ class FindingCurves(pg.GraphicsLayoutWidget):
     def __init__(self) -> None:
         super().__init__()
         self.roc, self.lesions = quiet_plot(self), quiet_plot(self)
+        self.setToolTip("Faint lines are folds. Frames are viewed most suspect first.")
         self.roc.setXRange(0, 100)
         self.lesions.setXRange(-2, 2)
         self.lesions.getAxis("bottom").setTicks([[(n, f"{10.0**n:g}") for n in range(-2, 3)]])
         for plot, title, across in (
-            (self.roc, "Sensitivity, %", "100 − specificity; faint lines are folds"),
-            (self.lesions, "Lesions found, %", "Frames viewed, most suspect first, %"),
+            (self.roc, "Sensitivity, %", "100 − specificity"),
+            (self.lesions, "Lesions found, %", "Frames viewed, %"),
         ):
             plot.setYRange(0, 100)
             plot.setTitle(title, color=colour("quiet").name(), size="9pt")
