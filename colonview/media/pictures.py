@@ -6,7 +6,6 @@ import re
 import time
 from contextlib import suppress
 from pathlib import Path
-from zipfile import BadZipFile
 
 import cv2
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from colonview.domain.files import replacing
 from colonview.domain.timetable import Frames
+from colonview.media import array_cache
 from colonview.media.source import (
     PICTURE_SUFFIXES,
     DamagedFrameError,
@@ -49,15 +49,14 @@ def listing(folder: Path, cache: Path) -> tuple[Names, str]:
     """The pictures' names and their fingerprint. Sorting 400,000 takes seconds, so it is cached."""
     place = hashlib.sha256(os.fsencode(folder)).hexdigest()[:24]
     file, changed = cache / "index" / f"{place}-names.npz", folder.stat().st_mtime_ns
-    with suppress(OSError, ValueError, EOFError, KeyError, BadZipFile), np.load(file) as stored:
-        if stored["changed"] == changed:
-            names = stored["names"]
-            return names, _fingerprint(folder, names)
+    if (stored := array_cache.recall(file)).get("changed") == changed:
+        with suppress(OSError):
+            return stored["names"], _fingerprint(folder, stored["names"])
     names = np.array(list(map(os.fsencode, list_pictures(folder))), bytes)
     # A clock that ticks in seconds could miss a picture that is still on its way.
     if time.time_ns() - changed > _SETTLED_NANOSECONDS:
-        with suppress(OSError), replacing(file) as scratch, scratch.open("wb") as out:
-            np.savez(out, names=names, changed=changed)
+        with suppress(OSError):
+            array_cache.keep(file, {"names": names, "changed": changed})
     return names, _fingerprint(folder, names)
 
 

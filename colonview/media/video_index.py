@@ -9,7 +9,6 @@ from dataclasses import dataclass, fields
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
-from zipfile import BadZipFile
 
 import av
 import numpy as np
@@ -18,8 +17,8 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import replacing
 from colonview.domain.timetable import Timetable
+from colonview.media import array_cache
 from colonview.media.display import Display, displayed_size, quarter_turns
 from colonview.media.endings import ends_inside_a_packet, last_byte, promises_more, written_size
 from colonview.media.source import Picture
@@ -109,12 +108,11 @@ def cached_index(
     path: Path, digest: str, cache: Path, progress: Callable[[float], None] = lambda _: None
 ) -> VideoIndex:
     file = cache / "index" / f"{digest}-{_CACHE_VERSION}.npz"
-    with suppress(OSError, ValueError, EOFError, BadZipFile), np.load(file) as stored:
+    if stored := array_cache.recall(file):
         arrays = (stored[field.name] for field in fields(VideoIndex))
         return VideoIndex(*(array if array.ndim else array.item() for array in arrays))
     index = build_index(path, progress)
-    with replacing(file) as scratch, scratch.open("wb") as out:
-        np.savez(out, **vars(index))
+    array_cache.keep(file, vars(index))
     return index
 
 
