@@ -44,6 +44,8 @@ class SpanTrack:
 
     def between(self, low: float, high: float) -> list[Span]:
         """Those that reach into a stretch, the shortest first."""
+        if not self.spans:
+            return []
         found = np.flatnonzero((self.edges[:, 0] <= high) & (self.edges[:, 1] > low))
         return sorted((self.spans[n] for n in found), key=lambda span: span.stop - span.start)
 

@@ -1,5 +1,6 @@
 """Dark and calm, as in an endoscopy room."""
 
+from functools import cache
 from string import Template
 
 from PySide6.QtGui import QColor, QIcon, QPalette
@@ -11,8 +12,9 @@ _THEME = colonview_resources.read_toml("theme.toml")
 _NAMED: dict[str, str] = _THEME["colours"]
 
 
+@cache
 def colour(name: str, alpha: int = 255) -> QColor:
-    """One of the theme's colours, or one written as `#rrggbb`."""
+    """One of the theme's colours, or one written as `#rrggbb`. It is shared, so leave it as is."""
     chosen = QColor(_NAMED.get(name, name))
     chosen.setAlpha(alpha)
     return chosen

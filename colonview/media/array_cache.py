@@ -7,7 +7,6 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-from numpy.typing import NDArray
 
 from colonview.domain.files import replacing
 
@@ -16,7 +15,7 @@ from colonview.domain.files import replacing
 _PARSING = threading.Lock()
 
 
-def recall(file: Path) -> dict[str, NDArray[Any]]:
+def recall(file: Path) -> dict[str, Any]:
     """Nothing, if the file is missing or damaged."""
     with _PARSING, suppress(OSError, ValueError, EOFError, BadZipFile), np.load(file) as stored:
         return dict(stored)

@@ -8,7 +8,8 @@ from colonview.media import array_cache
 
 
 def test_a_missing_or_cut_file_holds_nothing(tmp_path):
-    assert array_cache.recall(file := tmp_path / "kept.npz") == {}
+    file = tmp_path / "kept.npz"
+    assert array_cache.recall(file) == {}
     array_cache.keep(file, {"numbers": np.arange(300)})
     file.write_bytes(file.read_bytes()[:1000])
     assert array_cache.recall(file) == {}

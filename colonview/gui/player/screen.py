@@ -1,6 +1,8 @@
 """The picture, or a page of neighbouring ones."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import sub
 
 from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import (
@@ -9,6 +11,7 @@ from PySide6.QtGui import (
     QPainter,
     QPaintEvent,
     QPen,
+    QRegion,
     QResizeEvent,
     QWheelEvent,
 )
@@ -106,20 +109,24 @@ class Screen(QWidget):
         player = self._player
         self._boxed = False
         with QPainter(self) as painter:
+            shown = {
+                frame: self.picture_area(frame)
+                for frame, image in zip(player.page, player.images, strict=True)
+                if not image.isNull()
+            }
+            painter.setClipRegion(reduce(sub, map(QRegion, shown.values()), QRegion(self.rect())))
             painter.fillRect(self.rect(), colour("screen"))
+            painter.setClipping(False)
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            shown = [
-                f for f, image in zip(player.page, player.images, strict=True) if not image.isNull()
-            ]
-            for frame in shown:
-                self._draw_frame(painter, frame)
+            for frame, area in shown.items():
+                self._draw_frame(painter, frame, area)
             if len(shown) < len(player.page):
                 painter.setPen(colour("quiet"))
                 area = self.rect().adjusted(40, 0, -40, 0)
                 painter.drawText(
                     area, CENTRE | Qt.TextFlag.TextWordWrap, str(player.problem or "Opening…")
                 )
-        self.painted.emit(shown)
+        self.painted.emit(list(shown))
 
     @property
     def _shape(self) -> QSize:
@@ -151,8 +158,8 @@ class Screen(QWidget):
             grids, key=lambda g: shape.scaled(g[2], Qt.AspectRatioMode.KeepAspectRatio).width()
         )
 
-    def _draw_frame(self, painter: QPainter, frame: int) -> None:
-        player, area = self._player, self.picture_area(frame)
+    def _draw_frame(self, painter: QPainter, frame: int, area: QRect) -> None:
+        player = self._player
         painter.drawImage(area, player.images[frame - player.page[0]])
         recording = player.recording
         if self.outlined and recording and recording.field and not player.direction:

@@ -109,9 +109,8 @@ class Corrections:
                 self.move_end(span, first, (span.start if first else span.last) + frames)
             )
         elif transition := self._transition():
-            to = self._within_reach(transition, transition + frames)
-            self._player.head_for(to)  # It is decoded while the edit is stored.
-            self._player.seek(self.move(transition, to))
+            self._player.head_for(transition + frames)  # It is decoded while the edit is stored.
+            self._player.seek(self.move(transition, transition + frames))
 
     def bring_transition(self) -> None:
         if span := self._span():
@@ -129,7 +128,8 @@ class Corrections:
 
     def move(self, transition: int, to: int) -> int:
         """Move a transition as far as it can go, and give where that is."""
-        to = self._within_reach(transition, to)
+        room = self._review.stored_segments().room_for(transition)
+        to = min(max(to, room.start), room.stop - 1)
         self._review.edit(
             lambda editor: editor.move_transition(transition, to),
             f"The transition stays at frame {transition:,}.",
@@ -168,10 +168,6 @@ class Corrections:
         here = (s for s in review.spans_at(self._player.position) if s.track != READ)
         chosen = review.picked or (next(here, None) if review.reading else None)
         return chosen if isinstance(chosen, Span) else None
-
-    def _within_reach(self, transition: int, to: int) -> int:
-        room = self._review.stored_segments().room_for(transition)
-        return min(max(to, room.start), room.stop - 1)
 
     def _nearer_first(self, span: Span) -> bool:
         return 2 * self._player.position < span.start + span.last

@@ -76,18 +76,20 @@ class Runs:
             columns[start:end] = fill
         columns[starts[~wide].clip(max=width - 1)] = fills[~wide]
         painter.drawImage(area, QImage(columns.data, width, 1, QImage.Format.Format_ARGB32))
-        # Findings can overlap, so a title keeps to the part that no later run covers.
-        room = np.minimum(ends[wide], np.append(starts[wide], width)[1:]) - starts[wide]
-        for number in np.flatnonzero(titles & (room > _NARROWEST_TITLE)):
-            fill, names = self.styles[shown.kinds[wide][number]]
-            box = QRectF(
-                area.left() + starts[wide][number], area.top(), room[number], area.height()
-            )
-            for words in names:
-                if painter.fontMetrics().horizontalAdvance(words) <= box.width() - 4:
-                    painter.setPen(ink_on(fill))
-                    painter.drawText(box, CENTRE, words)
-                    break
+        if titles:
+            # Findings can overlap, so a title keeps to the part that no later run covers.
+            rooms = np.minimum(ends[wide], np.append(starts[wide], width)[1:]) - starts[wide]
+            places = np.column_stack([shown.kinds[wide], starts[wide], rooms])
+            self._draw_titles(painter, area, places[rooms > _NARROWEST_TITLE].tolist())
+
+    def _draw_titles(self, painter: QPainter, area: QRectF, places: list[list[int]]) -> None:
+        measure = painter.fontMetrics().horizontalAdvance
+        for kind, start, room in places:
+            fill, names = self.styles[kind]
+            if words := next((each for each in names if measure(each) <= room - 4), ""):
+                painter.setPen(ink_on(fill))
+                box = QRectF(area.left() + start, area.top(), room, area.height())
+                painter.drawText(box, CENTRE, words)
 
 
 class Row:
