@@ -1,5 +1,6 @@
 """Whole jobs: retraining, cross-validation, recipes and the coarse pass."""
 
+import hashlib
 import json
 import shutil
 from dataclasses import replace
@@ -7,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import timm
 import torch
 
 from colonview.domain.errors import ColonviewError
@@ -23,15 +25,17 @@ from colonview.services.jobs.running import Jobs
 from colonview.services.models.current import current_model
 from colonview.services.models.protocols import patient_sides
 from colonview.services.models.recipes import resolve_settings
+from colonview.services.models.transfer import start_model_import
 from colonview.services.papers.reproduction import Reproduction
 from colonview.services.papers.results import paper_tables
 from colonview.services.recordings.catalogue import remove_recording, set_details
 from colonview_training.features.encoder import Encoder
 from colonview_training.segmenting.segmenter import Segmenter
 from colonview_training.segmenting.stepper import Stepper
-from tests.support.cached_project import CachedProject, synthetic_features
+from tests.support.cached_project import CachedProject, random_weights_file, synthetic_features
 from tests.support.exchange import import_file
 from tests.support.real_colon import write_download
+from tests.support.shared import shared
 
 
 @pytest.fixture
@@ -183,14 +187,43 @@ def test_rows_that_the_paper_repeats_across_tables_are_one_experiment():
     assert printed[resolve_settings({"recipe": "paper", "protocol": "real-colon-5"})[0]] == {76.2}
 
 
-def test_the_papers_encoder_is_never_swapped_for_another(cached, tmp_path, monkeypatch):
-    def offline(*_, **__):
+@pytest.fixture
+def offline(tmp_path, monkeypatch):
+    def refuse(*_, **__):
         raise OSError
 
     monkeypatch.setenv("TORCH_HOME", str(tmp_path))
-    monkeypatch.setattr("torch.hub.download_url_to_file", offline)
-    status = Jobs(cached.workspace).wait(start_training(cached.workspace, {"recipe": "paper"}))
-    assert "IMAGENET1K_V1 could not be downloaded" in status.error
+    monkeypatch.setattr("torch.hub.download_url_to_file", refuse)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+
+
+def test_the_papers_encoder_is_never_swapped_for_another(cached, offline, tmp_path):
+    jobs, wishes = Jobs(cached.workspace), {"recipe": "paper"}
+    error = jobs.wait(start_training(cached.workspace, wishes)).error
+    assert "IMAGENET1K_V1 could not be downloaded" in error
+    others = timm.create_model("resnet50").state_dict()
+    torch.save(others, tmp_path / "hub/checkpoints/resnet50-0676ba61.pth")
+    error = jobs.wait(start_training(cached.workspace, wishes)).error
+    assert "is not torchvision's ResNet-50" in error
+
+
+def test_timms_copy_of_the_papers_encoder_serves_the_authors_model_and_says_so(
+    workspace, inline_jobs, offline, tmp_path, monkeypatch
+):
+    copy = random_weights_file(tmp_path, "resnet50")
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: copy)
+    monkeypatch.setattr(
+        "colonview_training.features.encoder_weights._COPY_DIGEST",
+        hashlib.sha256(copy.read_bytes()).hexdigest(),
+    )
+    import_file(workspace, write_download(tmp_path / "rc", ["001-001"]))
+    jobs, checkpoint = Jobs(workspace), shared("data/colontcn-checkpoint/five-blocks.pth")
+    name = jobs.wait(start_model_import(workspace, checkpoint)).model
+    status = jobs.wait(start_prediction(workspace, name))
+    assert not status.error
+    assert "timm's copy" in " ".join(status.notes)
+    assert workspace.predictions.names() == [name]
 
 
 def test_a_table_is_reproduced_beside_the_published_figures_and_nothing_is_run_twice(

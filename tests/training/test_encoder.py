@@ -66,8 +66,8 @@ def test_the_authors_encoder_sees_frames_as_their_code_does(workspace, recording
     theirs.fc = torch.nn.Identity()
     network = encoder_weights.build("resnet50", 224)
     encoder_weights.load_into(network, theirs.state_dict())
-    ours = Encoder(network, "resnet50", encoder_weights.TORCHVISION_DIGEST + "0" * 56, 224, CPU)
-    assert ours.matches(model_import.AUTHORS_ENCODER)
+    ours = Encoder(network, "resnet50", encoder_weights.TORCHVISION_DIGEST, 224, CPU)
+    assert ours.identity == model_import.AUTHORS_ENCODER
     steps = torchvision.transforms
     prepare = steps.Compose(
         [

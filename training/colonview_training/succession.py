@@ -27,7 +27,7 @@ def compare(
     try:
         asked = job.spec.settings
         same = (settings.sample_rate, settings.field_only) == (asked.sample_rate, asked.field_only)
-        if not (same and bench.encoder.matches(card.encoder)):
+        if not (same and bench.encoder.identity == card.encoder):
             bench = Workbench(job, bench.progress, settings, recordings)
         bench.check_encoder(card)
         theirs = bench.predict(current, recordings, publish=False)

@@ -15,6 +15,7 @@ from colonview.domain.timetable import Frames
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.settings import DETECTING, SEGMENTING, Settings
 from colonview_training.devices import choose_device, describe_device
+from colonview_training.features import encoder_weights
 from colonview_training.features.cache import FeatureRows
 from colonview_training.features.encoder import Encoder
 from colonview_training.features.extraction import Extractor
@@ -48,6 +49,8 @@ class Workbench:
             self.device,
             circular=settings.circular_mask,
         )
+        if remark := encoder_weights.remark(settings.encoder):
+            self.note(remark)
         detecting = settings.task == DETECTING
         self.samples = {
             # A capsule's polyp may show in one frame only.
@@ -75,7 +78,7 @@ class Workbench:
         self.job.report(note=text)
 
     def check_encoder(self, card: ModelCard) -> None:
-        if not self.encoder.matches(card.encoder):
+        if self.encoder.identity != card.encoder:
             raise MissingWeightsError(
                 f"{self._settings.encoder} is not the encoder that {card.name} was trained on."
             )

@@ -59,30 +59,20 @@ class Encoder:
             "mean": list(mean),
             "std": list(std),
             "crop": "circle" if circular else None,
-            "resize": "bilinear"
-            if digest.startswith(encoder_weights.TORCHVISION_DIGEST)
-            else "area",
+            "resize": "bilinear" if digest == encoder_weights.TORCHVISION_DIGEST else "area",
         }
 
     @classmethod
     def load(
         cls, source: str, size: int, device: torch.device, *, circular: bool = False
     ) -> "Encoder":
-        network, architecture, path = encoder_weights.load(source, size)
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return cls(network, architecture, digest, size, device, circular)
+        return cls(*encoder_weights.load(source, size), size, device, circular)
 
     @property
     def key(self) -> str:
         """Names this encoder's features in the cache."""
         described = json.dumps(self.identity, sort_keys=True).encode()
         return f"{self.identity['architecture']}-{hashlib.sha256(described).hexdigest()[:16]}"
-
-    def matches(self, identity: Document) -> bool:
-        """A published digest may be only the beginning of the whole."""
-        same_weights = self.identity["weights"].startswith(identity["weights"])
-        return same_weights and self.identity | {"weights": identity["weights"]} == identity
 
     def picture(self, reader: Reader, frame: int) -> Picture:
         size = self.size, self.size

@@ -1,6 +1,8 @@
 """Finding an encoder's weights, by a timm name or in a local file. No file ever runs code."""
 
+import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ from colonview.jobs.settings import TORCHVISION_RESNET
 TORCHVISION_DIGEST = "0676ba61"
 """How that file's SHA-256 begins, as torchvision publishes it in the file's name."""
 _TORCHVISION_URL = torchvision.models.ResNet50_Weights.IMAGENET1K_V1.url
+_COPY, _COPY_DIGEST = "resnet50.tv_in1k", "5d061a3c593d795b"
+"""timm publishes the same tensors on the hub, in another file format."""
 _HUB_FILE = "model.safetensors"
 ARCHITECTURES = (
     *("resnet50", "resnet18", "resnet34", "resnet101", "resnet152"),
@@ -31,31 +35,50 @@ ARCHITECTURES = (
 _WRAPPERS = ("state_dict", "model_state_dict", "model", "teacher")
 
 
-def load(source: str, size: int) -> tuple[nn.Module, str, Path]:
+def load(source: str, size: int) -> tuple[nn.Module, str, str]:
     """From a timm name, `TORCHVISION_RESNET`, or the absolute path of a weights file.
 
-    Gives the network, its architecture (with a dot if timm knows its statistics), and its file.
+    Gives the network, its architecture (with a dot if timm knows its statistics), and a digest.
     """
     if Path(source).is_absolute():
         path = Path(source)
         architecture, tensors = recognise(path, size)
     elif source == TORCHVISION_RESNET:
-        path = torchvision_file()
+        path = file_at_hand(source) or _download_torchvision()
         architecture, tensors = "resnet50", read_tensors(path)
     else:
         path = hub_file(source)
         tensors = read_tensors(path)
         architecture = source if "." in source else f"{source}."
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    if digest.startswith((TORCHVISION_DIGEST, _COPY_DIGEST)):
+        digest = TORCHVISION_DIGEST
+    elif source == TORCHVISION_RESNET:
+        raise ColonviewError(
+            f"{path} is not torchvision's ResNet-50 IMAGENET1K_V1, and no other weights can stand "
+            "in. Remove it, and try again."
+        )
     network = build(architecture, size)
     load_into(network, tensors)
-    return network, architecture, path
+    return network, architecture, digest
+
+
+def remark(source: str) -> str:
+    """What to tell the user of weights that have just been loaded."""
+    if source == TORCHVISION_RESNET and not _torchvision_path().is_file():
+        return (
+            "torchvision's file of IMAGENET1K_V1 is not at hand, so the encoder is timm's copy of "
+            f"those weights ({_COPY})."
+        )
+    return ""
 
 
 def file_at_hand(source: str) -> Path | None:
     """Where its weights lie, if they need no download."""
     path: object = Path(source)
     if source == TORCHVISION_RESNET:
-        path = _torchvision_path()
+        path = _torchvision_path() if _torchvision_path().is_file() else file_at_hand(_COPY)
     elif not Path(source).is_absolute():
         repository = _repository(source)
         path = repository and huggingface_hub.try_to_load_from_cache(repository, _HUB_FILE)
@@ -93,18 +116,19 @@ def _torchvision_path() -> Path:
     return Path(torch.hub.get_dir(), "checkpoints", _TORCHVISION_URL.rpartition("/")[2])
 
 
-def torchvision_file() -> Path:
+def _download_torchvision() -> Path:
     url, path = _TORCHVISION_URL, _torchvision_path()
-    if not path.exists():
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            torch.hub.download_url_to_file(url, str(path), TORCHVISION_DIGEST, progress=False)
-        except (OSError, RuntimeError) as error:
-            raise ColonviewError(
-                "torchvision's ResNet-50 weights IMAGENET1K_V1 could not be downloaded, and no "
-                f"others can stand in. Fetch {url} on another machine, and save it as {path}."
-            ) from error
-    return path
+    with suppress(OSError, RuntimeError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        torch.hub.download_url_to_file(url, str(path), TORCHVISION_DIGEST, progress=False)
+        return path
+    try:
+        return hub_file(_COPY)
+    except MissingWeightsError as error:
+        raise ColonviewError(
+            "torchvision's ResNet-50 weights IMAGENET1K_V1 could not be downloaded, and no "
+            f"others can stand in. Fetch {url} on another machine, and save it as {path}."
+        ) from error
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:

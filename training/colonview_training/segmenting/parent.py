@@ -49,7 +49,7 @@ def find_parent(
         # The encoder goes by its weights, wherever their file now lies.
         replace(theirs, encoder=settings.encoder).shape() != settings.shape()
         or any(getattr(theirs, key) != getattr(settings, key) for key in fixed)
-        or not bench.encoder.matches(card.encoder)
+        or bench.encoder.identity != card.encoder
         or tuple(card.classes) != bench.scheme.classes
     ):
         bench.note(f"Training starts afresh, because {card.name} is built differently.")
