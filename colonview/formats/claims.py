@@ -72,7 +72,10 @@ def _shape(intake: Intake, claims: Sequence[Claim], count: int, rate: Fraction |
     rate = intake.choices.rate or rate or next(iter(units - {None, TIME}), None)
     if rate is None and TIME in units:
         rate = _ASSUMED_RATE
-        intake.note(f"Added recordings count {rate} frames a second, since the file gives no rate.")
+        intake.note(
+            f"Added recordings count {rate} frames a second, since the file gives no rate; "
+            "--fps sets another."
+        )
     ends = (
         (claim.stop or claim.start + 1) * (rate / claim.rate if rate and claim.rate else 1)
         for claim in claims

@@ -165,7 +165,7 @@ class ModelCommands:
     def _make_current(self) -> None:
         if (run := self._chosen()) and run.card:
             make_current(self._project.workspace, run.card)
-            self._review.show_predictions([run.card.name])
+            self._review.predictions.show([run.card.name])
             self._project.jobs_changed.emit()
             self._project.said.emit(f"{run.card.name} is now the current model.")
         else:
@@ -196,7 +196,7 @@ class ModelCommands:
                 tell(self._view, "The job stopped", status.error, offer)
             self._last_error = status.error if self._project.active_jobs else ""
         if status.state == FINISHED and status.kind == PREDICT:
-            self._review.show_predictions([status.model])
+            self._review.predictions.show([status.model])
 
     def _introduce(self, status: JobStatus) -> None:
         """A model that has not taken over is stacked beneath the one that stays."""
@@ -205,7 +205,7 @@ class ModelCommands:
         current = current_model(workspace, card.kind, card.target) or card
         score = f": {headline(card.metrics)}" if card.metrics else ""
         self._project.said.emit(f"{card.name} is ready{score}. {standing(workspace, card)}")
-        self._review.show_predictions([current.name, card.name])
+        self._review.predictions.show([current.name, card.name])
 
     def _retrain_from_file(self) -> None:
         if path := ask_for_weights(self._view):

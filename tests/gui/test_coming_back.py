@@ -23,6 +23,16 @@ def test_each_recording_opens_where_it_was_left(qtbot, workspace, recording, tmp
     assert user.number_on_screen() == 71
 
 
+def test_a_message_does_not_follow_to_another_recording(qtbot, workspace, recording, tmp_path):
+    other = write_clip(tmp_path / "other.mp4", Recipe(ticks=tuple(range(60))))
+    add_recordings(workspace, [other], Details())
+    user = User(qtbot, workspace.folder)
+    user.press("2")
+    assert user.view.bar.message.text().startswith("Saved")
+    user.press("PgDown")
+    assert user.view.bar.message.text() == ""
+
+
 def test_another_person_starts_at_their_own_place(user, qtbot, workspace, monkeypatch):
     user.go_to(71)
     user.window.close()

@@ -62,7 +62,7 @@ def test_a_recordings_row_opens_it_under_that_model_raw_or_decoded(two_models):
     name = scores.recordings.item(2, 0).text()
     assert "–" in scores.intervals["wf1"].text()
     click_cell(user, scores.recordings, 2, 0)
-    assert (user.review.recording.name, user.review.prediction_name) == (name, "newer")
+    assert (user.review.recording.name, user.review.predictions.name) == (name, "newer")
     decoded = len(user.timeline.predicted.runs.edges)
     user.press("R")
     assert (user.timeline.predicted.title, len(user.timeline.predicted.runs.edges) > decoded) == (
@@ -87,6 +87,13 @@ def test_runs_are_compared_side_by_side_and_stacked_on_the_timeline(two_models):
     ]
     user.press("C")
     assert user.timeline.stacked == []
+
+
+def test_a_detectors_score_is_drawn_beside_a_segmenters(two_models):
+    curves = two_models.view.models_page.curves
+    curves.show_runs([[{"step": 1, key: 50}] for key in ("validation_auc", "validation_wf1")])
+    assert len(curves.score.listDataItems()) == 2
+    assert "wF1 or validation AUC" in curves.score.titleLabel.text
 
 
 def test_comparing_all_leaves_out_a_cancelled_run(two_models, cached, monkeypatch):

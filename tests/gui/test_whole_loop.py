@@ -98,4 +98,4 @@ def test_the_whole_loop_in_the_window(qtbot, workspace, tmp_path, monkeypatch):
     user.window.close()
     again = User(qtbot, workspace.folder)
     again.press(*["PgDown"] * 6)
-    assert (again.stored(), again.review.prediction_name) == (corrected, card.name)
+    assert (again.stored(), again.review.predictions.name) == (corrected, card.name)

@@ -139,7 +139,7 @@ class Guide(QObject):
 
     def _store(self, summary: str, draft: Segments) -> None:
         assert self.step and self.checklist
-        ranges, name = self.checklist.settled_by(self.step, draft), self._review.prediction_name
+        ranges, name = self.checklist.settled_by(self.step, draft), self._review.predictions.name
         self._editing = True
         try:
             self._review.edit(lambda editor: editor.helped_by(name).adopt(summary, draft, ranges))

@@ -102,7 +102,7 @@ class ImportDialog(FormDialog):
             undoable = NOTHING_NEW not in transfer.notes
             review.project.said.emit(f"{transfer.describe('Imported')} {undoing * undoable}")
             if guess:
-                review.show_predictions([guess])
+                review.predictions.show([guess])
 
         review.project.in_background(
             "Importing", lambda own, progress: wanted(own).run(own, progress), show
@@ -151,7 +151,7 @@ class ImportDialog(FormDialog):
         if isinstance(result, ObstacleError):
             problem = self._offer_remedies(result)
         for option, field in (("--fps", self.fps), ("--fill", self.remedies["fill"])):
-            if option in notes + problem or (field is self.fps and "gives no rate" in notes):
+            if option in notes + problem:
                 self.form.setRowVisible(field, True)
             notes, problem = (each.replace(option, "the choice above") for each in (notes, problem))
         self.notes.setText(notes)

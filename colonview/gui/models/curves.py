@@ -8,11 +8,11 @@ import pyqtgraph as pg
 from colonview.domain.files import Document
 from colonview.gui.theme import colour, series_colour
 
-_TITLES = {
-    "validation_wf1": "Validation wF1 by step",
-    "validation_auc": "Validation AUC by step",
-    "training_wf1": "Training wF1 by step (no validation patient)",
-    "training_auc": "Training AUC by step (nothing to validate on)",
+_SCORES = {
+    "validation_wf1": "validation wF1",
+    "validation_auc": "validation AUC",
+    "training_wf1": "training wF1 (no validation patient)",
+    "training_auc": "training AUC (nothing to validate on)",
 }
 
 
@@ -24,15 +24,16 @@ class Curves(pg.GraphicsLayoutWidget):
         self.setMinimumHeight(110)
 
     def show_runs(self, runs: Sequence[Sequence[Document]]) -> None:
-        keys = {key for points in runs for point in points for key in point}
-        score = next((key for key in _TITLES if key in keys), next(iter(_TITLES)))
-        for plot, key, title in (
-            (self.loss, "loss", "Training loss by step"),
-            (self.score, score, _TITLES[score]),
+        """Each run has its own kind of score, so the title names all that are drawn."""
+        scores = [next((k for k in _SCORES if any(k in p for p in run)), "") for run in runs]
+        named = [words for key, words in _SCORES.items() if key in scores] or ["score"]
+        for plot, keys, title in (
+            (self.loss, ["loss"] * len(runs), "By step: training loss"),
+            (self.score, scores, f"By step: {' or '.join(named)}"),
         ):
             plot.clear()
             plot.setTitle(title, color=colour("quiet").name(), size="9pt")
-            for number, points in enumerate(runs):
+            for number, (points, key) in enumerate(zip(runs, keys, strict=True)):
                 if chosen := [point for point in points if key in point]:
                     steps = [point["step"] for point in chosen]
                     plot.plot(

@@ -194,7 +194,7 @@ class ModelsPage(QStackedWidget):
     def _show_bands(self) -> None:
         names = list(dict.fromkeys(run.status.model for run in self.selected if run.card))
         output = self.scores.output.currentData() if self.scores.isVisible() else None
-        self._review.show_predictions(names, output)
+        self._review.predictions.show(names, output)
         self._review.set_reading(any(run.card and run.card.target for run in self.selected))
         self.review_wanted.emit()
 

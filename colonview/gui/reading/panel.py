@@ -81,7 +81,7 @@ class ReadingPanel(QWidget):
             self.which.addItem(f"{review.scheme.describe(target).title}: {name}")
             if (name, target) == (suspects.name, suspects.target):
                 self.which.setCurrentIndex(self.which.count() - 1)
-        self.standing.setText(review.standing(suspects.name))
+        self.standing.setText(review.predictions.standing(suspects.name))
         self._show_thresholds()
 
     def _show_thresholds(self) -> None:

@@ -49,7 +49,7 @@ class Suspects(QObject):
         recording, self.prediction, self.curve = review.recording, None, _NO_CURVE
         self.choices = [
             (name, label)
-            for name, labels in review.predicted_labels.items()
+            for name, labels in review.predictions.labels.items()
             for label in labels
             if review.scheme.describe(label).track not in (SEGMENTS, READ)
         ]

@@ -145,7 +145,7 @@ class Corrections:
         frames = review.marked or next(offers, None)
         self._review.edit(
             lambda editor: (
-                editor.helped_by(review.prediction_name).accept(prediction, frames)
+                editor.helped_by(review.predictions.name).accept(prediction, frames)
                 if frames
                 else None
             ),
@@ -156,7 +156,7 @@ class Corrections:
     def accept_unlabelled(self) -> None:
         if (prediction := self._prediction()) is None:
             return
-        name = self._review.prediction_name
+        name = self._review.predictions.name
         self._review.edit(
             lambda editor: editor.helped_by(name).accept_unlabelled(prediction),
             "Nothing is left to fill.",

@@ -114,7 +114,7 @@ class ReviewPage(QStackedWidget):
                 "search": self.recordings.search.setFocus,
                 "zoom_in": lambda: self.timeline.zoom(2),
                 "zoom_out": lambda: self.timeline.zoom(0.5),
-                "raw": review.toggle_raw,
+                "raw": review.predictions.toggle_raw,
                 "stack": self._stack_all,
                 "switch_side": lambda: review.set_reading(not review.reading),
                 "next_view": self._next_view,
@@ -161,10 +161,10 @@ class ReviewPage(QStackedWidget):
         player.show_tiles(counts[(counts.index(player.tiles) + 1) % len(counts)])
 
     def _stack_all(self) -> None:
-        review = self._review
-        newest = [] if review.others_predicted else review.prediction_names[:_MOST_STACKED]
-        if review.prediction_name:
-            review.show_predictions([review.prediction_name, *newest], review.output)
+        predictions = self._review.predictions
+        newest = [] if predictions.others else predictions.names[:_MOST_STACKED]
+        if predictions.name:
+            predictions.show([predictions.name, *newest], predictions.output)
 
     def _move_transition(self, transition: int, to: int) -> None:
         self._actions.attempt(lambda: self.keys.corrections.move(transition, to))

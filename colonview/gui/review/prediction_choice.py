@@ -14,7 +14,8 @@ from colonview.gui.widgets import button, row
 class PredictionChoice(QWidget):
     def __init__(self, review: Review, actions: Actions) -> None:
         super().__init__()
-        self._review, self._raw = review, actions["raw"]
+        predictions = self._predictions = review.predictions
+        self._raw = actions["raw"]
         self._raw.setCheckable(True)
         self.names = QComboBox()
         self.names.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -23,7 +24,7 @@ class PredictionChoice(QWidget):
         )
         self.names.setMinimumContentsLength(8)
         self.names.textActivated.connect(
-            lambda name: review.show_predictions([name, *review.stacked], review.output)
+            lambda name: predictions.show([name, *predictions.stacked], predictions.output)
         )
         self.menu = QMenu(self)
         self.menu.aboutToShow.connect(self._fill_menu)
@@ -38,26 +39,26 @@ class PredictionChoice(QWidget):
             signal.connect(self._follow)
 
     def _follow(self) -> None:
-        review = self._review
+        predictions = self._predictions
         self.names.clear()
-        self.names.addItems(review.prediction_names)
-        self.names.setCurrentText(review.prediction_name or "")
-        self._raw.setChecked(review.prediction is not None and review.prediction.output == RAW)
-        self.setVisible(review.prediction is not None)
+        self.names.addItems(predictions.names)
+        self.names.setCurrentText(predictions.name or "")
+        self._raw.setChecked(predictions.first is not None and predictions.first.output == RAW)
+        self.setVisible(predictions.first is not None)
 
     def _fill_menu(self) -> None:
-        review = self._review
+        predictions = self._predictions
         self.menu.clear()
         self.menu.addAction(self._raw)
         self.menu.addSeparator()
-        for name in review.prediction_names:
-            if name != review.prediction_name:
+        for name in predictions.names:
+            if name != predictions.name:
                 action = self.menu.addAction(f"Stack {name.replace('&', '&&')}")
                 action.setCheckable(True)
-                action.setChecked(name in review.stacked)
+                action.setChecked(name in predictions.stacked)
                 action.toggled.connect(partial(self._stack, name))
 
     def _stack(self, name: str, wanted: bool) -> None:
-        review = self._review
-        others = [each for each in review.stacked if each != name] + [name] * wanted
-        review.show_predictions([review.prediction_name or name, *others], review.output)
+        predictions = self._predictions
+        others = [each for each in predictions.stacked if each != name] + [name] * wanted
+        predictions.show([predictions.name or name, *others], predictions.output)

@@ -1,7 +1,7 @@
 """The recording under review: its labels, its prediction, and what is selected."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
@@ -9,8 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from colonview.analysis.comparison import differences, suggestions
 from colonview.analysis.indicators import Course
 from colonview.domain.lesions import LESION, Box, describe_lesion
-from colonview.domain.model_card import TEST, TRAINING, VALIDATION
-from colonview.domain.prediction import DECODED, RAW, Prediction
+from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import CAPSULE, KINDS, SEGMENTS, TRACKS
 from colonview.domain.segments import Segments
@@ -22,12 +21,11 @@ from colonview.gui.player.player import Player
 from colonview.gui.player.stills import Stills
 from colonview.gui.reading.suspects import Suspects
 from colonview.gui.reading.viewing import Viewing
+from colonview.gui.review.predictions import Predictions
 from colonview.gui.review.readers import Readers
 from colonview.gui.review.tour import Tour
 from colonview.gui.timeline.mean_colours import MeanColours
 from colonview.services.labels.editing import Edit, Editor
-from colonview.services.models.current import current_model
-from colonview.services.models.protocols import patient_sides
 from colonview.store.history import DONE
 
 CHECKING, LABELLING, READING, EXAMINING = SIDES = ("Check", "Segments", "Findings", "Exam")
@@ -35,11 +33,6 @@ CHECKING, LABELLING, READING, EXAMINING = SIDES = ("Check", "Segments", "Finding
 _OTHER_TRACKS = [track for track in TRACKS if track != SEGMENTS]
 _SPAN_REACH = 25
 """How far the playhead can leave a picked span, so that an end can be brought to it."""
-_STANDING = {
-    TRAINING: "The model was trained on this patient, so agreement here proves little.",
-    VALIDATION: "This patient helped to pick the model, so is not held out.",
-    TEST: "The model has never seen this patient.",
-}
 
 
 class Review(QObject):
@@ -65,16 +58,7 @@ class Review(QObject):
         self.readers = Readers(self)
         self.proposed: int | None = None
         """A transition that the guided check is asking about, though it may not be labelled."""
-        self.predicted_labels: dict[str, list[str]] = {}
-        """What each of the recording's predictions speaks of."""
-        self.prediction: Prediction | None = None
-        self.prediction_name: str | None = None
-        self.prediction_names: list[str] = []
-        self.stacked: list[str] = []
-        self.others_predicted: dict[str, Prediction] = {}
-        """Those of the stacked predictions that cover this recording."""
-        self.output: str | None = None
-        """Raw or decoded; by default, as each model was set to show."""
+        self.predictions = Predictions(self)
         self.tour = Tour(self)
         self.suspects = Suspects(self)
         self.viewing = Viewing(project)
@@ -87,14 +71,17 @@ class Review(QObject):
         self.picked: int | Span | None = None
         """A transition or a span that the user chose."""
         self._marks: tuple[int, int | None] | None = None
-        self._preferred: str | None = None
         project.contents_changed.connect(self._follow_project)
-        project.predictions_changed.connect(self._follow_predictions)
+        project.predictions_changed.connect(self.reload_predictions)
         self.player.moved.connect(self._follow_playhead)
 
     @property
     def reading(self) -> bool:
         return self.side == READING
+
+    @property
+    def prediction(self) -> Prediction | None:
+        return self.predictions.first
 
     @property
     def course(self) -> Course:
@@ -131,15 +118,6 @@ class Review(QObject):
     def spans_at(self, frame: int) -> list[Span]:
         return [span for track in self.tracks.values() for span in track.between(frame, frame)]
 
-    def standing(self, name: str | None) -> str:
-        """Whether the model behind a prediction has seen this patient."""
-        if self.recording is None or (card := self.project.model(name)) is None:
-            return "Imported from a file."
-        side = card.side_of(self.recording)
-        if side == TEST == patient_sides(self.project.workspace).get(self.recording.patient):
-            return "Held out: this patient's labels score the model and never train it."
-        return _STANDING[side]
-
     def places_to_check(self) -> list[FrameRange]:
         """The suggestions, less those that differ only by falling between two samples."""
         stride = self.prediction.stride if self.prediction else 1
@@ -169,6 +147,8 @@ class Review(QObject):
         if recording and not (self.recording and self.recording.kind == recording.kind):
             self.side = READING if recording.kind == CAPSULE else self._segment_side
         self._note_place()
+        if self.recording and recording and self.recording.id != recording.id:
+            self.project.said.emit("")  # It spoke of the other one.
         self.recording, self.picked, self._marks = recording, None, None
         self.tour.end()
         self.viewing.open(recording)
@@ -177,7 +157,8 @@ class Review(QObject):
         start = self.project.bookmark.frame_in(recording) if recording else 0
         self.player.load(recording, timetable, start)
         self._read_labels()
-        self._read_prediction()
+        self.predictions.reload()
+        self.suspects.reload()
         self._compare()
         self._suggest_side()
         self.opened.emit()
@@ -239,31 +220,19 @@ class Review(QObject):
         self.suspects.follow_labels()
         self.show_segments(self.segments)
 
+    def reload_predictions(self) -> None:
+        self.predictions.reload()
+        self.suspects.reload()
+        self._compare()
+        self.prediction_changed.emit()
+        if self._suggest_side():
+            self.side_changed.emit()
+
     def show_segments(self, segments: Segments) -> None:
         """Also for a drag in progress, which is stored only when it ends."""
         self.segments = segments
         self._compare()
         self.labels_changed.emit()
-
-    def show_predictions(self, names: Sequence[str], output: str | None = None) -> None:
-        """The first to correct, and the rest beneath it. With none, the current model's."""
-        if scoring := [
-            name for name in names if (card := self.project.model(name)) and card.target
-        ]:
-            self.suspects.choose(scoring[0])
-            return
-        self.suspects.wish = next(iter(names), ""), None
-        self._preferred, self.output = next(iter(names), None), output
-        self.stacked = [name for name in names if name != self._preferred]
-        self._follow_predictions()
-
-    def toggle_raw(self) -> None:
-        if self.prediction and self.prediction.output:
-            self.output = DECODED if self.prediction.output == RAW else RAW
-            self.project.said.emit(f"Showing the {self.output} prediction.")
-        else:
-            self.project.said.emit("Only a model's prediction has a raw form.")
-        self._follow_predictions()
 
     def pick(self, chosen: int | Span | None) -> None:
         self.picked = chosen
@@ -322,35 +291,6 @@ class Review(QObject):
             self.suspects.follow_labels()
         self.labels_changed.emit()
 
-    def _read_prediction(self) -> None:
-        workspace, recording = self.project.workspace, self.recording
-        self.predicted_labels = {
-            name: workspace.predictions.labels(name, each.id)
-            for each in filter(None, [recording])
-            for name in workspace.predictions.names(each.id)
-            if not self.readers.own
-        }
-        self.prediction_names = [
-            name
-            for name, labels in self.predicted_labels.items()
-            if any(self.scheme.describe(label).track == SEGMENTS for label in labels)
-        ]
-        card = current_model(workspace, recording.kind) if recording else None
-        wishes = (self._preferred, card.name if card else None, *self.prediction_names)
-        name = self.prediction_name = next((w for w in wishes if w in self.prediction_names), None)
-        loaded = {
-            each: found.showing(self.output or found.output)
-            for each in (name, *self.stacked)
-            if each in self.prediction_names
-            and each
-            and recording
-            and (found := workspace.predictions.load(each, recording.id))
-            and found.frame_count == recording.frame_count
-        }
-        self.prediction = loaded.pop(name or "", None)
-        self.others_predicted = loaded
-        self.suspects.reload()
-
     def _compare(self) -> None:
         self._suggestions = self._course = None
         predicted = self.prediction.segments if self.prediction else None
@@ -367,13 +307,6 @@ class Review(QObject):
         else:
             last = [each for each in recordings if each.id == self.project.bookmark.recording]
             self.open(next(iter(last or recordings), None))
-
-    def _follow_predictions(self) -> None:
-        self._read_prediction()
-        self._compare()
-        self.prediction_changed.emit()
-        if self._suggest_side():
-            self.side_changed.emit()
 
     def _suggest_side(self) -> bool:
         """A prediction with no labels yet calls for a check, unless the user has chosen a side."""

@@ -112,7 +112,7 @@ class SidePanel(Panel):
             return "None yet." if project.models else "None yet. Label a recording, then Retrain."
         if review.prediction.coarse:
             return "A first, coarse prediction, from one frame a second."
-        return review.standing(review.prediction_name)
+        return review.predictions.standing(review.predictions.name)
 
     def _show_legend(self) -> None:
         for old in self.legend.values():

@@ -142,15 +142,15 @@ class Timeline(Strip):
         self.confidence.show_values(
             prediction.confidence() if prediction and prediction.graded else None
         )
-        self.predicted.title = self._title(self._review.prediction_name, prediction)
+        self.predicted.title = self._title(self._review.predictions.name, prediction)
         self.stacked = []
-        for name, other in self._review.others_predicted.items():
+        for name, other in self._review.predictions.others.items():
             self.stacked.append(Band(self._title(name, other), 18))
             self.stacked[-1].show_runs(Runs.of(other.segments.spans, scheme))
         self._show_labels()
 
     def _title(self, name: str | None, prediction: Prediction | None) -> str:
-        if name and self._review.others_predicted:
+        if name and self._review.predictions.others:
             return name
         if prediction and prediction.coarse:
             return "Coarse"
