@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from pathlib import PureWindowsPath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,4 +90,6 @@ class Labelled:
 def file_stem(name: str) -> str:
     """A recording's name as part of a file's, which can then lead to no other folder."""
     stem = re.sub(r"[^\w\-. ()]|^[.\-]", "_", name)
-    return "_" * PureWindowsPath(stem).is_reserved() + stem
+    # Windows keeps these for devices. No one library call knows them in every supported Python.
+    device = re.match(r"(?i)(CON|PRN|AUX|NUL|(COM|LPT)[\d¹²³]) *(\.|$)", stem)
+    return "_" * bool(device) + stem

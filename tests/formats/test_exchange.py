@@ -8,6 +8,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
 from colonview.domain.segments import Segments
 from colonview.domain.spans import FrameRange
+from colonview.formats.subject import file_stem
 from colonview.formats.tables import delimited
 from colonview.services.labels.editing import Editor, lay_over
 from colonview.services.recordings.adding import Details, add_recordings
@@ -186,3 +187,11 @@ def test_probabilities_may_have_decimal_commas_but_must_be_probabilities(
 def test_an_export_never_overwrites_a_video(workspace, recording, clip):
     with pytest.raises(ColonviewError, match="name a new file"):
         export_file(workspace, clip, "spans")
+
+
+@pytest.mark.parametrize(
+    ("name", "stem"),
+    [("aux", "_aux"), ("COM1.left", "_COM1.left"), ("control", "control"), ("../a", "_._a")],
+)
+def test_a_recordings_name_makes_a_file_name_that_windows_allows(name, stem):
+    assert file_stem(name) == stem
