@@ -45,6 +45,8 @@ class JobStatus:
     @property
     def activity(self) -> str:
         """Such as `Training on CPU, about 40 s left`."""
+        if self.state == FINISHED:
+            return "Finished"
         device = f" on {self.device}" if self.device and self.state == RUNNING else ""
         left = "" if self.seconds_left is None else f", about {format_wait(self.seconds_left)} left"
         return self.stage + device + left

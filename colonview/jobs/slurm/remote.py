@@ -111,7 +111,8 @@ class Watch:
                 found.error += f"{format_wait(silence)}."
         reasons = [t.reason for t in tasks if t.reason not in ("None", "Dependency")]
         if found.state == QUEUED and any(task.state == "RUNNING" for task in tasks):
-            found.stage = "Starting"  # A shared file system can show its first beat late.
+            # A shared file system can show its first beat late.
+            found.stage = "Slurm is starting a task"
         elif reasons and not working:
             found.stage += f" ({reasons[0]})"
 
