@@ -15,6 +15,8 @@ Probabilities = NDArray[np.float32]
 
 # Neighbouring samples err together, so their evidence counts for less than its sum.
 _STRENGTHS = (1, 2, 4, 0.5, 8, 16, 0.25, 0.1)
+_ORDER_STRENGTH = 4
+"""The least for which class comes next, so that cheap changes still keep to the anatomy."""
 # Class weights make a network too ready to name a rare class; a share of its rarity offsets that.
 _SHARES = (0.25, 0.5)
 _UNSEEN = 0.05
@@ -58,7 +60,9 @@ def fitted_costs(
     if not cases:
         return changes
     shares = _SHARES if weighted else (0,)
-    scaled = np.array([s * changes + share * rarity for share in shares for s in _STRENGTHS])
+    order = _order(changes)
+    firm = [s * changes + max(0, _ORDER_STRENGTH - s) * order for s in _STRENGTHS]
+    scaled = np.array([each + share * rarity for share in shares for each in firm])
     confusions, edits = [], []
     for chances, truth in cases:
         paths = [*_paths(chances, scaled, causal), chances.argmax(1).astype(np.int16)]
@@ -82,6 +86,13 @@ def _gains(confusions: NDArray[np.int64]) -> NDArray[np.float64]:
     """The wF1 of each but the last, less that of the last."""
     *decoded, raw = map(weighted_f1, confusions)
     return np.array([each - raw for each in decoded])
+
+
+def _order(changes: Costs) -> Costs:
+    """The part of each cost that is for the class entered, given that there is a change."""
+    moves = 1 - np.eye(len(changes))
+    leaving = (np.exp(-changes) * moves).sum(1, keepdims=True)
+    return np.asarray(changes + np.log(np.where(moves, leaving, 1)))
 
 
 def _rarity(labels: Sequence[Classes], classes: int) -> NDArray[np.float64]:

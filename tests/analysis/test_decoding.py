@@ -54,6 +54,13 @@ def test_the_strength_rises_for_long_flickers_and_falls_for_true_short_segments(
     assert fitted_costs([ORDER] * 5, [(leaning(shown), shown)], 3)[0, 1] < COSTS[0, 1]
 
 
+def test_where_changes_are_made_cheap_one_out_of_order_stays_dear():
+    truth = ORDER.copy()
+    truth[40:44] = 1
+    costs = fitted_costs([ORDER] * 5, [(leaning(truth), truth)], 3)
+    assert costs[0, 1] < COSTS[0, 1] < COSTS[0, 2] < costs[0, 2]
+
+
 def test_a_rare_class_that_the_network_names_too_readily_is_trimmed():
     truth = np.repeat([0, 1, 2], [140, 20, 140]).astype(np.int16)
     chances = leaning(truth, 0.95)
