@@ -3,6 +3,7 @@
 Headers' frame counts and `time * rate` are wrong on ordinary files, so neither is used.
 """
 
+import array
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields
@@ -110,7 +111,7 @@ def cached_index(
     file = cache / "index" / f"{digest}-{_CACHE_VERSION}.npz"
     if stored := array_cache.recall(file):
         arrays = (stored[field.name] for field in fields(VideoIndex))
-        return VideoIndex(*(array if array.ndim else array.item() for array in arrays))
+        return VideoIndex(*(each if each.ndim else each.item() for each in arrays))
     index = build_index(path, progress)
     array_cache.keep(file, vars(index))
     return index
@@ -162,16 +163,15 @@ def _list_packets(
     container: InputContainer, stream: VideoStream, progress: Callable[[float], None]
 ) -> tuple[NDArray[np.int64], bool]:
     """With whether the last is incomplete."""
-    rows: list[list[int]] = []
-    torn = False
-    for packet in packets_of(container, stream):
+    cells, torn = array.array("q"), False
+    for count, packet in enumerate(packets_of(container, stream), 1):
         facts = (packet.pts, packet.dts, packet.pos, packet.size, packet.duration or 0)
         flags = (packet.is_keyframe, packet.is_discard)
-        rows.append([MISSING if value is None else value for value in facts + flags])
+        cells.extend(MISSING if value is None else value for value in facts + flags)
         torn = packet.is_corrupt
-        if len(rows) % 500 == 0 and packet.pos and container.size:
+        if count % 500 == 0 and packet.pos and container.size:
             progress(packet.pos / container.size)
-    return np.array(rows, np.int64).reshape(-1, DISCARD + 1), torn
+    return np.array(cells, np.int64).reshape(-1, DISCARD + 1), torn
 
 
 def _decode_all(path: Path, count: int) -> Iterator[av.VideoFrame]:

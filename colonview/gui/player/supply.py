@@ -14,6 +14,7 @@ from PySide6.QtGui import QImage
 from colonview.domain.errors import ColonviewError, MissingPicturesError
 from colonview.domain.recording import Recording
 from colonview.domain.timetable import Frames
+from colonview.gui.heap import give_back_free_memory
 from colonview.gui.player.copier import Copier
 from colonview.gui.player.decoder import Decoder, Request, Role, Source, fitted
 from colonview.media.source import Size
@@ -56,6 +57,7 @@ class Supply(QObject):
     def open(self, recording: Recording | None) -> None:
         self._recording, self._digest = recording, recording.digest if recording else ""
         self._forget()
+        give_back_free_memory()
         self.fit_into(self._room)
         for decoder in self._decoders:
             decoder.plan((), urgent=True)
