@@ -16,7 +16,7 @@ Probabilities = NDArray[np.float32]
 # Neighbouring samples err together, so their evidence counts for less than its sum.
 _STRENGTHS = (1, 2, 4, 0.5, 8, 16, 0.25, 0.1)
 _ORDER_STRENGTH = 4
-"""The least for which class comes next, so that cheap changes still keep to the anatomy."""
+"""The least strength for a cost's `_order` part, so that cheap changes keep to the anatomy."""
 # Class weights make a network too ready to name a rare class; a share of its rarity offsets that.
 _SHARES = (0.25, 0.5)
 _UNSEEN = 0.05
