@@ -13,7 +13,7 @@ import torch
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
-from colonview.jobs.settings import Settings
+from colonview.jobs.settings import TORCHVISION_RESNET, Settings
 from colonview.media.synthetic.procedure import plan_procedure
 from colonview.services.jobs.learning import (
     start_evaluation,
@@ -21,6 +21,7 @@ from colonview.services.jobs.learning import (
     start_training,
 )
 from colonview.services.jobs.planning import plan_training
+from colonview.services.jobs.pretraining import start_pretraining
 from colonview.services.jobs.running import Jobs
 from colonview.services.models.current import current_model
 from colonview.services.models.protocols import patient_sides
@@ -28,11 +29,13 @@ from colonview.services.models.recipes import resolve_settings
 from colonview.services.models.transfer import start_model_import
 from colonview.services.papers.reproduction import Reproduction
 from colonview.services.papers.results import paper_tables
+from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import remove_recording, set_details
 from colonview_training.features.encoder import Encoder
 from colonview_training.segmenting.segmenter import Segmenter
 from colonview_training.segmenting.stepper import Stepper
 from tests.support.cached_project import CachedProject, random_weights_file, synthetic_features
+from tests.support.capsule import write_pictures
 from tests.support.exchange import import_file
 from tests.support.real_colon import write_download
 from tests.support.shared import shared
@@ -224,6 +227,11 @@ def test_timms_copy_of_the_papers_encoder_serves_the_authors_model_and_says_so(
     assert not status.error
     assert "timm's copy" in " ".join(status.notes)
     assert workspace.predictions.names() == [name]
+    add_recordings(
+        workspace, [write_pictures(tmp_path / "study", range(12))], Details(kind="capsule")
+    )
+    settings = {"encoder": TORCHVISION_RESNET, "picture_size": 32, "steps": 1, "batch": 12}
+    assert "timm's copy" in " ".join(jobs.wait(start_pretraining(workspace, settings)).notes)
 
 
 def test_a_table_is_reproduced_beside_the_published_figures_and_nothing_is_run_twice(

@@ -63,6 +63,8 @@ def pretrain(job: JobFolder, progress: Progress) -> None:
     progress.stage = "Loading the encoder"
     source = job.encoder_source(settings)
     backbone, architecture, _ = encoder_weights.load(source, settings.picture_size)
+    if remark := encoder_weights.remark(source):
+        job.report(note=remark)
     if architecture.split(".")[0] not in encoder_weights.ARCHITECTURES:
         raise ColonviewError(f"Only a plain ResNet or ViT can be pretrained, not {source}.")
     stretches = _stretches(job, settings.batch)
