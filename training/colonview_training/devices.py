@@ -27,9 +27,10 @@ def has_kernels() -> bool:
     """Whether the fast path runs here: it needs bfloat16, Triton, and a C compiler for Triton."""
     if not torch.cuda.is_bf16_supported(including_emulation=False):
         return False
-    x = torch.ones(16, 16, device="cuda")
-    try:
-        activated_convolution(x.bfloat16(), x[None], x[0], Taps.of(1, 1), Layout([16], x.device))
+    x = torch.ones(16, 16, device="cuda", requires_grad=True)
+    taps, layout = Taps.of(1, 1), Layout([16], x.device)
+    try:  # With dropout, and backwards too, so that every kernel is tried.
+        activated_convolution(x.bfloat16(), x[None], x[0], taps, layout, 0.5).sum().backward()
     except Exception:  # Triton passes on whatever its compilers raise.
         traceback.print_exc()
         return False
