@@ -5,23 +5,20 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from colonview.analysis.class_bias import Case, Nats, Probabilities, surprises
 from colonview.analysis.order_scores import edit_score
 from colonview.analysis.segment_scores import confusion_matrix, weighted_f1
 from colonview.domain.segments import NO_CLASS, Classes
 
 Costs = NDArray[np.float64]
 """In nats, for a sample of each class (columns) that follows one of each class (rows)."""
-Probabilities = NDArray[np.float32]
 
 # Neighbouring samples err together, so their evidence counts for less than its sum.
 _STRENGTHS = (1, 2, 4, 0.5, 8, 16, 0.25, 0.1)
 _ORDER_STRENGTH = 4
 """The least strength for a cost's `_order` part, so that cheap changes keep to the anatomy."""
-# Class weights make a network too ready to name a rare class; a share of its rarity offsets that.
-_SHARES = (0.25, 0.5)
 _UNSEEN = 0.05
 """The count given to a change that no label shows, so that any order stays possible."""
-_LEAST_PROBABILITY = 1e-4
 _EDIT_WORTH = 0.03
 """In points of wF1. Going by the edit score alone would give away all the wF1 gained."""
 
@@ -42,27 +39,19 @@ def decode(probabilities: Probabilities, costs: Costs, *, causal: bool = False) 
 
 
 def fitted_costs(
-    labels: Sequence[Classes],
-    cases: Sequence[tuple[Probabilities, Classes]],
-    classes: int,
-    *,
-    causal: bool = False,
-    weighted: bool = True,
+    labels: Sequence[Classes], cases: Sequence[Case], bias: Nats, *, causal: bool = False
 ) -> Costs:
-    """Costs from `labels`, scaled to do most for the cases' wF1 and edit score.
+    """Costs from `labels`, scaled to do most for the cases' wF1 and edit score, plus `bias`.
 
     A scaling that lowers either loses to any that does not. A gain counts less its standard
     error, because one that rests on a single recording seldom holds for others.
-    `weighted` says whether the network was trained with class weights.
     """
     cases = [case for case in cases if (case[1] != NO_CLASS).any()]
-    changes, rarity = transition_costs(labels, classes), _rarity(labels, classes)
+    changes = transition_costs(labels, classes := len(bias))
     if not cases:
-        return changes
-    shares = _SHARES if weighted else (0,)
+        return changes + bias
     order = _order(changes)
-    firm = [s * changes + max(0, _ORDER_STRENGTH - s) * order for s in _STRENGTHS]
-    scaled = np.array([each + share * rarity for share in shares for each in firm])
+    scaled = bias + [s * changes + max(0, _ORDER_STRENGTH - s) * order for s in _STRENGTHS]
     confusions, edits = [], []
     for chances, truth in cases:
         paths = [*_paths(chances, scaled, causal), chances.argmax(1).astype(np.int16)]
@@ -95,20 +84,13 @@ def _order(changes: Costs) -> Costs:
     return np.asarray(changes + np.log(np.where(moves, leaving, 1)))
 
 
-def _rarity(labels: Sequence[Classes], classes: int) -> NDArray[np.float64]:
-    """How much more surprising a sample of each class is than one of the commonest."""
-    known = np.concatenate(labels)
-    counts = np.bincount(known[known != NO_CLASS], minlength=classes) + 1
-    return np.asarray(np.log(counts.max() / counts))
-
-
 def _paths(probabilities: Probabilities, costs: Costs, causal: bool) -> Classes:
     """A path for each of a stack of cost matrices."""
-    surprises = -np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
-    totals = np.zeros((len(surprises), *costs.shape[:2]))
-    totals[0] = surprises[0]
+    evidence = surprises(probabilities)
+    totals = np.zeros((len(evidence), *costs.shape[:2]))
+    totals[0] = evidence[0]
     for row in range(1, len(totals)):
-        totals[row] = (totals[row - 1, :, :, None] + costs).min(1) + surprises[row]
+        totals[row] = (totals[row - 1, :, :, None] + costs).min(1) + evidence[row]
     paths, stack = totals.argmin(2), np.arange(len(costs))
     if not causal:
         for row in range(len(totals) - 2, -1, -1):

@@ -5,9 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from colonview.analysis.class_bias import expected_bias, measured_bias
 from colonview.analysis.decoding import decode, fitted_costs, transition_costs
+from colonview.domain.segments import NO_CLASS
 
 ORDER = np.repeat([0, 1, 2], 100).astype(np.int16)
+UNBIASED = np.zeros(3)
 COSTS = transition_costs([ORDER] * 5, 3)
 
 
@@ -49,22 +52,46 @@ def test_causal_decoding_never_looks_ahead(seed, cut):
 def test_the_strength_rises_for_long_flickers_and_falls_for_true_short_segments():
     shown = ORDER.copy()
     shown[40:60] = 1
-    assert fitted_costs([ORDER] * 5, [(leaning(shown), ORDER)], 3)[0, 1] > COSTS[0, 1]
+    assert fitted_costs([ORDER] * 5, [(leaning(shown), ORDER)], UNBIASED)[0, 1] > COSTS[0, 1]
     shown[44:60] = 0
-    assert fitted_costs([ORDER] * 5, [(leaning(shown), shown)], 3)[0, 1] < COSTS[0, 1]
+    assert fitted_costs([ORDER] * 5, [(leaning(shown), shown)], UNBIASED)[0, 1] < COSTS[0, 1]
 
 
 def test_where_changes_are_made_cheap_one_out_of_order_stays_dear():
     truth = ORDER.copy()
     truth[40:44] = 1
-    costs = fitted_costs([ORDER] * 5, [(leaning(truth), truth)], 3)
+    costs = fitted_costs([ORDER] * 5, [(leaning(truth), truth)], UNBIASED)
     assert costs[0, 1] < COSTS[0, 1] < COSTS[0, 2] < costs[0, 2]
 
 
-def test_a_rare_class_that_the_network_names_too_readily_is_trimmed():
-    truth = np.repeat([0, 1, 2], [140, 20, 140]).astype(np.int16)
-    chances = leaning(truth, 0.95)
-    chances[110:140] = 0.4, 0.55, 0.05
-    unchecked, checked = (fitted_costs([truth], cases, 3) for cases in ([], [(chances, truth)]))
-    assert (decode(chances, unchecked) == 1).sum() == 50
-    assert decode(chances, checked).tolist() == truth.tolist()
+@pytest.mark.parametrize("validated", [False, True])
+def test_a_class_that_the_network_names_too_readily_is_trimmed(validated):
+    chances = leaning(ORDER, 0.95)
+    chances[50:100] = 0.4, 0.55, 0.05
+    cases = [(chances, ORDER)]
+    costs = fitted_costs([ORDER], cases * validated, measured_bias(cases, UNBIASED))
+    assert (decode(chances, COSTS) == 1).sum() == 150
+    assert decode(chances, costs).tolist() == ORDER.tolist()
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0.5, 1, 2]))
+def test_a_bias_is_found_however_sure_the_network_is(seed, sureness):
+    random = np.random.default_rng(seed)
+    bias, honest = random.uniform(0, 1, 3), random.dirichlet([8] * 3, 200).repeat(25, 0)
+    labels = (random.random((len(honest), 1)) > honest.cumsum(1)).sum(1).astype(np.int16)
+    skewed = (honest * np.exp(bias)) ** sureness
+    chances = (skewed / skewed.sum(1, keepdims=True)).astype(np.float32)
+    found = measured_bias([(chances, labels)] * 50, UNBIASED)
+    assert found / sureness == pytest.approx(bias - bias.min(), abs=0.3)
+
+
+def test_unlabelled_samples_say_nothing_of_a_bias():
+    chances, labels = leaning(ORDER), ORDER.copy()
+    labels[:40], chances[:40] = NO_CLASS, (0, 0, 1)
+    nothing = chances[:40], labels[:40]
+    expected = expected_bias([labels], 3)
+    assert expected[0] > expected[1] == expected[2] == 0
+    assert measured_bias([nothing], expected).tolist() == expected.tolist()
+    assert measured_bias([nothing, (chances, labels)], expected) == pytest.approx(
+        measured_bias([(chances[40:], labels[40:])], expected)
+    )

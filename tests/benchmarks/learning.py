@@ -10,6 +10,7 @@ import measuring
 import numpy as np
 
 from colonview.analysis.splits import TEST
+from colonview.domain.prediction import DECODED, OUTPUTS, RAW
 from colonview.services.jobs.planning import plan_training
 from colonview.services.workspace import Workspace
 from tests.support.cached_project import (
@@ -24,6 +25,7 @@ from tests.support.shared import SHARED
 # By ColonTCN's rule, a segment starts at the first sight of its flexure.
 CAS_COLUMNS = (3, 2, 4, 5, 5, 6, 6, 7, 8, 8)
 TESTED = 44
+DRAWS = 4
 CONTENDERS = {"per_frame": {"levels": 0}, "causal": {"causal": True}} | {
     m: {"model": m} for m in MODELS
 }
@@ -60,32 +62,40 @@ def real_colon(scheme):
         )
 
 
-def measure(name, timelines):
-    figures = {}
+def train_all(timelines, draw):
+    """Each contender's metrics. A draw has its own features, first weights and test timelines."""
     with tempfile.TemporaryDirectory() as scratch, Workspace.create(Path(scratch)) as workspace:
         project = CachedProject(workspace, random_weights_file(workspace.folder, "resnet18"))
-        courses = list(timelines(workspace.scheme("colonoscopy")))
+        courses, seed = list(timelines(workspace.scheme("colonoscopy"))), 100_000 * draw
+        courses = courses[draw:] + courses[:draw]
         for number, targets in enumerate(courses):
-            project.add(f"{number}", targets, synthetic_features(targets, 512, number))
+            project.add(f"{number}", targets, synthetic_features(targets, 512, seed + number))
         # On a handful of recordings, chance moves wF1 by more than decoding does.
-        (sides,) = plan_training(workspace, project.settings, None).spec.splits
+        (sides,) = plan_training(workspace, project.settings | {"seed": draw}, None).spec.splits
         tested = [patient for patient, side in sides.items() if side == TEST]
         for number, patient in zip(range(len(tested), TESTED), cycle(tested)):
-            features = synthetic_features(targets := courses[int(patient)], 512, 2000 + number)
+            targets = courses[int(patient)]
+            features = synthetic_features(targets, 512, seed + 2000 + number)
             project.add(f"again-{number}", targets, features, patient=patient)
-        for contender, settings in CONTENDERS.items():
-            card, _ = project.train(
-                **{"causal": False} | settings, warm_start=False, steps=300, batch=1
-            )
-            key = f"synthetic_{name}_{contender}"
-            for output in ("raw", "decoded"):
-                scores = card.metrics[output]
-                assert len(scores["recordings"]) == TESTED
-                figures[f"{key}_{output}"] = {
-                    "wf1": round(scores["wf1"], 1),
-                    "edit": round(scores["edit"], 1),
-                    "segments": round(scores["predicted_segments"] / len(scores["recordings"])),
-                }
+        fixed = {"causal": False, "warm_start": False, "steps": 300, "batch": 1, "seed": draw}
+        return {name: project.train(**fixed | own)[0].metrics for name, own in CONTENDERS.items()}
+
+
+def in_brief(scores):
+    assert len(scores["recordings"]) == TESTED
+    return scores["wf1"], scores["edit"], scores["predicted_segments"] / TESTED
+
+
+def measure(name, timelines):
+    draws, figures = [train_all(timelines, draw) for draw in range(DRAWS)], {}
+    for contender in CONTENDERS:
+        key = f"synthetic_{name}_{contender}"
+        scores = {o: np.array([in_brief(each[contender][o]) for each in draws]) for o in OUTPUTS}
+        for output, rows in scores.items():
+            means = rows.mean(0).round(1).tolist()
+            figures[f"{key}_{output}"] = dict(zip(("wf1", "edit", "segments"), means, strict=True))
+        wf1, edit, _ = (scores[DECODED] - scores[RAW]).T.round(2).tolist()
+        figures[f"{key}_gain_by_draw"] = {"wf1": wf1, "edit": edit}
     return figures
 
 

@@ -1,17 +1,20 @@
 """Training a model that segments."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 import torch
 
-from colonview.analysis.decoding import fitted_costs
+from colonview.analysis.class_bias import Case, expected_bias, measured_bias
+from colonview.analysis.decoding import Costs, fitted_costs
 from colonview.analysis.segment_evaluation import Scored
 from colonview.domain.model_card import SIDES, TRAINING
 from colonview.domain.recording import Recording
 from colonview.domain.segments import Classes
 from colonview.jobs.settings import Settings
+from colonview_training.networks.base import Network
 from colonview_training.networks.catalogue import build_network
 from colonview_training.segmenting.batches import Example
 from colonview_training.segmenting.parent import Parent, find_parent
@@ -24,6 +27,8 @@ from colonview_training.workbench import Order, Workbench
 _SECONDS_A_SAMPLE_AND_LEVEL = {"cpu": 4e-6, "cuda": 1e-8}
 _OVERHEAD = 1000
 """Even an empty step takes about as long as this many samples."""
+_MOST_MEASURED = 64
+"""Training recordings on which the network's bias is measured."""
 
 
 class SegmenterTraining(TrainingRun[Scored]):
@@ -80,16 +85,23 @@ class SegmenterTraining(TrainingRun[Scored]):
             network.standardise_for([each.sampled_features for each in training])
         stepper = Stepper(network.to(bench.device), training, classes, settings)
         curves = self.fitting(number, stepper, lambda: stepper.check(validation)).run()
-        labels = [each.sampled_targets for each in training]
-        cases = [
-            (probabilities(network, each.sampled_features), each.sampled_targets)
-            for each in validation[:MOST_CHECKED]
-        ]
-        costs = fitted_costs(
-            labels, cases, classes, causal=settings.causal, weighted=settings.class_weights
-        )
+        costs = self._costs(network, training, validation)
         fold = self.fold_of(split, self._parent.fold if self._parent else None)
         return Fitted(network, replace(fold, costs=costs.round(3).tolist()), curves)
+
+    def _costs(
+        self, network: Network, training: Sequence[Example], validation: Sequence[Example]
+    ) -> Costs:
+        def cases(examples: Sequence[Example]) -> list[Case]:
+            return [
+                (probabilities(network, e.sampled_features), e.sampled_targets) for e in examples
+            ]
+
+        labels = [each.sampled_targets for each in training]
+        expected = self.settings.class_weights * expected_bias(labels, len(self.classes))
+        bias = measured_bias(cases(training[:: ceil(len(training) / _MOST_MEASURED)]), expected)
+        checked = cases(validation[:MOST_CHECKED])
+        return fitted_costs(labels, checked, bias, causal=self.settings.causal)
 
     def _sized(self) -> Settings:
         """The settings in full, with the training's time counted into the work ahead."""
