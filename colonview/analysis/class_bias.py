@@ -14,6 +14,7 @@ from scipy.special import log_softmax
 from colonview.domain.segments import NO_CLASS, Classes
 
 Probabilities = NDArray[np.float32]
+"""By stage of the network, sample and class. The last stage's are its raw prediction."""
 Case = tuple[Probabilities, Classes]
 """A network's output for a recording's samples, and their labels."""
 Nats = NDArray[np.float64]
@@ -27,7 +28,8 @@ _PULL = 0.1
 
 
 def surprises(probabilities: Probabilities) -> NDArray[np.float32]:
-    return np.asarray(-np.log(np.maximum(probabilities, _LEAST_PROBABILITY)))
+    """The mean of all stages: a late one has already smoothed brief segments away."""
+    return np.asarray(-np.log(np.maximum(probabilities, _LEAST_PROBABILITY)).mean(0))
 
 
 def expected_bias(labels: Sequence[Classes], classes: int) -> Nats:
@@ -64,9 +66,7 @@ def measured_bias(cases: Sequence[Case], expected: Nats) -> Nats:
 
 def _blocks(probabilities: Probabilities, labels: Classes) -> NDArray[np.float64]:
     """For each block of labelled samples, its mean surprises and then each label's share."""
-    known = labels != NO_CLASS
-    rows = np.hstack(
-        [surprises(probabilities[known]), np.eye(probabilities.shape[1])[labels[known]]]
-    )
+    evidence, known = surprises(probabilities), labels != NO_CLASS
+    rows = np.hstack([evidence[known], np.eye(evidence.shape[1])[labels[known]]])
     starts = np.arange(0, len(rows), _BLOCK)
     return np.asarray(np.add.reduceat(rows, starts) / np.diff(starts, append=len(rows))[:, None])

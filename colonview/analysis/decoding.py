@@ -54,7 +54,7 @@ def fitted_costs(
     scaled = bias + [s * changes + max(0, _ORDER_STRENGTH - s) * order for s in _STRENGTHS]
     confusions, edits = [], []
     for chances, truth in cases:
-        paths = [*_paths(chances, scaled, causal), chances.argmax(1).astype(np.int16)]
+        paths = [*_paths(chances, scaled, causal), chances[-1].argmax(1).astype(np.int16)]
         confusions.append([confusion_matrix(truth, path, classes) for path in paths])
         known = truth != NO_CLASS
         *decoded, raw = (edit_score(truth[known], path[known]) for path in paths)

@@ -34,7 +34,7 @@ class Segmenter(TrainedModel[Scored]):
             frame_count=recording.frame_count,
             frames=frames,
             labels=tuple(card.classes),
-            probabilities=chances,
+            probabilities=chances[-1],
             choices=decoded,
             decoded=decoded,
             output=DECODED,

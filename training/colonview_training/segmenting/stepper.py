@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from colonview.analysis.class_bias import Probabilities
 from colonview.analysis.segment_scores import confusion_matrix, weighted_f1
 from colonview.domain.files import Document
 from colonview.jobs.settings import Settings
@@ -25,9 +25,9 @@ MOST_CHECKED = 16
 
 
 @torch.inference_mode()
-def probabilities(network: Network, features: FeatureRows) -> NDArray[np.float32]:
+def probabilities(network: Network, features: FeatureRows) -> Probabilities:
     rows = torch.from_numpy(features.read()).to(network.mean.device)
-    logits = network.eval()(rows, Layout([len(rows)], rows.device))[-1]
+    logits = network.eval()(rows, Layout([len(rows)], rows.device))
     return np.asarray(logits.softmax(-1).cpu())
 
 
@@ -65,7 +65,7 @@ class Stepper:
         confusions = [
             confusion_matrix(
                 each.sampled_targets,
-                probabilities(self.network, each.sampled_features).argmax(1).astype(np.int16),
+                probabilities(self.network, each.sampled_features)[-1].argmax(1).astype(np.int16),
                 self._classes,
             )
             for each in (validation or self._examples)[:MOST_CHECKED]
