@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colonview.analysis.class_bias import Case, Nats, Probabilities, surprises
-from colonview.analysis.order_scores import edit_score
+from colonview.analysis.order_scores import segment_starts
 from colonview.analysis.segment_scores import confusion_matrix, weighted_f1
 from colonview.domain.segments import NO_CLASS, Classes
 
@@ -15,12 +15,11 @@ Costs = NDArray[np.float64]
 
 # Neighbouring samples err together, so their evidence counts for less than its sum.
 _STRENGTHS = (1, 2, 4, 0.5, 8, 16, 0.25, 0.1)
-_ORDER_STRENGTH = 4
+"""Of those that fit equally well, the first is taken."""
+_ORDER_STRENGTH = 2
 """The least strength for a cost's `_order` part, so that cheap changes keep to the anatomy."""
 _UNSEEN = 0.05
 """The count given to a change that no label shows, so that any order stays possible."""
-_EDIT_WORTH = 0.03
-"""In points of wF1. Going by the edit score alone would give away all the wF1 gained."""
 
 
 def transition_costs(labels: Iterable[Classes], classes: int) -> Costs:
@@ -41,10 +40,11 @@ def decode(probabilities: Probabilities, costs: Costs, *, causal: bool = False) 
 def fitted_costs(
     labels: Sequence[Classes], cases: Sequence[Case], bias: Nats, *, causal: bool = False
 ) -> Costs:
-    """Costs from `labels`, scaled to do most for the cases' wF1 and edit score, plus `bias`.
+    """Costs from `labels`, scaled to give the cases as many segments as theirs, plus `bias`.
 
-    A scaling that lowers either loses to any that does not. A gain counts less its standard
-    error, because one that rests on a single recording seldom holds for others.
+    Going by scores alone would erase true brief segments: wF1 hardly counts them, and on a few
+    recordings chance moves it more than the scaling does. It only rules out a scaling that does
+    worse than the weakest and gives up over half of the best gain, as a causal one's lag can.
     """
     cases = [case for case in cases if (case[1] != NO_CLASS).any()]
     changes = transition_costs(labels, classes := len(bias))
@@ -52,29 +52,17 @@ def fitted_costs(
         return changes + bias
     order = _order(changes)
     scaled = bias + [s * changes + max(0, _ORDER_STRENGTH - s) * order for s in _STRENGTHS]
-    confusions, edits = [], []
+    confusions, counts, labelled = [], np.zeros(len(scaled)), 0
     for chances, truth in cases:
-        paths = [*_paths(chances, scaled, causal), chances[-1].argmax(1).astype(np.int16)]
-        confusions.append([confusion_matrix(truth, path, classes) for path in paths])
-        known = truth != NO_CLASS
-        *decoded, raw = (edit_score(truth[known], path[known]) for path in paths)
-        edits.append(np.subtract(decoded, raw))
-    pooled = np.sum(confusions, 0)
-    gains = _gains(pooled)
-    if len(cases) > 1:  # The jackknife's estimate.
-        errors = np.std([_gains(pooled - one) for one in confusions], 0) * (len(cases) - 1) ** 0.5
-    else:
-        errors = np.zeros_like(gains)
-    orderliness = _EDIT_WORTH * np.mean(edits, 0)
-    harms = np.minimum(gains, 0) + np.minimum(orderliness, 0)
-    merits = list(zip(harms, gains - errors + orderliness, strict=True))
-    return np.asarray(scaled[merits.index(max(merits))])
-
-
-def _gains(confusions: NDArray[np.int64]) -> NDArray[np.float64]:
-    """The wF1 of each but the last, less that of the last."""
-    *decoded, raw = map(weighted_f1, confusions)
-    return np.array([each - raw for each in decoded])
+        paths, known = _paths(chances, scaled, causal), truth != NO_CLASS
+        outputs = chances[-1].argmax(1).astype(np.int16), *paths
+        confusions.append([confusion_matrix(truth, each, classes) for each in outputs])
+        counts += [len(segment_starts(path[known])) for path in paths]
+        labelled += len(segment_starts(truth[known]))
+    raw, *decoded = map(weighted_f1, np.sum(confusions, 0))
+    least = min(decoded[np.argmin(_STRENGTHS)], (raw + max(decoded)) / 2)
+    misfits = np.where(np.less(decoded, least), np.inf, np.abs(np.log(counts / labelled)))
+    return np.asarray(scaled[misfits.argmin()])
 
 
 def _order(changes: Costs) -> Costs:

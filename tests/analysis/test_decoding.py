@@ -66,6 +66,18 @@ def test_the_strength_rises_for_long_flickers_and_falls_for_true_short_segments(
     assert fitted_costs([ORDER] * 5, [(leaning(shown), shown)], UNBIASED)[0, 1] < COSTS[0, 1]
 
 
+def test_a_causal_decoder_keeps_some_flicker_rather_than_lag_behind_every_transition():
+    shown = ORDER.copy()
+    shown[40:52] = 1
+    chances = leaning(shown)
+    whole = decode(chances, fitted_costs([ORDER] * 5, [(chances, ORDER)], UNBIASED))
+    costs = fitted_costs([ORDER] * 5, [(chances, ORDER)], UNBIASED, causal=True)
+    live = decode(chances, costs, causal=True)
+    assert whole.tolist() == ORDER.tolist()
+    assert (live[:100] == 1).any()
+    assert (live != ORDER).sum() < (decode(chances, 8 * COSTS, causal=True) != ORDER).sum()
+
+
 def test_where_changes_are_made_cheap_one_out_of_order_stays_dear():
     truth = ORDER.copy()
     truth[40:44] = 1

@@ -25,7 +25,7 @@ from tests.support.shared import SHARED
 # By ColonTCN's rule, a segment starts at the first sight of its flexure.
 CAS_COLUMNS = (3, 2, 4, 5, 5, 6, 6, 7, 8, 8)
 TESTED = 44
-DRAWS = 4
+DRAWS = range(4, 8)  # The decoder was designed on the first four.
 CONTENDERS = {"per_frame": {"levels": 0}, "causal": {"causal": True}} | {
     m: {"model": m} for m in MODELS
 }
@@ -87,7 +87,7 @@ def in_brief(scores):
 
 
 def measure(name, timelines):
-    draws, figures = [train_all(timelines, draw) for draw in range(DRAWS)], {}
+    draws, figures = [train_all(timelines, draw) for draw in DRAWS], {}
     for contender in CONTENDERS:
         key = f"synthetic_{name}_{contender}"
         scores = {o: np.array([in_brief(each[contender][o]) for each in draws]) for o in OUTPUTS}
