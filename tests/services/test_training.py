@@ -32,6 +32,7 @@ from colonview.services.papers.results import paper_tables
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import remove_recording, set_details
 from colonview_training.features.encoder import Encoder
+from colonview_training.networks.layout import Layout
 from colonview_training.segmenting.segmenter import Segmenter
 from colonview_training.segmenting.stepper import Stepper
 from tests.support.cached_project import CachedProject, random_weights_file, synthetic_features
@@ -39,6 +40,8 @@ from tests.support.capsule import write_pictures
 from tests.support.exchange import import_file
 from tests.support.real_colon import write_download
 from tests.support.shared import shared
+
+CPU = torch.device("cpu")
 
 
 @pytest.fixture
@@ -72,6 +75,19 @@ def test_retrain_builds_on_the_current_model_and_replaces_it_only_if_no_worse(ca
     assert run("use-model", workspace.folder, "first")[0] == 0
     listed = json.loads(run("models", workspace.folder, "--json")[1])
     assert [each["current"] for each in listed] == [True, False, False]
+
+
+def test_a_network_of_several_stages_shows_its_last_as_the_raw_prediction(cached):
+    workspace, (card, _) = cached.workspace, cached.train(model="ms-colontcn", stages=1, steps=5)
+    recording = cached.add("new", np.zeros(50), features := np.ones((50, cached.encoder.width)))
+    Jobs(workspace).wait(start_prediction(workspace, card.name, [recording.name]))
+    (network,) = Segmenter.load(workspace.models.folder_of(card.id), CPU).networks
+    first, last = (
+        network.eval()(torch.tensor(features).half(), Layout([50], CPU)).softmax(-1).detach()
+    )
+    shown = workspace.predictions.load(card.name, recording.id).probabilities
+    assert np.allclose(shown, last, atol=2e-3)
+    assert not np.allclose(shown, first, atol=2e-2)
 
 
 def test_a_model_never_starts_from_one_that_saw_its_held_out_patients(cached):
