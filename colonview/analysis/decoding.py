@@ -32,6 +32,10 @@ def transition_costs(labels: Iterable[Classes], classes: int) -> Costs:
     return np.asarray(np.log((stays + 1) / (counts + _UNSEEN)) * (1 - np.eye(classes)))
 
 
+def raw_classes(probabilities: Probabilities) -> Classes:
+    return np.asarray(probabilities[-1].argmax(1), np.int16)
+
+
 def decode(probabilities: Probabilities, costs: Costs, *, causal: bool = False) -> Classes:
     """The cheapest path. A causal one takes, at each sample, the end of the cheapest so far."""
     return np.asarray(_paths(probabilities, costs[None], causal)[0])
@@ -40,11 +44,11 @@ def decode(probabilities: Probabilities, costs: Costs, *, causal: bool = False) 
 def fitted_costs(
     labels: Sequence[Classes], cases: Sequence[Case], bias: Nats, *, causal: bool = False
 ) -> Costs:
-    """Costs from `labels`, scaled to give the cases as many segments as theirs, plus `bias`.
+    """Costs from `labels`, scaled so that the cases get as many segments as labelled, plus `bias`.
 
     Going by scores alone would erase true brief segments: wF1 hardly counts them, and on a few
-    recordings chance moves it more than the scaling does. It only rules out a scaling that does
-    worse than the weakest and gives up over half of the best gain, as a causal one's lag can.
+    recordings chance moves it more than the scaling does. So wF1 only rules out a scaling that does
+    worse than the weakest and gives up over half of the best gain, as a causal path's lag can.
     """
     cases = [case for case in cases if (case[1] != NO_CLASS).any()]
     changes = transition_costs(labels, classes := len(bias))
@@ -55,7 +59,7 @@ def fitted_costs(
     confusions, counts, labelled = [], np.zeros(len(scaled)), 0
     for chances, truth in cases:
         paths, known = _paths(chances, scaled, causal), truth != NO_CLASS
-        outputs = chances[-1].argmax(1).astype(np.int16), *paths
+        outputs = raw_classes(chances), *paths
         confusions.append([confusion_matrix(truth, each, classes) for each in outputs])
         counts += [len(segment_starts(path[known])) for path in paths]
         labelled += len(segment_starts(truth[known]))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from colonview.analysis.class_bias import Probabilities
+from colonview.analysis.decoding import raw_classes
 from colonview.analysis.segment_scores import confusion_matrix, weighted_f1
 from colonview.domain.files import Document
 from colonview.jobs.settings import Settings
@@ -65,7 +66,7 @@ class Stepper:
         confusions = [
             confusion_matrix(
                 each.sampled_targets,
-                probabilities(self.network, each.sampled_features)[-1].argmax(1).astype(np.int16),
+                raw_classes(probabilities(self.network, each.sampled_features)),
                 self._classes,
             )
             for each in (validation or self._examples)[:MOST_CHECKED]
