@@ -1,5 +1,6 @@
 """What `.ci/wheel` runs with an installed colonview, in an empty folder."""
 
+import gc
 import json
 import subprocess
 import sys
@@ -30,6 +31,7 @@ def check_window():
     QTimer.singleShot(2000, look)
     assert run(Path("demo")) == 0
     assert any("demo" in title for title in titles), titles
+    assert not gc.isenabled(), "Any thread could collect; see colonview/gui/garbage.py."
 
 
 assert Path(colonview.__file__).is_relative_to(sys.prefix), colonview.__file__

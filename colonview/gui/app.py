@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
+from colonview.gui.garbage import Collector
 from colonview.gui.heap import share_one_heap
 from colonview.gui.main_window import MainWindow
 from colonview.gui.mishaps import Mishaps
@@ -22,6 +23,7 @@ def start() -> MainWindow:
     apply_theme(application)
     share_one_heap()
     gc.freeze()  # Or each full collection would look through every module, and stall a frame.
+    Collector(application)
     return MainWindow()
 
 

@@ -1,7 +1,10 @@
+import gc
+
 import pytest
 from PySide6.QtCore import QSettings
 
 from colonview.gui import main_window
+from colonview.gui.garbage import Collector
 from colonview.gui.player.copier import Copier
 from colonview.gui.theme import apply_theme
 from tests.support.window import User
@@ -14,6 +17,13 @@ def themed(qapp, tmp_path_factory):
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
     qapp.setOrganizationName("colonview-tests")
     apply_theme(qapp)
+
+
+@pytest.fixture(autouse=True)
+def collector(qapp):
+    """As in the application; but other tests have no event loop, so they need Python's own."""
+    yield Collector()
+    gc.enable()
 
 
 @pytest.fixture(autouse=True)
