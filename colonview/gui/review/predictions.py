@@ -48,7 +48,7 @@ class Predictions:
     def toggle_raw(self) -> None:
         if self.first and self.first.output:
             self.output = DECODED if self.first.output == RAW else RAW
-            self._project.said.emit(f"Showing the {self.output} prediction.")
+            self._project.said.emit(f"The timeline shows the {self.output} prediction.")
         else:
             self._project.said.emit("Only a model's prediction has a raw form.")
         self._review.reload_predictions()
