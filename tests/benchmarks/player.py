@@ -158,9 +158,11 @@ def in_turn(folder, new):
         for key in ("Left", "Left", "Space", "J", "K"):
             window.press(key)
             driving.wait(0.6)
-    window.painted, poster = [], window.window.view.poster
+    window.painted, poster, last = [], window.window.view.poster, window.review.recording
     first = driving.milliseconds(lambda: window.window.open_paths([Path(new)]), poster.isVisible)
-    indexing = measuring.seconds(lambda: driving.until(window.shows))
+    indexing = measuring.seconds(  # The last one may still be painted meanwhile.
+        lambda: driving.until(lambda: window.review.recording.id != last.id and window.shows())
+    )
     return {
         "open_s": max(waits) / 1000,
         "new_first_picture_s": first / 1000,
