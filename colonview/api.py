@@ -1,5 +1,6 @@
 """The supported Python API. Frames count from 0, and `first` and `last` are inclusive."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
@@ -16,12 +17,14 @@ from colonview.domain.spans import FrameRange, check_frame
 from colonview.jobs.status import SITES, Site
 from colonview.media.source import Reader
 from colonview.services.exchange.exporting import Export
-from colonview.services.jobs import learning
+from colonview.services.jobs import learning, predicting
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
 from colonview.services.project.backups import open_checked
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import summary
+from colonview.services.recordings.similar import USUAL_COUNT, search_for
+from colonview.services.recordings.stills import add_stills
 from colonview.services.reports.contents import report
 from colonview.services.workspace import Workspace
 
@@ -95,17 +98,20 @@ class Project:
         patient: str | None = None,
         centre: str = "",
         fps: float | None = None,
+        stills: bool = False,
         predict: bool = True,
         on: Site = "local",
     ) -> list[str]:
         """Add a video, a picture folder or a folder of either, and give the recordings' names.
 
+        With `stills`, it is a folder of single pictures, with a folder for each class.
         If any cannot be read, the others are added before the error is raised.
         """
         details = Details(kind=kind, name=name, patient=patient, centre=centre, fps=fps)
-        result = add_recordings(self._on(on), [Path(path)], details)
-        if predict:
-            learning.predict_new(self._workspace, result.added)
+        result = (add_stills if stills else add_recordings)(self._on(on), [Path(path)], details)
+        started = predicting.predict_current(self._workspace, result.added if predict else [])
+        if started.remark:
+            warnings.warn(started.remark, stacklevel=2)
         if result.skipped:
             raise ColonviewError(" ".join(result.skipped))
         return [each.name for each in result.added + result.present]
@@ -139,6 +145,22 @@ class Project:
         count = self._workspace.recording(recording).frame_count
         self._editor(recording).label(label, FrameRange.inclusive(first, last, count), track)
 
+    def similar(
+        self,
+        recording: str,
+        frame: int,
+        *,
+        last: int | None = None,
+        at: tuple[float, float] | None = None,
+        everywhere: bool = False,
+        count: int = USUAL_COUNT,
+    ) -> pd.DataFrame:
+        """The frames most like a frame, a pixel `at` x and y in it, or a lesion up to `last`."""
+        found = self._workspace.recording(recording)
+        frames = FrameRange.inclusive(frame, frame if last is None else last, found.frame_count)
+        rows = search_for(found, frames, at, everywhere, count).complete(self._on("local"))
+        return pd.DataFrame(rows, columns=["recording", "frame", "time_s", "picture", "likeness"])
+
     def undo(self, recording: str) -> bool:
         """False if there was nothing to undo."""
         return self._editor(recording).undo() is not None
@@ -165,12 +187,18 @@ class Project:
     def predict(
         self, recordings: str | Sequence[str] = (), *, model: str | None = None, on: Site = "local"
     ) -> Job:
-        return self.job(learning.start_prediction(self._on(on), model, _names(recordings)))
+        return self.job(predicting.start_prediction(self._on(on), model, _names(recordings)))
 
     def evaluate(
-        self, recordings: str | Sequence[str] = (), *, model: str | None = None, on: Site = "local"
+        self,
+        recordings: str | Sequence[str] = (),
+        *,
+        model: str | None = None,
+        target: str | None = None,
+        on: Site = "local",
     ) -> Job:
-        return self.job(learning.start_evaluation(self._on(on), model, _names(recordings)))
+        names = _names(recordings)
+        return self.job(predicting.start_evaluation(self._on(on), model, names, target))
 
     def job(self, job_id: str) -> Job:
         """Any job of the project, whoever started it."""

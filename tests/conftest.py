@@ -27,6 +27,25 @@ def private_settings(monkeypatch, tmp_path_factory):
     )
 
 
+@pytest.fixture(autouse=True)
+def no_starters(request, monkeypatch, tmp_path):
+    """Or every recording that a test adds would start a job."""
+    if "real_starters" not in request.fixturenames:
+        monkeypatch.setattr("colonview.services.models.starters.FOLDER", tmp_path / "starters")
+
+
+@pytest.fixture
+def real_starters():
+    """Those in the package. Their encoder comes from the hub."""
+
+
+@pytest.fixture
+def spotted(workspace, random_vit, inline_jobs, tmp_path):
+    from tests.support.spots import SpottedProject
+
+    return SpottedProject(workspace, random_vit, tmp_path)
+
+
 @pytest.fixture(scope="session")
 def clip(tmp_path_factory):
     """100 numbered frames at 25 a second."""
@@ -56,6 +75,14 @@ def random_weights(tmp_path_factory):
     return random_weights_file(tmp_path_factory.mktemp("weights"), "resnet18")
 
 
+@pytest.fixture(scope="session")
+def random_vit(tmp_path_factory):
+    """Even untrained, its patches tell their own colours."""
+    from tests.support.cached_project import random_weights_file
+
+    return random_weights_file(tmp_path_factory.mktemp("weights"), "vit_tiny_patch16_224")
+
+
 @pytest.fixture
 def tiny(random_weights):
     """Settings with which a job takes seconds."""
@@ -63,14 +90,13 @@ def tiny(random_weights):
 
 
 @pytest.fixture(scope="session")
-def loading_once(random_weights):
+def loading_once(random_weights, random_vit):
     """Loading an encoder takes a second, and most tests load the same one."""
     from colonview_training.features.encoder import Encoder
 
     load, kept = Encoder.load, cache(Encoder.load)
-    return lambda source, *a, **k: (kept if source == str(random_weights) else load)(
-        source, *a, **k
-    )
+    shared = str(random_weights), str(random_vit)
+    return lambda source, *a, **k: (kept if source in shared else load)(source, *a, **k)
 
 
 @pytest.fixture
@@ -106,6 +132,7 @@ def studies(workspace, random_weights, inline_jobs, monkeypatch):
     monkeypatch.setattr(training, "_FIRST_MODEL", replace(training._FIRST_MODEL, steps=30))
     project = CachedProject(workspace, random_weights)
     project.settings |= {"model": "blstm", "steps": 40, "units": 32, "learning_rate": 3e-3}
+    project.settings["patches"] = False
     for number in range(7):
         project.add_study(f"c{number}", [(n + number, n + number + 8) for n in (40, 130, 220)])
     return project

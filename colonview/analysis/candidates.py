@@ -1,6 +1,7 @@
 """Neighbouring suspect frames as events, which a reader judges one at a time."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +13,7 @@ from colonview.domain.timetable import Frames
 
 _BRIDGED = 4
 """Samples below the threshold that do not part an event: half of a model's window."""
-_LONGEST = 60
+LONGEST = 60
 """In samples. One key must not settle more frames than a glance can stand for."""
 
 Chances = NDArray[np.float32]
@@ -33,12 +34,11 @@ class Candidates:
     def frames(self, number: int) -> FrameRange:
         return FrameRange(int(self.starts[number]), int(self.stops[number]))
 
-    def at(self, frame: int) -> int | None:
-        inside = np.flatnonzero((self.starts <= frame) & (frame < self.stops))
-        return int(inside[0]) if len(inside) else None
+    def at(self, frame: int) -> list[int]:
+        return np.flatnonzero((self.starts <= frame) & (frame < self.stops)).tolist()
 
     def touching(self, edges: Frames) -> Mask:
-        """Those that share a frame with any of some rows of start and stop."""
+        """Those that share a frame with any of some rows of start and stop. For one finding."""
         order, starts, stops = self._in_time
         firsts = np.searchsorted(stops, edges[:, 0], "right")
         ends = np.searchsorted(starts, edges[:, 1])
@@ -63,7 +63,7 @@ def find_candidates(
     begins = np.diff(np.searchsorted(breaks, above, "right"), prepend=-1) > 0
     begins[1:] |= np.diff(above) > _BRIDGED * stride + 1
     since = above - np.maximum.accumulate(above * begins)
-    begins |= np.diff(since // (_LONGEST * stride), prepend=0) > 0
+    begins |= np.diff(since // (LONGEST * stride), prepend=0) > 0
     firsts, event = np.flatnonzero(begins), np.cumsum(begins) - 1
     scores = np.maximum.reduceat(curve[above], firsts)
     # A sample's answer spreads to both sides of its frame, so take the middle of equals.
@@ -73,6 +73,16 @@ def find_candidates(
     stops = above[np.append(firsts[1:], len(above)) - 1] + 1
     order = np.argsort(-scores, kind="stable")
     return Candidates(above[firsts][order], stops[order], peaks[order], scores[order])
+
+
+def ranked_together(findings: Sequence[Candidates]) -> tuple[Candidates, Frames, Frames]:
+    """With each one's place in the lists laid end to end, and the number of its list."""
+    none = np.empty(0, np.int64)
+    parts = [Candidates(none, none, none, none.astype(np.float32)), *findings]
+    columns = [np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Candidates)]
+    order = np.argsort(-columns[-1], kind="stable")
+    owners = np.repeat(np.arange(len(findings)), [len(each) for each in findings] or 0)
+    return Candidates(*(column[order] for column in columns)), order, owners[order]
 
 
 def core_of(curve: Chances, frames: FrameRange) -> FrameRange:

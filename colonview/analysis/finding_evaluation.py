@@ -1,6 +1,6 @@
 """A detector's scores over recordings: by frame as in its paper, and as a reader sees it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,12 +51,13 @@ def judge_recording(
     tops = np.array(
         [
             np.fmax.reduce(np.concatenate([curve[start:stop] for start, stop in sightings]))
-            for sightings in _lesions([s for s in spans if s.label == target], len(truth))
+            for sightings in _lesions([s for s in spans if s.label == target], recording)
         ]
     )
     tops = tops[~np.isnan(tops)]
     ahead = len(answered) - np.searchsorted(np.sort(curve[answered]), tops)
-    events = find_candidates(curve, prediction.threshold, breaks, prediction.stride)
+    threshold = prediction.threshold(target)
+    events = find_candidates(curve, threshold, breaks, prediction.stride)
     false = (truth[events.peaks] == NORMAL) & ~events.touching(run_edges(truth == POSITIVE))
     samples = prediction.frames[np.isin(prediction.frames, known)]
     return Judged(
@@ -66,11 +67,18 @@ def judge_recording(
         truth=truth[known] == POSITIVE,
         chances=curve[known],
         efforts=(100 * ahead / max(1, len(answered))).tolist(),
-        found=int((tops >= prediction.threshold).sum()),
+        found=int((tops >= threshold).sum()),
         false_alarms=int(false.sum()),
         wholly_read=len(known) == len(answered),
-        sequences=telling_sequences(recording.name, samples, truth, curve, prediction, breaks),
+        sequences=telling_sequences(
+            recording.name, samples, truth, curve, threshold, prediction.stride, breaks
+        ),
     )
+
+
+def by_finding(scores: Mapping[str, Document]) -> Document:
+    """The first finding's scores, with those of each under `findings`."""
+    return next(iter(scores.values())) | {"findings": dict(scores)}
 
 
 def finding_evaluation(judged: Sequence[Judged], target: str) -> Document:
@@ -107,7 +115,10 @@ def cross_validated(folds: Sequence[Sequence[Judged]], target: str) -> Document:
     def summed_up(statistic: Callable[[list[float]], float]) -> Document:
         rates = [fold["sensitivity_at_specificity"] for fold in scored]
         return {
-            "auc": float(statistic([fold["auc"] for fold in scored])) if scored else None,
+            **{
+                key: float(statistic([fold[key] for fold in scored])) if scored else None
+                for key in ("auc", "average_precision")
+            },
             "sensitivity_at_specificity": {
                 level: float(statistic([each[level] for each in rates])) if scored else None
                 for level in result["sensitivity_at_specificity"]
@@ -133,12 +144,14 @@ def pooled_findings(judged: Sequence[Judged]) -> Document:
     }
 
 
-def _lesions(spans: Sequence[Span], frame_count: int) -> list[list[FrameRange]]:
-    """Each lesion's sightings. Where no span names its lesion, each run of frames is one."""
+def _lesions(spans: Sequence[Span], recording: Recording) -> list[list[FrameRange]]:
+    """Each lesion's sightings. Where no span names its lesion, each run, or still, is one."""
     named: dict[str, list[FrameRange]] = {}
     for span in spans:
         named.setdefault(span.lesion, []).append(span.frames)
-    nameless = true_runs(covered(named.pop("", ()), frame_count))
+    nameless = true_runs(covered(named.pop("", ()), recording.frame_count))
+    if recording.stills:
+        nameless = [FrameRange(n, n + 1) for run in nameless for n in range(*run)]
     return [*named.values(), *([run] for run in nameless)]
 
 

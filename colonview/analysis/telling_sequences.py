@@ -7,7 +7,6 @@ import numpy as np
 from colonview.analysis.candidates import Chances
 from colonview.analysis.finding_scores import POSITIVE
 from colonview.domain.files import Document
-from colonview.domain.prediction import Prediction
 from colonview.domain.segments import Classes
 from colonview.domain.timetable import Frames
 
@@ -20,14 +19,15 @@ def telling_sequences(
     samples: Frames,
     truth: Classes,
     curve: Chances,
-    prediction: Prediction,
+    threshold: float,
+    stride: int,
     breaks: Frames,
 ) -> list[Document]:
     """One recording's contenders, from its labelled samples."""
     rows = samples[: len(samples) // _LENGTH * _LENGTH].reshape(-1, _LENGTH)
     ends = rows[:, [0, -1]]
     unbroken = np.diff(np.searchsorted(breaks, ends, "right"))[:, 0] == 0
-    rows = rows[unbroken & (np.diff(ends)[:, 0] < _LENGTH * prediction.stride)]
+    rows = rows[unbroken & (np.diff(ends)[:, 0] < _LENGTH * stride)]
     positive = truth[rows] == POSITIVE
     errors = np.abs(curve[rows] - positive).mean(1)
     order = np.argsort(errors)
@@ -37,7 +37,7 @@ def telling_sequences(
             "recording": name,
             "frames": rows[number].tolist(),
             "labelled": positive[number].tolist(),
-            "flagged": (curve[rows[number]] >= prediction.threshold).tolist(),
+            "flagged": (curve[rows[number]] >= threshold).tolist(),
             "probabilities": curve[rows[number]].astype(float).round(3).tolist(),
             "error": round(float(errors[number]), 6),
         }

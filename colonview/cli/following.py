@@ -40,6 +40,10 @@ def follow(jobs: Jobs, job_id: str) -> JobStatus:
 
 
 def _print_scores(subject: str, metrics: Document) -> None:
+    if len(findings := metrics.get("findings", {})) > 1:
+        for name, scores in findings.items():
+            _print_scores(f"{subject}, {name}", scores)
+        return
     print(f"{subject}: {headline(metrics)}")
     if metrics["frames"]:
         outputs = {name: metrics[name] for name in OUTPUTS if name in metrics} or {"": metrics}
@@ -67,5 +71,6 @@ def print_metrics(subject: str, metrics: Document, document: Document | None) ->
         print_json(document)
     else:
         _print_scores(subject, metrics)
-    for note in metrics.get("notes", ()):
+    parts = metrics.get("findings", {"": metrics}).values()
+    for note in dict.fromkeys(note for part in parts for note in part.get("notes", ())):
         say(note)

@@ -1,4 +1,4 @@
-"""Commands that change labels."""
+"""Commands that change labels, and find frames to label."""
 
 from typing import Annotated
 
@@ -7,9 +7,14 @@ from typer import Argument, Option
 
 from colonview.cli.console import (
     open_workspace,
+    print_json,
+    print_table,
+    progress_bar,
     say,
 )
 from colonview.cli.options import (
+    JsonOption,
+    On,
     ProjectArgument,
     ReaderOption,
     RecordingArgument,
@@ -18,6 +23,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import FrameRange
 from colonview.services.labels.editing import Editor
 from colonview.services.labels.second_reading import reader_named
+from colonview.services.recordings.similar import USUAL_COUNT, search_for
 
 commands = typer.Typer()
 
@@ -39,6 +45,34 @@ def label(
         editor = Editor(workspace, found, reader_named(workspace, reader, new=True))
         edit = editor.label(name, frames, track)
     say(f"Done: {edit.summary}." if edit else "Those frames already have that label.")
+
+
+@commands.command()
+def similar(
+    project: ProjectArgument,
+    recording: RecordingArgument,
+    frame: Annotated[int, Option(help="The example, or the first frame of a lesion.")],
+    last: Annotated[int | None, Option(help="The lesion's last frame.")] = None,
+    at: Annotated[
+        tuple[int, int] | None, Option(metavar="X Y", help="Look for what lies at this pixel.")
+    ] = None,
+    everywhere: Annotated[
+        bool, Option("--everywhere", help="Search all recordings of its kind.")
+    ] = False,
+    count: Annotated[int, Option(help="How many to list.")] = USUAL_COUNT,
+    on: On = "local",
+    as_json: JsonOption = False,
+) -> None:
+    """List the frames that are most like one. What is not yet encoded is encoded first."""
+    with open_workspace(project, on) as workspace, progress_bar() as progress:
+        found = workspace.recording(recording)
+        frames = FrameRange.inclusive(frame, frame if last is None else last, found.frame_count)
+        rows = search_for(found, frames, at, everywhere, count).complete(workspace, progress)
+    if as_json:
+        print_json(rows)
+    else:
+        keys = ["recording", "frame", "likeness", "picture"]
+        print_table(keys, (["" if row[k] is None else row[k] for k in keys] for row in rows))
 
 
 @commands.command()

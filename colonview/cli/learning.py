@@ -27,7 +27,7 @@ from colonview.cli.options import (
 )
 from colonview.domain.errors import ColonviewError
 from colonview.jobs.settings import Model, Protocol
-from colonview.services.jobs import learning
+from colonview.services.jobs import learning, predicting
 from colonview.services.jobs.pretraining import start_pretraining
 from colonview.services.models.current import find_model, standing
 
@@ -94,7 +94,7 @@ def predict(
 ) -> None:
     """Predict recordings. The prediction takes the model's name."""
     with open_workspace(project, on) as workspace:
-        job_id = learning.start_prediction(workspace, model, recordings or ())
+        job_id = predicting.start_prediction(workspace, model, recordings or ())
         status = await_job(workspace, job_id, detach)
     print_outcome(status, as_json, {})
 
@@ -122,7 +122,6 @@ def evaluate(
             metrics = score_prediction(workspace, prediction, recordings or (), target)
             print_metrics(prediction, metrics, metrics if as_json else None)
         else:
-            name = find_model(workspace, model, target=target).name if target else model
-            job_id = learning.start_evaluation(workspace, name, recordings or ())
+            job_id = predicting.start_evaluation(workspace, model, recordings or (), target)
             status = await_job(workspace, job_id, detach)
             print_outcome(status, as_json, status.metrics or {})

@@ -15,14 +15,21 @@ from colonview.cli.console import (
 )
 from colonview.cli.following import await_job, print_outcome
 from colonview.cli.options import Assignments, Detach, JsonOption, ModelName, On, ProjectArgument
-from colonview.services.models.current import current_models, find_model, make_current, standing
+from colonview.domain.model_card import ModelCard
+from colonview.services.models.current import (
+    current_models,
+    find_model,
+    listed_models,
+    make_current,
+    standing,
+)
 from colonview.services.models.profiling import profile_model
 from colonview.services.models.score_text import headline
 
 commands = typer.Typer()
 _KEYS = (
     *("name", "kind", "classes", "created", "origin"),
-    *("parent", "comparison", "settings", "metrics"),
+    *("parent", "comparisons", "synthetic", "starter", "settings", "metrics"),
 )
 
 
@@ -30,11 +37,16 @@ _KEYS = (
 def models(project: ProjectArgument, as_json: JsonOption = False) -> None:
     """List the models, oldest first."""
     with open_workspace(project) as workspace:
-        cards = workspace.models.all()
-        current = current_models(workspace)
+        cards = listed_models(workspace)
+        current = {card.id for card in current_models(workspace)}
     if as_json:
-        documents = ((card in current, card.to_document()) for card in cards)
-        print_json([{"current": used} | {key: d[key] for key in _KEYS} for used, d in documents])
+        print_json(
+            [
+                {"current": d["id"] in current, "comparison": next(iter(d["comparisons"]), None)}
+                | {key: d[key] for key in _KEYS}
+                for d in (card.to_document() for card in cards)
+            ]
+        )
         return
     print_table(
         ["name", "network", "for", "protocol", "score", ""],
@@ -43,15 +55,21 @@ def models(project: ProjectArgument, as_json: JsonOption = False) -> None:
                 *(
                     card.name,
                     card.settings["model"],
-                    card.target or "segments",
+                    ", ".join(card.findings) or "segments",
                     card.settings["protocol"],
                 ),
-                headline(card.metrics) if card.metrics else f"imported from {card.origin}",
-                "current" * (card in current),
+                headline(card.metrics) if card.metrics else _source(card),
+                "current" * (card.id in current),
             ]
             for card in cards
         ),
     )
+    for card in (card for card in cards if card.starter):
+        say("\n".join(["", card.name, *(f"{k}: {words}" for k, words in card.starter.items())]))
+
+
+def _source(card: ModelCard) -> str:
+    return "see below" if card.starter else f"imported from {card.origin}"
 
 
 @commands.command("use-model")

@@ -20,7 +20,9 @@ Recordings = Annotated[
 ]
 ModelName = Annotated[str | None, Option(metavar="NAME", help="By default, the current model.")]
 Recipe = Annotated[str | None, Option(help="quick (the default) or paper.")]
-Target = Annotated[str | None, Option(help="The finding to detect; by default, polyp.")]
+Target = Annotated[
+    str | None, Option(help="The finding to detect, such as polyp; or polyp,erosion.")
+]
 Kind = Annotated[str | None, Option(help="By default, the kind with most recordings to use.")]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as steps=500; repeatable.")

@@ -21,10 +21,11 @@ from colonview.cli.options import (
 )
 from colonview.domain.errors import ColonviewError
 from colonview.domain.timecode import format_time
-from colonview.services.jobs.learning import predict_new
+from colonview.services.jobs.predicting import Started, predict_current
 from colonview.services.places import demo_folder
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import summary
+from colonview.services.recordings.stills import add_stills
 from colonview.services.workspace import Workspace
 
 commands = typer.Typer()
@@ -78,21 +79,30 @@ def add(
     centre: Annotated[str, Option(help="Where it was recorded.")] = "",
     fps: Annotated[float | None, Option(help="The rate of a source with no times.")] = None,
     join: Annotated[bool, Option("--join", help="Make one recording of all, in order.")] = False,
+    stills: Annotated[
+        bool, Option("--stills", help="Single pictures, in a folder for each class.")
+    ] = False,
     predict: Annotated[bool, Option(help="Start the current models on them.")] = True,
     on: On = "local",
 ) -> None:
     """Add recordings. One that cannot be read is named and skipped, and the exit status is 1."""
     details = Details(kind=kind.lower(), name=name, patient=patient, centre=centre, fps=fps)
+    if stills and join:
+        raise ColonviewError("Stills have no order in time, so they cannot be joined.")
     with open_workspace(project, on) as workspace, progress_bar() as progress:
-        result = add_recordings(workspace, paths, details, join=join, progress=progress)
-        jobs = predict_new(workspace, result.added) if predict else []
+        if stills:
+            result = add_stills(workspace, paths, details, progress)
+        else:
+            result = add_recordings(workspace, paths, details, join=join, progress=progress)
+        started = predict_current(workspace, result.added) if predict else Started()
     for recording in result.added:
-        say(f"Added {recording.name}: {recording.frame_count:,} frames.")
+        unit = "stills" if stills else "frames"
+        say(f"Added {recording.name}: {recording.frame_count:,} {unit}.")
     for recording in result.present:
         say(f"{recording.name} is already in the project.")
-    for job in jobs:
+    for job in started.jobs:
         say(f"Job {job} is predicting in the background.")
-    for remark in result.remarks:
+    for remark in filter(None, [*result.remarks, started.remark]):
         say(remark)
     for reason in result.skipped:
         say(f"Skipped: {reason}")
@@ -112,7 +122,8 @@ def list_recordings(project: ProjectArgument, as_json: JsonOption = False) -> No
         ["name", "kind", "patient", "frames", "size", "duration", "labelled", "state"],
         (
             [
-                *(each.name, each.kind, each.patient, each.frame_count),
+                *(each.name, f"{each.kind} stills" if each.stills else each.kind),
+                *(each.patient, each.frame_count),
                 f"{each.width}x{each.height}",
                 "unknown" if each.duration is None else format_time(each.duration),
                 f"{100 * row['labelled_frames'] // each.frame_count}%",

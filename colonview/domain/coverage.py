@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from colonview.domain.scheme import READ, read_for
 from colonview.domain.spans import FrameRange, Span
 from colonview.domain.timetable import Frames
 
@@ -16,6 +17,12 @@ def covered(spans: Iterable[Span | FrameRange], frame_count: int) -> Mask:
     for span in spans:
         mask[span.start : span.stop] = True
     return mask
+
+
+def read_frames(spans: Iterable[Span], frame_count: int, finding: str = "") -> Mask:
+    """Those in which someone has looked for a finding; with none named, for every finding."""
+    labels = READ, read_for(finding)
+    return covered((span for span in spans if span.label in labels), frame_count)
 
 
 def run_edges(mask: Mask) -> Frames:

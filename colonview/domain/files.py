@@ -10,6 +10,9 @@ from typing import Any
 
 from colonview.domain.errors import ColonviewError
 
+FEATURE_CACHE = "features"
+"""The folder in a project's cache."""
+
 Document = dict[str, Any]
 Upgrade = Callable[[Document], Document]
 

@@ -1,5 +1,6 @@
 """All that is needed to use and to trust a model, apart from its weights."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -7,7 +8,6 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document, Upgrade, read_json, upgraded, write_json
 from colonview.domain.recording import Recording
 
-UPGRADES: tuple[Upgrade, ...] = ()
 CARD_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 LABELS_FILE = "labels.json"
@@ -15,9 +15,22 @@ LABELS_FILE = "labels.json"
 TRAINING, VALIDATION, TEST = SIDES = ("training", "validation", "test")
 
 
+def _with_several_findings(card: Document) -> Document:
+    target, comparison = card["settings"]["target"], card.pop("comparison", None)
+    for fold in card["folds"] if target else ():
+        fold["thresholds"] = [fold["thresholds"]]
+    return card | {
+        "comparisons": [comparison | {"target": target}] if comparison else [],
+        "synthetic": bool(card["metrics"].get("synthetic")) or "synthetic" in card["origin_scores"],
+    }
+
+
+UPGRADES: tuple[Upgrade, ...] = (_with_several_findings,)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Fold:
-    """One network of a model. Cross-validation makes several, and `holdout` one."""
+    """One training of a model. Cross-validation makes several, and `holdout` one."""
 
     patients: dict[str, list[str]]
     """The patients on each side, with those of any network that it started from."""
@@ -25,8 +38,8 @@ class Fold:
     """Marks of each side's recordings, which outlast a renaming: see `Recording.marks`."""
     costs: list[list[float]] = field(default_factory=list)
     """What decoding charges for a step from each class to each, itself included."""
-    thresholds: list[float] = field(default_factory=list)
-    """A detector's, as in `Prediction`; none without normal frames to validate on."""
+    thresholds: list[list[float]] = field(default_factory=list)
+    """Each finding's, as in `Prediction`; empty without normal frames to validate on."""
 
     def side_of(self, recording: Recording) -> str:
         """`TEST` for any recording whose pictures and patient had no part in the network."""
@@ -38,11 +51,17 @@ class Fold:
                 return side
         return TEST
 
+    def can_precede(self, sides: Mapping[Recording, str]) -> bool:
+        """Whether it knows no recording better than a new training's split allows."""
+        return all(SIDES.index(self.side_of(each)) >= SIDES.index(sides[each]) for each in sides)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
     """A new model's score beside that of the model that was current, on the same recordings."""
 
+    target: str
+    """The finding; empty for segments."""
     rival_id: str
     rival_name: str
     side: str
@@ -66,7 +85,7 @@ class ModelCard:
     kind: str
     """The kind of recording that it reads."""
     classes: list[str]
-    """The segments that it tells apart, or the one finding that it detects."""
+    """The segments that it tells apart, or the findings that it detects."""
     scheme: Document
     settings: Document
     """The complete `jobs.settings.Settings` of its training, seed included."""
@@ -84,14 +103,31 @@ class ModelCard:
     """How it scored where it was made, in words."""
     parent: str = ""
     """The name of the model whose weights it started from."""
-    comparison: Comparison | None = None
+    comparisons: list[Comparison] = field(default_factory=list)
+    synthetic: bool = False
+    """Whether it has learnt from synthetic recordings."""
+    starter: Document = field(default_factory=dict)
+    """For a model that comes with colonview: paragraphs about it, by their headings."""
     signature: str = ""
     """Equal for two trainings with the same settings, pictures, labels and split."""
 
     @property
-    def target(self) -> str:
-        """The finding that it detects; empty for a model that segments."""
-        return str(self.settings["target"])
+    def findings(self) -> list[str]:
+        """Those that it detects; none for a model that segments."""
+        return self.classes if self.settings["target"] else []
+
+    @property
+    def targets(self) -> list[str]:
+        """What it can be the current model for. An empty target is the segments."""
+        return self.findings or [""]
+
+    def suits(self, recording: Recording) -> bool:
+        """Whether it may predict a recording unasked."""
+        apart = bool(self.starter) if recording.synthetic else self.synthetic
+        return self.reads(recording) and not apart
+
+    def reads(self, recording: Recording) -> bool:
+        return self.kind == recording.kind and bool(self.findings or not recording.stills)
 
     def side_of(self, recording: Recording) -> str:
         """Its side in the folds that know least of it, which are those that predict it."""
@@ -112,9 +148,9 @@ class ModelCard:
         try:
             values = upgraded(read_json(folder / CARD_FILE), UPGRADES, f"The model in {folder}")
             values["folds"] = [Fold(**each) for each in values["folds"]]
-            values["comparison"] = values["comparison"] and Comparison(**values["comparison"])
+            values["comparisons"] = [Comparison(**each) for each in values["comparisons"]]
             return cls(**values)
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ColonviewError(
                 f"{folder / CARD_FILE} is damaged; restore it, or move its folder away."
             ) from error

@@ -4,22 +4,46 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.coverage import true_runs
-from colonview.domain.files import Upgrade, replacing, upgraded
+from colonview.domain.files import Document, Upgrade, replacing, upgraded
+from colonview.domain.regions import Area
 from colonview.domain.scheme import SEGMENTS, Scheme
 from colonview.domain.segments import NO_CLASS, Classes, Segments
 from colonview.domain.spans import Span
 from colonview.domain.timetable import Frames
 
-UPGRADES: tuple[Upgrade, ...] = ()
 NO_ROW = -1
 SPECIFICITIES = (80, 90, 95, 99, 99.9)
 USUAL_SPECIFICITY = 95
 RAW, DECODED = OUTPUTS = ("raw", "decoded")
+
+
+def _with_thresholds_by_label(stored: Document) -> Document:
+    return stored | {"thresholds": stored["thresholds"].reshape(-1, len(SPECIFICITIES))}
+
+
+UPGRADES: tuple[Upgrade, ...] = (_with_thresholds_by_label,)
+
+
+class HeatMap(NamedTuple):
+    chances: NDArray[np.uint8]
+    """Each patch's, from 0 to 255."""
+    area: Area
+
+    @property
+    def hottest(self) -> tuple[float, float]:
+        """Across and down, as shares of the displayed picture."""
+        (rows, columns), (left, top, right, bottom) = self.chances.shape, self.area
+        row, column = divmod(int(self.chances.argmax()), columns)
+        return (
+            left + (right - left) * (column + 0.5) / columns,
+            top + (bottom - top) * (row + 0.5) / rows,
+        )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,7 +70,11 @@ class Prediction:
     causal: bool = False
     """A frame then takes the sample before it, and never one after."""
     thresholds: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
-    """For a finding: those that gave each of `SPECIFICITIES` on the validation patients."""
+    """For each finding, those that gave `SPECIFICITIES` on the validation patients, or NaN."""
+    heat_cells: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    """Ascending, the cells of `probabilities` that have a heat map, counted row by row."""
+    heat_maps: NDArray[np.uint8] = field(default_factory=lambda: np.empty(0, np.uint8))
+    heat_areas: NDArray[np.float16] = field(default_factory=lambda: np.empty(0, np.float16))
 
     @classmethod
     def from_spans(cls, frame_count: int, spans: Sequence[Span]) -> "Prediction":
@@ -72,11 +100,22 @@ class Prediction:
         raw = self.probabilities.argmax(1).astype(np.int16)
         return replace(self, choices=raw if output == RAW else self.decoded, output=output)
 
-    @property
-    def threshold(self) -> float:
+    def thresholds_of(self, label: str) -> dict[float, float]:
+        """By specificity."""
+        values = self.thresholds[self.labels.index(label)] if len(self.thresholds) else ()
+        pairs = zip(SPECIFICITIES, values, strict=False)
+        return {level: float(value) for level, value in pairs if not np.isnan(value)}
+
+    def threshold(self, label: str) -> float:
         """From this probability on, a frame is suspect, unless a reader chooses another."""
-        known = len(self.thresholds)
-        return float(self.thresholds[SPECIFICITIES.index(USUAL_SPECIFICITY)]) if known else 0.5
+        return self.thresholds_of(label).get(USUAL_SPECIFICITY, 0.5)
+
+    def heat_map(self, label: str, frame: int) -> HeatMap | None:
+        cell = self.rows[frame] * len(self.labels) + self.labels.index(label)
+        place = int(np.searchsorted(self.heat_cells, cell))
+        if place == len(self.heat_cells) or self.heat_cells[place] != cell:
+            return None
+        return HeatMap(self.heat_maps[place], tuple(self.heat_areas[place].tolist()))
 
     @cached_property
     def stride(self) -> int:
@@ -120,7 +159,7 @@ class Prediction:
         return list(self.segments.spans) + [
             Span(*run, label.name, label.track)
             for label in others
-            for run in true_runs(self.curve(label.name) >= self.threshold)
+            for run in true_runs(self.curve(label.name) >= self.threshold(label.name))
         ]
 
     def curve(self, label: str) -> NDArray[np.float32]:

@@ -6,12 +6,21 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
 from colonview.domain.scheme import CAPSULE
 
 BENCHMARK_NAME = re.compile(r"(\d{3}-\d{3})(?:_frames)?")
+
+
+class Still(NamedTuple):
+    name: str
+    """Its path below the folder, with forward slashes."""
+    digest: str
+    width: int
+    height: int
 
 
 @dataclass(frozen=True)
@@ -22,13 +31,15 @@ class Part:
     fingerprint: str
     is_folder: bool = False
     """Kept, because it must still be known when the path leads nowhere."""
+    stills: tuple[Still, ...] = dataclasses.field(default=(), compare=False, repr=False)
+    """In a folder of stills, the pictures that are this recording's."""
 
     def to_row(self) -> list[object]:
-        return [self.path.as_posix(), self.fingerprint, self.is_folder]
+        return [self.path.as_posix(), self.fingerprint, self.is_folder, *self.stills]
 
     @classmethod
     def from_row(cls, row: Sequence[Any], base: Path = Path()) -> "Part":
-        return cls(base / row[0], *row[1:])
+        return cls(base / row[0], row[1], row[2], tuple(map(Still._make, row[3:])))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +62,15 @@ class Recording:
     """The `marks` of all this patient's recordings."""
 
     @property
+    def stills(self) -> tuple[Still, ...]:
+        """One patient's pictures that have no time or neighbours; none for an examination."""
+        return self.parts[0].stills if self.parts else ()
+
+    def check_is_examination(self) -> None:
+        if self.stills:
+            raise ColonviewError(f"{self.name} is a set of stills, and not an examination.")
+
+    @property
     def capture_times(self) -> bool:
         """A capsule's video runs at its own pace, so its times are not those of capture."""
         videos = any(not part.is_folder for part in self.parts)
@@ -62,7 +82,8 @@ class Recording:
 
     @property
     def fingerprints(self) -> set[str]:
-        return {part.fingerprint for part in self.parts}
+        """Each still has its own, so that it is recognised in any other selection."""
+        return {part.fingerprint for part in self.parts} | {each.digest for each in self.stills}
 
     @property
     def benchmark_name(self) -> str:

@@ -19,6 +19,11 @@ def fold(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
+def read_for(finding: str) -> str:
+    """The label of frames that were read for one finding only. `READ` itself is for all."""
+    return f"{READ}-{finding}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Label:
     name: str
@@ -58,9 +63,18 @@ class Scheme:
 
     @cached_property
     def _by_spelling(self) -> dict[str, Label]:
+        reads = (
+            Label(
+                name=read_for(label.name),
+                title=f"Read for {label.title.lower()}",
+                colour=label.colour,
+                track=READ,
+            )
+            for label in self.findings
+        )
         return {
             fold(spelling): label
-            for label in self.labels
+            for label in (*reads, *self.labels)
             for spelling in (label.name, label.title, *label.spellings)
         }
 
@@ -84,6 +98,11 @@ class Scheme:
 
     def on_track(self, track: str) -> tuple[Label, ...]:
         return tuple(label for label in self.labels if label.track == track)
+
+    @property
+    def findings(self) -> tuple[Label, ...]:
+        """What a detector can learn: the findings, then the events."""
+        return self.on_track(FINDINGS) + self.on_track(EVENTS)
 
     @property
     def landmarks(self) -> tuple[Label, ...]:

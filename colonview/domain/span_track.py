@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.coverage import Mask, covered
+from colonview.domain.scheme import READ, read_for
 from colonview.domain.spans import FrameRange, Span
 from colonview.domain.timetable import Frames
 
@@ -56,6 +57,17 @@ class SpanTrack:
     def mask_of(self, label: str) -> Mask:
         """The frames that have a label."""
         return covered(map(FrameRange._make, self.edges_of(label).tolist()), self.frame_count)
+
+    def read_frames(self, finding: str = "") -> Mask:
+        """As `coverage.read_frames`, and worked out once."""
+        if finding not in self._read:
+            own = self.mask_of(read_for(finding) if finding else READ)
+            self._read[finding] = own | self.read_frames() if finding else own
+        return self._read[finding]
+
+    @cached_property
+    def _read(self) -> dict[str, Mask]:
+        return {}
 
     def changed(self, removed: Iterable[Span], added: Iterable[Span]) -> "SpanTrack":
         """Its arrays are made from these, and not anew from thousands of spans."""

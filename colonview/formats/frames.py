@@ -45,7 +45,7 @@ def table_of(labelled: Labelled, labels: Sequence[str] = ()) -> pd.DataFrame:
         known = prediction and label in prediction.labels
         curve = prediction.curve(label)[frames] if prediction and known else np.nan * frames
         columns[label] = curve.astype(float).round(_DECIMALS)
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns | subject.pictures(frames))
 
 
 def read(tables: Sequence[Table], intake: Intake) -> None:

@@ -36,12 +36,13 @@ def read_card(path: Path) -> ModelCard:
     with _opened(path) as archive:
         document = upgraded(json.loads(archive.read(CARD_FILE)), UPGRADES, path.name)
         card = TypeAdapter(ModelCard).validate_python(document)
-        size = 0 if card.target else len(card.classes)
+        size = 0 if card.findings else len(card.classes)
         sound = all(
             len(fold.costs) == size
             and all(len(row) == size and all(0 <= c < 1e9 for c in row) for row in fold.costs)
-            and len(fold.thresholds) in (0, len(SPECIFICITIES))
-            and all(0 <= each <= 1 for each in fold.thresholds)
+            and len(fold.thresholds) == len(card.findings)
+            and all(len(row) in (0, len(SPECIFICITIES)) for row in fold.thresholds)
+            and all(0 <= each <= 1 for row in fold.thresholds for each in row)
             and all(
                 sides.keys() >= {"training", "validation"}
                 for sides in (fold.patients, fold.recordings)
@@ -51,7 +52,8 @@ def read_card(path: Path) -> ModelCard:
         encoder = card.encoder["width"], card.encoder["weights"], card.encoder["architecture"]
         if not (
             sound
-            and (not card.target or card.classes == [card.target])
+            and ",".join(card.findings) == card.settings["target"]
+            and len(set(card.classes)) == len(card.classes) > 0
             and 0 < len(card.folds) <= _MOST_FOLDS
             and [*map(type, encoder)] == [int, str, str]
         ):
@@ -82,6 +84,7 @@ def _opened(path: Path) -> Iterator[ZipFile]:
                     )
             yield archive
     except (
+        AttributeError,
         BadZipFile,
         zlib.error,
         EOFError,

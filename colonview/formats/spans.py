@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,8 @@ def suffices(columns: Collection[str]) -> bool:
 
 def table_of(labelled: Labelled) -> pd.DataFrame:
     subject, spans = labelled.subject, labelled.spans
+    if subject.recording.stills:
+        spans = [replace(s, start=n, stop=n + 1) for s in spans for n in range(*s.frames)]
     starts = np.array([span.start for span in spans], np.int64)
     stops = np.array([span.stop for span in spans], np.int64)
     return pd.DataFrame(
@@ -75,6 +78,7 @@ def table_of(labelled: Labelled) -> pd.DataFrame:
             "start_s": subject.seconds(starts),
             "end_s": subject.seconds(stops),
             "author": [span.author for span in spans],
+            **subject.pictures(starts),
         }
     )
 

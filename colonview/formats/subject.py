@@ -45,6 +45,11 @@ class Subject:
             )
         return milliseconds(self.timetable.time_of(edge))
 
+    def pictures(self, frames: Frames) -> dict[str, list[str]]:
+        """For stills, a column of their files."""
+        stills = self.recording.stills
+        return {"picture": [stills[n].name for n in frames.tolist()]} if stills else {}
+
     @property
     def rate(self) -> Fraction:
         return self.timetable.rate

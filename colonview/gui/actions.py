@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QMainWindow, QMenu
 
 import colonview_resources
 from colonview.domain.errors import ColonviewError
-from colonview.domain.scheme import EVENTS, FINDINGS, SEGMENTS, Scheme
+from colonview.domain.scheme import SEGMENTS, Scheme
 
 ALWAYS, PROJECT, RECORDING, REVIEW = "always", "project", "recording", "review"
-REFERENCE, REPORT = "reference", "report"
+REFERENCE, SIGHTED, REPORT = "reference", "sighted", "report"
 Labelling = Callable[[str], object]
 
 
@@ -54,7 +54,7 @@ class Actions(QObject):
         self.segment_menu.clear()
         self.relabel_menu.clear()
         self.finding_menu.clear()
-        for label in (*scheme.on_track(FINDINGS), *scheme.on_track(EVENTS)):
+        for label in scheme.findings:
             title, keys = label.title.replace("&", "&&"), [label.key] if label.key else []
             self._add(self.finding_menu, title, keys, f"mark {label.name}")
             self.bind({f"mark {label.name}": partial(mark, label.name)})

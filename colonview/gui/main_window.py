@@ -11,7 +11,16 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMainWindow
 
 from colonview.domain.errors import ColonviewError, DamagedProjectError
 from colonview.domain.timecode import local_time
-from colonview.gui.actions import ALWAYS, PROJECT, RECORDING, REFERENCE, REPORT, REVIEW, Actions
+from colonview.gui.actions import (
+    ALWAYS,
+    PROJECT,
+    RECORDING,
+    REFERENCE,
+    REPORT,
+    REVIEW,
+    SIGHTED,
+    Actions,
+)
 from colonview.gui.dialogs.importing import LABEL_SUFFIXES
 from colonview.gui.dialogs.keys import KeysSheet
 from colonview.gui.dialogs.restore import RestoreDialog
@@ -30,6 +39,7 @@ from colonview.services.places import default_project_folder, demo_folder
 from colonview.services.project.backups import backups, open_checked, restore_backup
 from colonview.services.project.demo import prepare_demo
 from colonview.services.recordings.adding import Details
+from colonview.services.recordings.stills import looks_like_stills
 from colonview.services.workspace import Workspace, is_project
 
 _VIDEOS = f"Videos ({' '.join(f'*{suffix}' for suffix in VIDEO_SUFFIXES)});;All files (*)"
@@ -56,6 +66,7 @@ class MainWindow(QMainWindow):
                 "full_screen": lambda: self._fill_screen(not self.isFullScreen()),
                 "add_folder": lambda: self._choose_folder(Details()),
                 "add_capsule": lambda: self._choose_folder(Details(kind="capsule")),
+                "add_stills": self._choose_stills,
                 "import_real_colon": lambda: self._choose_download("REAL-Colon"),
                 "import_capsule_set": lambda: self._choose_download("Galar or Kvasir-Capsule"),
                 "restore": self._choose_backup,
@@ -82,6 +93,8 @@ class MainWindow(QMainWindow):
         """Whatever was dropped or named: a project, recordings, or a table of labels."""
         if is_project(paths[0]):
             self._open(paths[0])
+            if self.view:
+                self.view.predict_first_time()
         elif len(paths) == 1 and paths[0].suffix.lower() in LABEL_SUFFIXES:
             self._project_view().offer_import(paths[0])
         elif len(paths) == 1 and paths[0].suffix.lower() in (".cvmodel", ".pth"):
@@ -175,7 +188,8 @@ class MainWindow(QMainWindow):
             PROJECT: view is not None,
             RECORDING: recording is not None,
             REFERENCE: sighted,
-            REPORT: sighted and recording is not None,
+            REPORT: sighted and recording is not None and not recording.stills,
+            SIGHTED: sighted and recording is not None,
             REVIEW: view is not None and view.reviewing and not typing,
         }
         self.commands.enable([need for need, met in needs.items() if met])
@@ -198,8 +212,16 @@ class MainWindow(QMainWindow):
     def _add(self, paths: Sequence[Path], details: Details) -> None:
         if len(paths) == 1 and any(paths[0].glob("[0-9][0-9][0-9]-[0-9][0-9][0-9]_frames")):
             self._project_view().import_download(paths[0])
+        elif all(looks_like_stills(self._project_view().project.workspace, p) for p in paths):
+            self._project_view().offer_stills(paths)
         else:
             self._project_view().add(paths, details)
+
+    def _choose_stills(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(
+            self, "A folder with a folder for each class"
+        ):
+            self._project_view().offer_stills([Path(chosen)])
 
     def _choose_download(self, data_set: str) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, f"Choose the {data_set} folder"):
@@ -213,6 +235,8 @@ class MainWindow(QMainWindow):
     def _choose_project(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Choose a project's folder"):
             self._open(Path(chosen))
+            if self.view:
+                self.view.predict_first_time()
 
     def _choose_videos(self, join: bool = False) -> None:
         title = "Choose the parts, which are joined in order of name" if join else "Add videos"

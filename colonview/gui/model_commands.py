@@ -21,12 +21,11 @@ from colonview.gui.widgets import tell
 from colonview.jobs.settings import DETECTING, SEGMENTING
 from colonview.jobs.spec import ENCODE, IMPORT, PREDICT, PRETRAIN, TRAIN
 from colonview.jobs.status import CANCELLED, FAILED, FINISHED, INTERRUPTED, LOCAL, JobStatus
-from colonview.services.jobs import learning
+from colonview.services.jobs import learning, predicting
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.runs import Run
 from colonview.services.models.current import (
-    current_model,
-    current_models,
+    current_for,
     find_model,
     make_current,
     standing,
@@ -128,20 +127,15 @@ class ModelCommands:
 
     def _predict(self, recordings: list[Recording]) -> None:
         """With each current model that suits them, or all recordings."""
-        names, kinds = [each.name for each in recordings], recordings or self._project.recordings
-
-        def start(workspace: Workspace, _: Progress) -> None:
-            cards = (c for c in current_models(workspace) if any(r.kind == c.kind for r in kinds))
-            models: list[str | None] = [card.name for card in cards]
-            for model in models or [None]:
-                learning.start_prediction(workspace, model, names)
-
-        self._project.in_background("Predict", start)
+        wanted = recordings or self._project.recordings
+        self._project.in_background(
+            "Predict", lambda own, _: predicting.predict_current(own, wanted, asked=True)
+        )
 
     def _evaluate(self, model: str, names: list[str]) -> None:
         self._project.in_background(
             "Evaluate",
-            lambda own, _: learning.start_evaluation(own, model, names),
+            lambda own, _: predicting.start_evaluation(own, model, names),
             lambda _: self._actions["show_models"].trigger(),
         )
 
@@ -179,7 +173,7 @@ class ModelCommands:
         elif status.state == FINISHED and status.kind == PRETRAIN:
             say(f"The encoder {status.model} is ready. Name it under Advanced to train on it.")
         elif status.state == FINISHED and status.kind == ENCODE:
-            say(" ".join(["The exported features are written.", *status.notes]))
+            say(" ".join(["The features are ready.", *status.notes]))
         elif status.state == FINISHED and status.metrics:
             say(f"{status.model} was evaluated: {headline(status.metrics)}. More under Models.")
         elif status.state == FINISHED:
@@ -202,10 +196,11 @@ class ModelCommands:
         """A model that has not taken over is stacked beneath the one that stays."""
         workspace = self._project.workspace
         card = find_model(workspace, status.model)
-        current = current_model(workspace, card.kind, card.target) or card
+        recording = self._review.recording
+        current = current_for(workspace, recording).get(card.targets[0]) if recording else None
         score = f": {headline(card.metrics)}" if card.metrics else ""
         self._project.said.emit(f"{card.name} is ready{score}. {standing(workspace, card)}")
-        self._review.predictions.show([current.name, card.name])
+        self._review.predictions.show([(current or card).name, card.name])
 
     def _retrain_from_file(self) -> None:
         if path := ask_for_weights(self._view):

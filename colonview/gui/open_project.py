@@ -10,9 +10,11 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.model_card import ModelCard
 from colonview.domain.recording import Recording
 from colonview.gui.errands import Errands
+from colonview.jobs.spec import PREDICT, TRAIN
 from colonview.jobs.status import JobStatus
 from colonview.services.jobs.cluster import chosen_site
 from colonview.services.jobs.running import Jobs
+from colonview.services.models.starters import all_models
 from colonview.services.progress import Progress
 from colonview.services.project.backups import back_up_if_due, is_due
 from colonview.services.project.bookmark import Bookmark
@@ -68,6 +70,14 @@ class OpenProject(QObject):
     def model(self, name: str | None) -> ModelCard | None:
         return next((card for card in self.models if card.name == name), None)
 
+    def detecting(self, recording: Recording) -> JobStatus | None:
+        """A job that will give it candidates."""
+        for status in (each for each in self.active_jobs if each.kind in (PREDICT, TRAIN)):
+            spec = self.jobs.folder(status.id).spec
+            if spec.settings.findings and recording.id in (each.id for each in spec.recordings):
+                return status
+        return None
+
     def in_background(
         self,
         title: str,
@@ -120,7 +130,7 @@ class OpenProject(QObject):
         self.statuses = {job_id: self._status(job_id) for job_id in self.jobs.ids()}
         self.catch_up()
         if new_models := self._differs("models", self.workspace.models.revision()):
-            self.models = self.workspace.models.all()
+            self.models = all_models(self.workspace)
         if self._differs("predictions", self.workspace.predictions.revision()):
             self.predictions_changed.emit()
         if new_models or self.statuses != before:

@@ -9,6 +9,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog, QStackedWidget, QWidget
 
+from colonview.analysis.provenance import listed
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
 from colonview.gui.actions import Actions
@@ -17,6 +18,7 @@ from colonview.gui.dialogs.details import DetailsDialog
 from colonview.gui.dialogs.exporting import ExportDialog
 from colonview.gui.dialogs.importing import LABEL_FILES, ImportDialog
 from colonview.gui.dialogs.sharing import ShareDialog
+from colonview.gui.dialogs.stills import StillsDialog
 from colonview.gui.errands import Errands
 from colonview.gui.model_commands import ModelCommands
 from colonview.gui.open_project import OpenProject
@@ -31,11 +33,12 @@ from colonview.gui.widgets import column, tell
 from colonview.media.opening import first_picture
 from colonview.media.source import Picture
 from colonview.services.exchange.transfer import Transfer
-from colonview.services.jobs.learning import predict_new
+from colonview.services.jobs.predicting import Started, predict_current, predict_first_time
 from colonview.services.jobs.runs import Run
 from colonview.services.progress import Progress
 from colonview.services.recordings.adding import Additions, Details, add_recordings
 from colonview.services.recordings.catalogue import remove_recording
+from colonview.services.recordings.stills import add_stills
 from colonview.services.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -120,16 +123,30 @@ class ProjectView(QWidget):
         self.review_page.show_picture_alone(alone)
         self.bar.setVisible(not alone)
 
-    def add(self, paths: Sequence[Path], details: Details, join: bool = False) -> None:
+    def offer_stills(self, folders: Sequence[Path]) -> None:
+        StillsDialog(self, folders[0], lambda given, s: self.add(folders, given, stills=s)).open()
+
+    def predict_first_time(self) -> None:
+        if recording := self.review.recording:
+            self.project.in_background(
+                "Predict",
+                lambda own, _: predict_first_time(own, recording),
+                self._tell_of,
+                quiet=True,
+            )
+
+    def add(
+        self, paths: Sequence[Path], details: Details, join: bool = False, *, stills: bool = False
+    ) -> None:
         if join or len(paths) == 1:
             self.project.errands.run(
                 "Opening", lambda _: first_picture(paths[0]), self._show_poster
             )
 
         def add(workspace: Workspace, progress: Progress) -> Additions:
-            result = add_recordings(workspace, paths, details, join=join, progress=progress)
-            predict_new(workspace, result.added)
-            return result
+            if stills:
+                return add_stills(workspace, paths, details, progress)
+            return add_recordings(workspace, paths, details, join=join, progress=progress)
 
         self.project.in_background("Adding", add, self._show_additions)
 
@@ -171,7 +188,9 @@ class ProjectView(QWidget):
 
     def _follow_review(self) -> None:
         blind, recording = self.review.readers.own, self.review.recording
-        if blind or (self._pages.currentWidget() is self.report_page and not recording):
+        if blind or (
+            self._pages.currentWidget() is self.report_page and (not recording or recording.stills)
+        ):
             self.show_page(0)
         self.situation_changed.emit()
 
@@ -191,17 +210,27 @@ class ProjectView(QWidget):
         if arrived := result.added + result.present:
             self.review.open(arrived[0])
             self.show_page(0)
-            added = ", ".join(each.name for each in result.added)
+            if result.added:
+                self.project.in_background(
+                    "Predict", lambda own, _: predict_current(own, result.added), self._tell_of
+                )
+            else:
+                self.predict_first_time()
+            added = listed([each.name for each in result.added])
             where = f"Labels are saved as you go, in {self.project.workspace.folder}"
             self.project.said.emit(f"Added {added}. {where}" if added else where)
         if result.remarks:
-            tell(self, "Added with faults", "\n".join(result.remarks[:_MOST_NAMED]))
+            tell(self, "Added, with remarks", "\n".join(result.remarks[:_MOST_NAMED]))
         if skipped := result.skipped:
             more = [f"…and {len(skipped) - _MOST_NAMED} more."] * (len(skipped) > _MOST_NAMED)
             heading = f"Added {len(result.added)}, skipped {len(skipped)}:\n"
             tell(
                 self, "Some files were skipped", "\n".join([heading, *skipped[:_MOST_NAMED], *more])
             )
+
+    def _tell_of(self, started: Started) -> None:
+        if started.remark:
+            tell(self, "No prediction", started.remark)
 
     def _choose_import(self) -> None:
         if chosen := QFileDialog.getOpenFileName(self, "Import", filter=LABEL_FILES)[0]:

@@ -3,10 +3,12 @@
 import html
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QCheckBox,
+    QComboBox,
     QLabel,
     QLayout,
     QMessageBox,
@@ -104,6 +106,32 @@ def tell(
         choice = box.addButton(offer[0], box.ButtonRole.AcceptRole)
         box.finished.connect(lambda: offer[1]() if box.clickedButton() is choice else None)
     box.open()
+
+
+class Choice(QComboBox):
+    """It takes neither the focus nor more width than it is given."""
+
+    opening = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(minimumContentsLength=8)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+
+    def showPopup(self) -> None:
+        self.opening.emit()
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
+        super().showPopup()
+
+
+def switch(title: str, action: QAction) -> QCheckBox:
+    """A box that is ticked while an action is."""
+    box = QCheckBox(title)
+    box.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    box.setToolTip(as_tooltip(f"{action.text()}   {keys_of(action)}"))
+    box.clicked.connect(action.trigger)
+    action.toggled.connect(box.setChecked)
+    return box
 
 
 class Panel(QScrollArea):

@@ -1,5 +1,6 @@
 """A job's folder, which is its whole interface to the project."""
 
+import io
 import json
 import socket
 import time
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document, read_json, write_json
+from colonview.domain.files import FEATURE_CACHE, Document, read_json, write_json
 from colonview.domain.model_card import LABELS_FILE
 from colonview.domain.recording import Recording
 from colonview.domain.segments import Segments
@@ -26,7 +27,6 @@ from colonview.jobs.spec import JobSpec
 from colonview.jobs.status import FAILED, SLURM, JobStatus
 
 SPEC_FILE = "spec.json"
-FEATURE_CACHE = "features"
 SILENT_SECONDS = 60
 """A worker that gives no sign of life for this long counts as interrupted."""
 _LAST_BYTES = 4000
@@ -88,9 +88,8 @@ class JobFolder:
             return str(self._paths(Path(settings.encoder)))
         return str(encoder_file(settings.encoder, self.project) or settings.encoder)
 
-    @property
-    def given_model(self) -> Path:
-        return self.project / "models" / self.spec.model_id
+    def given_model(self, identity: str) -> Path:
+        return self.project / "models" / identity
 
     @cached_property
     def _labels(self) -> Document:
@@ -104,13 +103,15 @@ class JobFolder:
     def labels(self, recording: Recording) -> Segments:
         return Segments(recording.frame_count, self.spans(recording))
 
+    @cached_property
+    def _times(self) -> Mapping[str, Frames]:
+        return np.lib.npyio.NpzFile(io.BytesIO((self.path / "times.npz").read_bytes()))
+
     def breaks(self, recording: Recording) -> Frames:
-        with np.load(self.path / "times.npz") as stored:
-            return np.asarray(stored[f"{recording.id}-breaks"])
+        return self._times[f"{recording.id}-breaks"]
 
     def timetable(self, recording: Recording) -> Timetable:
-        with np.load(self.path / "times.npz") as stored:
-            edges = np.cumsum(np.append(0, stored[str(recording.id)]))
+        edges = np.cumsum(np.append(0, self._times[str(recording.id)]))
         return Timetable(edges, known=recording.duration is not None)
 
     def cached_features(self, recording: Recording) -> list[Path]:

@@ -4,7 +4,12 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+import numpy as np
+
 from colonview.domain.files import Document
+from colonview.domain.recording import Recording
+from colonview.domain.scheme import CAPSULE
+from colonview.domain.timetable import Frames, Timetable
 from colonview.jobs.described import setting
 
 TORCHVISION_RESNET = "torchvision/resnet50.imagenet1k_v1"
@@ -40,13 +45,14 @@ class Settings:
     """The defaults are the ColonTCN paper's. A recipe, and then the user, override them."""
 
     model: Model = _shaping("colontcn", "The network.")
-    target: str = setting("", "The finding to detect.")
+    target: str = setting("", "The finding to detect; or several, with commas between.")
     recipe: str = setting(QUICK, "quick fits the project; paper is as published.")
     protocol: Protocol = setting(HOLDOUT, "How patients are split.")
     warm_start: bool = setting(False, "Start from the current model, where that is sound.")
 
     encoder: str = _shaping("resnet50.a1_in1k", "A timm or pretrained name, or a file.")
     picture_size: int = _shaping(224, "Each frame is squeezed to this square.", ge=32, le=1024)
+    patches: bool = _shaping(False, "Score each patch of a frame, and not one pooled vector.")
     field_only: bool = setting(False, "See only the endoscope's field, and no text beside it.")
     circular_mask: bool = _shaping(False, "Black out all but the picture's inner circle.")
     sample_rate: float = _shaping(5.0, "Frames encoded for each second of video.", gt=0, le=240)
@@ -95,8 +101,18 @@ class Settings:
         return DETECTING if self.model in HEADS else SEGMENTING
 
     @property
+    def findings(self) -> list[str]:
+        return [name.strip() for name in self.target.split(",") if name.strip()]
+
+    @property
     def on_benchmark(self) -> bool:
         return self.protocol.startswith("real-colon")
+
+    def samples(self, recording: Recording, timetable: Timetable) -> Frames:
+        """The frames that a model sees. A capsule's polyp may show in one frame only."""
+        if recording.stills or (self.task == DETECTING and recording.kind == CAPSULE):
+            return np.arange(recording.frame_count)
+        return timetable.sample(self.sample_rate)
 
     def shape(self) -> Document:
         shaping = {each.name for each in fields(self) if each.metadata.get("shapes")}
@@ -108,11 +124,12 @@ _FOR_ALL = {
     *("learning_rate", "final_learning_rate", "weight_decay", "seed", "device"),
 }
 _FOR_MODELS = {
-    *("model", "protocol", "sample_rate", "standardise", "select_after"),
+    *("model", "protocol", "warm_start", "sample_rate", "standardise", "select_after"),
     *("spatial_augmentation", "spatial_variants"),
 }
 _FOR_DETECTORS = {
-    *("target", "sequence", "units", "negatives", "hard_negatives", "label_smoothing", "optimiser")
+    *("target", "patches", "sequence", "units", "negatives", "hard_negatives"),
+    *("label_smoothing", "optimiser"),
 }
 
 

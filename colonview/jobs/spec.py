@@ -9,9 +9,17 @@ from colonview.domain.files import Document, Upgrade, upgraded
 from colonview.domain.recording import Part, Recording
 from colonview.jobs.settings import Settings
 
-UPGRADES: tuple[Upgrade, ...] = ()
 TRAIN, PREDICT, EVALUATE, IMPORT = "train", "predict", "evaluate", "import"
 PRETRAIN, ENCODE = "pretrain", "encode"
+
+
+def _with_rivals(spec: Document) -> Document:
+    if spec["kind"] != TRAIN or not spec["model_id"]:
+        return spec
+    return spec | {"model_id": "", "rivals": {spec["settings"]["target"]: spec["model_id"]}}
+
+
+UPGRADES: tuple[Upgrade, ...] = (_with_rivals,)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,13 +37,17 @@ class JobSpec:
     """Settings that the worker fits to the data and the device."""
     signature: str = ""
     model_id: str = ""
-    """The model to use; or for training, the current one, to start from and to compare with."""
+    """The model that predicts, or is evaluated."""
+    rivals: dict[str, str] = field(default_factory=dict)
+    """For training: by target, the current model, to start from and to compare with."""
+    starter_id: str = ""
+    """For training: the model to start from where the current one will not do."""
     pretrained_on: list[str] = field(default_factory=list)
     """The marks of the recordings that the encoder has already learnt from."""
     sources: list[str] = field(default_factory=list)
     """For an import: a model file, or the ColonTCN authors' checkpoints."""
     outputs: list[str] = field(default_factory=list)
-    """For encoding: the file that gets each recording's features."""
+    """For encoding: the file that gets each recording's features, if any is wanted."""
     every_frame: bool = False
 
     def relocated(self, there: Callable[[Path], Path]) -> "JobSpec":

@@ -4,15 +4,12 @@ from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from colonview.domain.coverage import Mask
 from colonview.domain.field import SMALLEST_SIDE, Field
-from colonview.domain.recording import Recording
-from colonview.media.opening import open_reader
 from colonview.media.pictures import resized
 from colonview.media.source import DamagedFrameError, Picture, Reader, Size
 
@@ -20,6 +17,7 @@ _SAMPLES = 20
 _WORKING_SIDE = 480
 _CHANGE = 6
 """In levels of 255. A recorder's noise stays below it."""
+_BLACK = 24
 _THICKER_THAN_TEXT = 0.035
 _LEAST_SHARE = 0.1
 _LEAST_NEWS = 0.05
@@ -55,6 +53,19 @@ def find_field(reader: Reader) -> Field | None:
         round=shape.round,
     )
     return field if min(field.size) >= SMALLEST_SIDE else None
+
+
+def lit_part(picture: Picture) -> Field:
+    """For a picture that has no others to be compared with: all but a black border and its text."""
+    height, width = picture.shape[:2]
+    step = max(1, min(height, width) // _WORKING_SIDE)
+    lit = (picture[::step, ::step].max(2) > _BLACK).astype(np.uint8)
+    brush = np.ones([round(_THICKER_THAN_TEXT * min(lit.shape)) | 1] * 2, np.uint8)
+    left, top, across, down = cv2.boundingRect(cv2.morphologyEx(lit, cv2.MORPH_OPEN, brush))
+    if across * down < _LEAST_SHARE * lit.size:
+        return Field(0, 0, width, height)
+    right, bottom = min(width, step * (left + across)), min(height, step * (top + down))
+    return Field(step * left, step * top, right, bottom)
 
 
 def _samples(reader: Reader, size: Size) -> list[Picture]:
@@ -116,12 +127,6 @@ def _shape_within(inside: Mask) -> Field:
     shapes = list(map(least_cut, _SLOPES))
     shapes = list(filter(fits, [*shapes, replace(box, round=True)])) or shapes
     return max(shapes, key=lambda shape: int(shape.mask(width, height).sum()))
-
-
-def open_view(recording: Recording, cache: Path, field_only: bool) -> Reader:
-    """What a model sees of a recording."""
-    reader = open_reader(recording.parts, cache, streaming=True)
-    return FieldReader(reader, recording.field) if field_only and recording.field else reader
 
 
 class FieldReader:

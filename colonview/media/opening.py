@@ -61,7 +61,7 @@ def survey(
             raise ColonviewError(f"{path.name} holds no videos or pictures.")
         return Survey(
             digest,
-            pictures.PictureReader(path, names).size,
+            pictures.folder_reader(path, names).size,
             Timetable.at_rate(len(names), rate or nominal_rate, known=rate is not None),
             np.array([pictures.number_in(os.fsdecode(name)) for name in names]),
         )
@@ -124,14 +124,22 @@ def open_reader(
 
 def is_present(part: Part, cache: Path) -> bool:
     with suppress(OSError):
-        return fingerprint(part.path, cache) == part.fingerprint
+        return _is_unchanged(part, cache)
     return False
+
+
+def _is_unchanged(part: Part, cache: Path) -> bool:
+    if part.stills:
+        from colonview.media.stills import are_present
+
+        return are_present(part)
+    return fingerprint(part.path, cache) == part.fingerprint
 
 
 def _check_present(part: Part, cache: Path) -> None:
     if not part.path.exists():
         raise MissingPicturesError(f"{part.path} is missing.")
-    if fingerprint(part.path, cache) != part.fingerprint:
+    if not _is_unchanged(part, cache):
         raise MissingPicturesError(
             f"{part.path} has changed since it was added, so the labels may not fit its pictures."
         )
@@ -139,10 +147,14 @@ def _check_present(part: Part, cache: Path) -> None:
 
 def _open_part(cache: Path, streaming: bool, interrupt: Callable[[], None], part: Part) -> Reader:
     _check_present(part, cache)
+    if part.stills:
+        from colonview.media.stills import stills_reader
+
+        return stills_reader(part)
     if part.path.is_dir():
         from colonview.media import pictures
 
-        return pictures.PictureReader(part.path, pictures.listing(part.path, cache)[0])
+        return pictures.folder_reader(part.path, pictures.listing(part.path, cache)[0])
     if series := _dicom_pictures(part.path):
         return series
     from colonview.media import video, video_index

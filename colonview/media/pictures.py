@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -69,8 +70,11 @@ def _fingerprint(folder: Path, names: Names) -> str:
 
 
 def read_picture(path: Path) -> Picture:
-    content = np.fromfile(path, np.uint8) if path.is_file() else np.empty(0, np.uint8)
-    picture = cv2.imdecode(content, cv2.IMREAD_COLOR) if content.size else None
+    return decode_picture(path.read_bytes() if path.is_file() else b"", path)
+
+
+def decode_picture(content: bytes, path: Path) -> Picture:
+    picture = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR) if content else None
     if picture is None:
         raise DamagedFrameError(f"The picture {path} cannot be read.")
     return np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB), np.uint8)
@@ -91,10 +95,8 @@ def resized(picture: Picture, size: Size) -> Picture:
 class PictureReader:
     keyframes: Frames | None = None
 
-    def __init__(self, folder: Path, names: Names) -> None:
-        self.frame_count = len(names)
-        self._folder, self._names = folder, names
-        self.size = _size_of(self._picture(0))
+    def __init__(self, frame_count: int, size: Size, picture: Callable[[int], Picture]) -> None:
+        self.frame_count, self.size, self._picture = frame_count, size, picture
 
     def read(self, frame: int, size: Size | None = None) -> Picture:
         picture = self._picture(frame)
@@ -104,8 +106,14 @@ class PictureReader:
     def close(self) -> None:
         """No file stays open between reads."""
 
-    def _picture(self, frame: int) -> Picture:
-        return read_picture(self._folder / os.fsdecode(self._names[frame]))
+
+def folder_reader(folder: Path, names: Names) -> PictureReader:
+    """The first picture sets the shape."""
+
+    def picture(frame: int) -> Picture:
+        return read_picture(folder / os.fsdecode(names[frame]))
+
+    return PictureReader(len(names), _size_of(picture(0)), picture)
 
 
 def _size_of(picture: Picture) -> Size:

@@ -103,8 +103,12 @@ class Workspace:
 
     def check_writable(self, path: Path) -> None:
         """Refuse to let an export replace anything that the project rests on."""
-        precious = {part.path for each in self.recordings.all() for part in each.parts}
-        if path.is_dir() or path.resolve() in {*precious, self.folder / DATABASE_FILE}:
+        parts, file = [p for each in self.recordings.all() for p in each.parts], path.resolve()
+        precious = {self.folder / DATABASE_FILE, *(part.path for part in parts)}
+        among_stills = file.exists() and any(
+            part.path / still.name == file for part in parts for still in part.stills
+        )
+        if path.is_dir() or file in precious or among_stills:
             raise ColonviewError(
                 f"{path} is a folder, a recording or the project; name a new file."
             )

@@ -114,10 +114,13 @@ class Database:
             self.copy_to(self.path.parent / BACKUPS / f"version-{version}.sqlite")
         elif any(self.path.parent.glob(f"{BACKUPS}/*.sqlite")):
             raise self._damaged("it is empty")
-        with self.transaction():
+        with self.transaction(), self._explaining():
             for step in schema.MIGRATIONS[self.value("PRAGMA user_version") :]:
                 for statement in step:
-                    self.rows(statement)
+                    if callable(statement):
+                        statement(self._connection)
+                    else:
+                        self.rows(statement)
             self.rows(f"PRAGMA application_id = {schema.APPLICATION_ID}")
             self.rows(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
 

@@ -109,6 +109,8 @@ class RecordingStore:
         return numbers if rising else np.arange(recording.frame_count)
 
     def breaks(self, recording: Recording) -> Frames:
+        if recording.stills:
+            return np.arange(1, recording.frame_count)
         return breaks_in(self._numbers(recording))
 
     def _numbers(self, recording: Recording) -> Frames:

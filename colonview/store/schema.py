@@ -1,9 +1,53 @@
 """The project database's format, as the steps that build it."""
 
+import json
+import sqlite3
+from collections.abc import Callable
+
 APPLICATION_ID = int.from_bytes(b"CLNV")
 
+
+def _read_by_finding(database: sqlite3.Connection) -> None:
+    """Version 1 had one `read` for all findings. Narrow it where the history names the finding.
+
+    REAL-Colon was read for polyps. A rejection was for the project's detector, if it has had only
+    one finding. A recording that is reviewed or signed stays as it is.
+    """
+    posts = database.execute("SELECT key FROM settings WHERE key LIKE 'current_model.%._%'")
+    detected = [key.split(".", 2)[1:] for (key,) in posts]
+    open_sets = database.execute(
+        "SELECT label_sets.id, kind FROM label_sets JOIN recordings ON recordings.id = recording"
+        " WHERE (SELECT action FROM history WHERE label_set = label_sets.id"
+        " ORDER BY number DESC LIMIT 1) NOT IN ('reviewed', 'signed')"
+    )
+    for label_set, kind in open_sets.fetchall():
+        findings = [finding for of_kind, finding in detected if of_kind == kind]
+        changes = database.execute(
+            "SELECT changes.rowid, summary, removed, added FROM changes"
+            " JOIN edits ON edits.id = edit WHERE label_set = ?",
+            (label_set,),
+        ).fetchall()
+        narrowed = {}
+        for _, summary, _, added in changes:
+            for _, _, _, track, author, identity, _ in json.loads(added):
+                if track == "read" and author == "REAL-Colon":
+                    narrowed[identity] = "read-polyp"
+                elif track == "read" and summary.startswith("Reject ") and len(findings) == 1:
+                    narrowed[identity] = f"read-{findings[0]}"
+        database.executemany(
+            "UPDATE spans SET label = ? WHERE id = ?", [(v, k) for k, v in narrowed.items()]
+        )
+        for row, _, *texts in changes if narrowed else ():
+            relabelled = (
+                json.dumps([[*s[:2], narrowed.get(s[5], s[2]), *s[3:]] for s in json.loads(text)])
+                for text in texts
+            )
+            query = "UPDATE changes SET removed = ?, added = ? WHERE rowid = ?"
+            database.execute(query, (*relabelled, row))
+
+
 # Step N takes a database from version N to N + 1. A released step never changes.
-MIGRATIONS: list[list[str]] = [
+MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
     [
         "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
         """CREATE TABLE recordings (
@@ -91,5 +135,10 @@ MIGRATIONS: list[list[str]] = [
             edit INTEGER REFERENCES edits,
             PRIMARY KEY (label_set, number)
         ) WITHOUT ROWID""",
+    ],
+    [
+        _read_by_finding,
+        # Each now lists the models that were chosen, the latest first.
+        "UPDATE settings SET value = '[' || value || ']' WHERE key LIKE 'current_model.%'",
     ],
 ]

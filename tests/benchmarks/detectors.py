@@ -1,4 +1,4 @@
-"""The capsule heads: their scores on real frames, Retrain's time, and a whole study's scan."""
+"""A whole study's scan by the capsule paper's BLSTM, on pooled features."""
 
 import tempfile
 from pathlib import Path
@@ -8,54 +8,21 @@ import measuring
 import numpy as np
 import torch
 
-from colonview.jobs.settings import HEADS, Settings
-from colonview.services.jobs.learning import start_training
-from colonview.services.jobs.running import Jobs
-from colonview.services.recordings.adding import Details, add_recordings
-from colonview.services.workspace import Workspace
+from colonview.jobs.settings import Settings
+from colonview.media.feature_cache import FeatureRows, pooled_row
 from colonview_training.detecting.windows import scan, windows_at
-from colonview_training.features.cache import FeatureRows
 from colonview_training.networks.catalogue import build_network
-from tests.support.exchange import import_file
-from tests.support.shared import SHARED
 
 WIDTH = 2048
 
 
-def bleeding():
-    """Real jobs, each in a process of its own, with the pretrained ResNet-50."""
-    data, figures = SHARED / "data/capsule-bleeding", {}
-    with tempfile.TemporaryDirectory() as scratch, Workspace.create(Path(scratch)) as workspace:
-        add_recordings(
-            workspace, sorted(filter(Path.is_dir, data.iterdir())), Details(kind="capsule")
-        )
-        import_file(workspace, data / "labels.csv", "spans")
-
-        def train(**settings):
-            status = Jobs(workspace).wait(
-                start_training(workspace, settings | {"target": "bleeding"})
-            )
-            assert status.state == "finished", status.error
-            return status.metrics
-
-        for head in HEADS[::-1]:
-            scores = train(model=head, protocol="5-fold")
-            spread = scores["deviation"]
-            figures[f"{head}_auc"] = f"{scores['auc']:.1f} ± {spread['auc']:.1f}"
-            for level, value in scores["sensitivity_at_specificity"].items():
-                deviation = spread["sensitivity_at_specificity"][level]
-                figures[f"{head}_sensitivity_{level}"] = f"{value:.1f} ± {deviation:.1f}"
-        figures["retrain_s"] = measuring.seconds(lambda: train(model="blstm"))
-    return figures
-
-
 def features_in(file, count):
-    return FeatureRows(Path(file), WIDTH, np.arange(int(count), dtype=np.int32))
+    return FeatureRows(Path(file), pooled_row(WIDTH), np.arange(int(count), dtype=np.int32))
 
 
 def scanning(file, count):
     head, features = build_network(WIDTH, 1, Settings(model="blstm")), features_in(file, count)
-    seconds = measuring.seconds(lambda: scan(head, features, np.array([0, len(features)]), 9))
+    seconds = measuring.seconds(lambda: scan(head, features.read, np.array([0, len(features)]), 9))
     return len(features) / seconds, driving.peak_megabytes()
 
 
@@ -85,4 +52,4 @@ def whole_study():
 
 
 if __name__ == "__main__":
-    measuring.main(__doc__, {"bleeding": bleeding, "scan": whole_study})
+    measuring.main(__doc__, {"scan": whole_study})

@@ -89,7 +89,7 @@ def test_undo_brings_the_question_back(guided):
 def test_polyp_candidates_come_last(guided, workspace, recording):
     curve = np.where(np.arange(100) == 66, 0.9, 0.1)
     workspace.predictions.save("polyps", recording.id, polyp_prediction(curve))
-    guided.until(lambda: guided.review.suspects.prediction)
+    guided.until(lambda: guided.review.suspects.shown)
     guided.press(*["Return"] * 5)
     assert (guided.review.side, guided.number_on_screen()) == ("Findings", 66)
     guided.press("Y")

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFileDialog
 from colonview.gui.theme import colour
 from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.running import Jobs
-from colonview.services.models.current import current_model
+from colonview.services.models.current import find_model
 from colonview.services.models.recipes import save_settings
 from tests.support.real_colon import write_download
 from tests.support.window import LEFT, PLAIN, User
@@ -111,7 +111,7 @@ def test_another_model_is_made_current_exported_and_imported(
 ):
     user = two_models
     user.click(user.view.models_page.use)
-    assert current_model(workspace).name == "newer"
+    assert find_model(workspace, None).name == "newer"
     for dialog in ("getSaveFileName", "getOpenFileName"):
         monkeypatch.setattr(QFileDialog, dialog, lambda *_, **__: (str(tmp_path / "m.cvmodel"), ""))
     for action in ("export_model", "import_model"):

@@ -45,8 +45,8 @@ def test_one_key_judges_a_candidate_and_brings_the_next(reader):
         [(19, 21)],
         [(50, 50), (80, 80)],
     )
-    assert "not a full read: 118 frames" in reader.message
-    assert reader.page.findings.coverage.text() == "Not a full read: 1 % is marked as read."
+    assert "not a full read: 120 frames" in reader.message
+    assert reader.page.findings.coverage.text() == "Not a full read: 0 % is read."
     reader.press("Ctrl+Z", "Ctrl+Z")
     assert reader.page.findings.tally.text() == "2 of 3 left to judge, 0 confirmed"
 
@@ -74,7 +74,7 @@ def test_a_hovered_candidate_loops_round_its_best_frame(reader):
 
 
 def test_the_threshold_is_dragged_or_set_by_specificity_and_kept(reader, qtbot, workspace):
-    timeline, curve = reader.timeline, reader.timeline.probability
+    timeline, (curve,) = reader.timeline, reader.timeline.probabilities
     middle = timeline.pixel_of(60, curve).toPoint()
     QTest.mousePress(timeline, LEFT, PLAIN, middle)
     QTest.mouseMove(timeline, middle + QPoint(0, 17))
@@ -95,8 +95,9 @@ def test_the_threshold_is_dragged_or_set_by_specificity_and_kept(reader, qtbot, 
 def test_a_one_frame_peak_among_400_000_is_drawn(reader):
     curve = np.zeros(400_000, np.float32)
     curve[123_457] = 1
-    reader.timeline.probability.show_values(curve)
-    assert reader.timeline.probability.columns(0, 400_000, 1200).sum() == 1
+    (row,) = reader.timeline.probabilities
+    row.show_values(curve)
+    assert row.columns(0, 400_000, 1200).sum() == 1
 
 
 @pytest.mark.parametrize("views", [0, 2, 3])

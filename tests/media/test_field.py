@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from colonview.domain.field import Field
-from colonview.media.field import open_view
+from colonview.media.view import View
 from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
@@ -28,7 +28,7 @@ def test_the_field_is_found_and_holds_none_of_the_text(workspace, tmp_path, fiel
     recording = added(workspace, write_tower_clip(tmp_path / "tower.mp4", field))
     assert list(vars(recording.field).values()) == pytest.approx(list(vars(field).values()), abs=9)
     assert recording.field.round == field.round
-    with closing(open_view(recording, workspace.cache, True)) as view:
+    with closing(View(recording, workspace.cache, True)) as view:
         for picture in (view.read(20), view.read(20, (64, 64))):
             assert picture[..., 2].max() < 120 < picture[..., 0].max()
 

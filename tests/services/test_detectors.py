@@ -7,8 +7,9 @@ import pytest
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import FrameRange
-from colonview.services.jobs.learning import start_evaluation, start_retraining
+from colonview.services.jobs.learning import start_retraining
 from colonview.services.jobs.planning import plan_training
+from colonview.services.jobs.predicting import start_evaluation
 from colonview.services.jobs.pretraining import start_pretraining
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
@@ -57,7 +58,7 @@ def test_a_detector_is_scored_alike_in_training_evaluation_and_another_project(s
     normal = np.ones(300, bool)
     for span in workspace.spans(validating, "findings"):
         normal[span.start : span.stop] = False
-    assert 0.95 <= (prediction.curve("polyp")[normal] < prediction.threshold).mean() < 0.96
+    assert 0.95 <= (prediction.curve("polyp")[normal] < prediction.threshold("polyp")).mean() < 0.96
     export_model(workspace, "ours", tmp_path / "m.cvmodel")
     Jobs(workspace).wait(start_model_import(workspace, tmp_path / "m.cvmodel", "copy"))
     assert Jobs(workspace).wait(start_evaluation(workspace, "copy", [tested])).metrics == again
@@ -66,7 +67,7 @@ def test_a_detector_is_scored_alike_in_training_evaluation_and_another_project(s
 def test_a_detector_takes_over_only_if_no_worse(studies):
     studies.train("good")
     worse, _ = studies.train("worse", steps=1, learning_rate=1e-9)
-    assert (worse.comparison.measure, worse.comparison.side) == ("AUC", "validation")
+    assert (worse.comparisons[0].measure, worse.comparisons[0].side) == ("AUC", "validation")
     assert [card.name for card in current_models(studies.workspace)] == ["good"]
 
 
@@ -83,7 +84,7 @@ def test_retrain_trains_organs_and_polyps_and_then_only_what_changed(studies):
         editor.start_segment("colon", 100)
     assert len(start_retraining(workspace, "capsule")[0]) == 2
     Jobs(workspace).collect()
-    assert [card.target for card in current_models(workspace)] == ["", "polyp"]
+    assert [card.findings for card in current_models(workspace)] == [[], ["polyp"]]
     editors[0].reject("polyp", FrameRange(40, 42))
     (job,), _ = start_retraining(workspace, "capsule")
     assert Jobs(workspace).wait(job).model == "blstm-2"

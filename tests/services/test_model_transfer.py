@@ -7,10 +7,11 @@ import pytest
 import torch
 
 from colonview.domain.errors import ColonviewError
-from colonview.services.jobs.learning import start_prediction, start_training
+from colonview.services.jobs.learning import start_training
+from colonview.services.jobs.predicting import start_prediction
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
-from colonview.services.models.current import current_model, find_model
+from colonview.services.models.current import find_model
 from colonview.services.models.transfer import export_model, start_model_import
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
@@ -44,8 +45,8 @@ def test_another_centre_gets_the_same_predictions_and_learns_no_names(
     assert not any(word in card for word in ('"p0"', '"p1"', "clip", str(tmp_path.parent)))
     with Workspace.create(tmp_path / "there") as there:
         (theirs,) = add_recordings(there, [clip], Details()).added
-        assert imported(there, file) == current_model(there)
-        assert "synthetic" in current_model(there).origin_scores
+        assert imported(there, file) == find_model(there, None)
+        assert "synthetic" in find_model(there, None).origin_scores
     with Workspace.open(there.folder.rename(tmp_path / "moved")) as moved:
         Jobs(moved).wait(start_prediction(moved, None))
         ours, others = (
@@ -56,12 +57,12 @@ def test_another_centre_gets_the_same_predictions_and_learns_no_names(
         Editor(moved, theirs).start_segment("caecum", 0)
         Jobs(moved).wait(start_training(moved, {"steps": 2}, name="local"))
         # One patient cannot show that the new model is better.
-        assert (find_model(moved, "local").parent, current_model(moved).name) == ("ours", "ours")
+        assert (find_model(moved, "local").parent, find_model(moved, None).name) == ("ours", "ours")
 
 
 def test_a_model_that_comes_back_still_knows_what_it_was_trained_on(workspace, file):
-    original, copy = current_model(workspace), imported(workspace, file)
-    assert (copy.name, current_model(workspace)) == ("ours-1", original)
+    original, copy = find_model(workspace, None), imported(workspace, file)
+    assert (copy.name, find_model(workspace, None)) == ("ours-1", original)
     assert all(copy.side_of(each) == original.side_of(each) for each in workspace.recordings.all())
 
 

@@ -16,14 +16,13 @@ from colonview.domain.prediction import Prediction
 from colonview.jobs.settings import TORCHVISION_RESNET, Settings
 from colonview.media.synthetic.procedure import plan_procedure
 from colonview.services.jobs.learning import (
-    start_evaluation,
-    start_prediction,
     start_training,
 )
 from colonview.services.jobs.planning import plan_training
+from colonview.services.jobs.predicting import start_evaluation, start_prediction
 from colonview.services.jobs.pretraining import start_pretraining
 from colonview.services.jobs.running import Jobs
-from colonview.services.models.current import current_model
+from colonview.services.models.current import find_model
 from colonview.services.models.protocols import patient_sides
 from colonview.services.models.recipes import resolve_settings
 from colonview.services.models.transfer import start_model_import
@@ -65,12 +64,12 @@ def test_retrain_builds_on_the_current_model_and_replaces_it_only_if_no_worse(ca
     assert (second.parent, second.settings["stages"]) == ("first", 1)
     assert second.curves[0]["loss"] < first.curves[0]["loss"]
     assert second.folds[0].patients == first.folds[0].patients
-    assert second.comparison.side == "validation"
-    assert second.comparison.rival_score == pytest.approx(first.metrics["validation"]["wf1"])
-    assert current_model(workspace).name == "second"
+    assert second.comparisons[0].side == "validation"
+    assert second.comparisons[0].rival_score == pytest.approx(first.metrics["validation"]["wf1"])
+    assert find_model(workspace, None).name == "second"
 
     worse, notes = cached.train("worse", steps=1, channels=2)
-    assert (worse.parent, current_model(workspace).name) == ("", "second")
+    assert (worse.parent, find_model(workspace, None).name) == ("", "second")
     assert "built differently" in notes
     assert run("use-model", workspace.folder, "first")[0] == 0
     listed = json.loads(run("models", workspace.folder, "--json")[1])
@@ -122,7 +121,7 @@ def test_cross_validation_starts_afresh_and_pools_each_patients_unseen_predictio
     workspace, (first, _) = cached.workspace, cached.train(steps=2)
     card, _ = cached.train("crossed", protocol=protocol, steps=8)
     metrics = card.metrics
-    assert (card.parent, current_model(workspace), len(card.folds)) == ("", first, count)
+    assert (card.parent, find_model(workspace, None), len(card.folds)) == ("", first, count)
     assert metrics["held_out"]
     assert metrics["frames"] == sum(fold["frames"] for fold in metrics["folds"]) == 2100
     assert metrics["intervals"]["wf1"][0] < metrics["wf1"] < metrics["intervals"]["wf1"][1]
@@ -287,7 +286,7 @@ def test_models_are_taken_in_oldest_first_whichever_job_is_watched(cached, monke
                 cached.workspace, cached.settings | {"protocol": protocol, "steps": 1}
             )
     Jobs(cached.workspace).wait(job)
-    assert current_model(cached.workspace).settings["protocol"] == "holdout"
+    assert find_model(cached.workspace, None).settings["protocol"] == "holdout"
 
 
 def test_sides_outlast_a_renaming_and_a_patient_is_known_by_any_of_their_recordings(cached):
@@ -329,7 +328,7 @@ def test_a_model_that_cannot_run_is_not_replaced_unasked(cached, random_weights,
         json.dumps(replace(first, encoder=first.encoder | {"weights": "other"}).to_document())
     )
     _, notes = cached.train(steps=1)
-    assert (current_model(cached.workspace).id, "could not be compared" in notes) == (
+    assert (find_model(cached.workspace, None).id, "could not be compared" in notes) == (
         first.id,
         True,
     )
@@ -347,7 +346,7 @@ def test_a_loss_that_is_not_finite_stops_the_job_and_leaves_the_current_model(ca
     monkeypatch.setattr(Stepper, "__call__", lambda *_: torch.tensor(torch.nan))
     status = Jobs(cached.workspace).wait(start_training(cached.workspace, cached.settings))
     assert (status.state, "finite" in status.error) == ("failed", True)
-    assert cached.workspace.models.all() == [current_model(cached.workspace)] == [current]
+    assert cached.workspace.models.all() == [find_model(cached.workspace, None)] == [current]
 
 
 def test_a_resumed_job_repeats_neither_a_fold_nor_a_prediction(cached, monkeypatch):

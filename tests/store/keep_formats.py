@@ -32,6 +32,7 @@ MAKING = (
     "label project a caecum --first 30 --last 99 --reader second",
     "label project a polyp --first 50 --last 69",
     "label project a read --first 0 --last 99",
+    "label project b read-polyp --first 0 --last 9 --reader second",
     "exam project a bbps_right=2 notes=Straße",
     "lesion project a --first 50 --last 69 size_mm=4",
     "label project a rectum --first 90 --last 99",

@@ -14,10 +14,11 @@ from colonview.store import schema
 def test_an_older_project_is_backed_up_and_migrated(workspace, recording, monkeypatch):
     Editor(workspace, recording).start_segment("caecum", 3)
     step = ["ALTER TABLE spans ADD note TEXT DEFAULT 'none'"]
+    before = workspace.folder / f"backups/version-{len(schema.MIGRATIONS)}.sqlite"
     monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, step])
     with Workspace.open(workspace.folder) as later:
         assert later.database.rows("SELECT label, note FROM spans") == [("caecum", "none")]
-    with closing(sqlite3.connect(workspace.folder / "backups/version-1.sqlite")) as backup:
+    with closing(sqlite3.connect(before)) as backup:
         assert backup.execute("SELECT label FROM spans").fetchall() == [("caecum",)]
 
 

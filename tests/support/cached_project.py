@@ -8,11 +8,11 @@ from colonview.domain.recording import Part, Recording
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Span
 from colonview.domain.timetable import Timetable
+from colonview.media.feature_cache import FeatureFile
 from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import lay_over
 from colonview.services.models.current import find_model
-from colonview_training.features.cache import FeatureFile
 from colonview_training.features.encoder import Encoder
 
 RATE = 5
@@ -58,7 +58,7 @@ class CachedProject:
         )
         recording = self.workspace.recordings.add(described, timetable, numbers)
         if features is not None:
-            file = FeatureFile(self.folder, recording.digest, self.encoder.width)
+            file = FeatureFile(self.folder, recording.digest, self.encoder.row)
             file.append(np.arange(count), features.astype(np.float16))
         return recording
 

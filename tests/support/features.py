@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from colonview_training.features.cache import FeatureFile
+from colonview.media.feature_cache import FeatureFile, pooled_row
 from colonview_training.segmenting.batches import Example
 
 
 def example(folder, name, features, targets):
-    file, frames = FeatureFile(folder, str(name), features.shape[1]), np.arange(len(features))
+    file, frames = (
+        FeatureFile(folder, str(name), pooled_row(features.shape[1])),
+        np.arange(len(features)),
+    )
     file.append(frames, features.astype(np.float16))
     return Example([file.select(frames)], targets.astype(np.int16), frames)
 

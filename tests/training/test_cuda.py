@@ -148,12 +148,19 @@ def test_the_encoders_features_agree_with_the_cpus(random_weights):
 def test_a_heads_scan_agrees_with_the_cpus(examples, model):
     head, features = build_network(96, 1, Settings(model=model)), examples[2].sampled_features
     edges = np.array([0, 700, len(features)])
-    here = scan(head, features, edges, 9)
-    assert np.allclose(scan(head.cuda(), features, edges, 9), here, atol=1e-3)
+    here = scan(head, features.read, edges, 9)
+    assert np.allclose(scan(head.cuda(), features.read, edges, 9), here, atol=1e-3)
 
 
 def test_a_detector_learns(studies):
     card, _ = studies.train(device="cuda")
+    assert card.metrics["auc"] > 90
+
+
+def test_a_patch_detector_learns_from_stills_and_a_study(spotted):
+    spotted.add_stills()
+    spotted.add_study("study")
+    card, _ = spotted.train(device="cuda", target="polyp")
     assert card.metrics["auc"] > 90
 
 

@@ -8,10 +8,10 @@ import torchvision
 from PIL import Image
 
 from colonview.domain.errors import ColonviewError
+from colonview.media.feature_cache import FeatureFile, pooled_row
 from colonview_training import model_import
 from colonview_training.features import encoder_weights
 from colonview_training.features.augmentation import Look
-from colonview_training.features.cache import FeatureFile
 from colonview_training.features.encoder import Encoder
 from colonview_training.features.extraction import Extractor
 
@@ -52,7 +52,10 @@ def test_a_denser_sampling_encodes_only_the_new_frames(workspace, recording, ran
 
 
 def test_a_write_cut_short_costs_only_its_own_rows(tmp_path):
-    file, rows = FeatureFile(tmp_path, "v", 4), np.arange(12, dtype=np.float16).reshape(3, 4)
+    file, rows = (
+        FeatureFile(tmp_path, "v", pooled_row(4)),
+        np.arange(12, dtype=np.float16).reshape(3, 4),
+    )
     file.append(np.array([5, 0]), rows[:2])
     with (tmp_path / "v.features").open("ab") as out:
         out.write(b"half a batch")

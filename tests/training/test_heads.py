@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from colonview.jobs.settings import HEADS, Settings
+from colonview.media.feature_cache import FeatureRows
 from colonview_training.detecting.sequences import Study, hardest, pools, schedule
 from colonview_training.detecting.windows import scan, stretch_edges
 from colonview_training.features.augmentation import BoldLook
-from colonview_training.features.cache import FeatureRows
 from colonview_training.features.encoder import Encoder
 from colonview_training.networks.catalogue import build_network, profile
 from colonview_training.pretraining import MARGIN, NEAR, triplet_loss
@@ -53,7 +53,7 @@ def test_the_heads_have_the_papers_sizes(model, parameters):
 def test_a_scan_judges_each_frame_in_the_middle_of_a_window_of_its_own_stretch(model, tmp_path):
     head, rows = small(model), np.random.default_rng(0).normal(size=(1300, 8)).astype(np.float16)
     edges = np.array([0, 1, 3, 20, 1300])
-    chances = scan(head, stored(tmp_path, "a", rows), edges, 9)
+    chances = scan(head, stored(tmp_path, "a", rows).read, edges, 9)
     for frame in (*range(24), *range(1140, 1160), 1298, 1299):
         start, stop = edges[np.searchsorted(edges, frame, "right") - 1 :][:2]
         place = 3 + (frame - start) % 3
@@ -65,7 +65,9 @@ def test_a_scan_judges_each_frame_in_the_middle_of_a_window_of_its_own_stretch(m
 def test_a_scan_reads_no_more_at_once_however_long_the_study(tmp_path, monkeypatch):
     sizes, read = [], FeatureRows.read
     monkeypatch.setattr(FeatureRows, "read", lambda *a: sizes.append(len(read(*a))) or read(*a))
-    scan(small("blstm"), stored(tmp_path, "a", np.zeros((40_000, 8))), np.array([0, 40_000]), 9)
+    scan(
+        small("blstm"), stored(tmp_path, "a", np.zeros((40_000, 8))).read, np.array([0, 40_000]), 9
+    )
     assert max(sizes) < 1200 < 40_000 <= sum(sizes)
 
 
@@ -90,7 +92,7 @@ def test_the_second_stage_sees_every_positive_and_only_the_hard_negatives():
     suspicion = np.zeros(4002, np.float32)
     suspicion[500:640] = 1
     positive, negative = pools(studies)
-    hard = hardest(studies, positive, negative, lambda _: suspicion)
+    hard = hardest(studies, positive, negative, lambda _, centres: suspicion[centres])
     drawn = schedule(positive, negative, hard, replace(PLAIN, hard_negatives=1), [0])[
         ..., 1
     ].ravel()

@@ -74,6 +74,8 @@ class Fitting:
     checks: int = 30
     patience: float = 0
     """The fewest seconds between checkpoints, for a network whose state is slow to write."""
+    steps_before: int = 0
+    """Those of other networks on the same curve."""
     on_step: Callable[[int], None] = lambda _: None
     on_point: Callable[[Document], None] = lambda _: None
 
@@ -89,7 +91,7 @@ class Fitting:
                 losses.append(self.learner(step))
                 checking = step % check_every == 0 or step == steps
                 if step % point_every == 0 or step == steps:
-                    point = {"step": step, "loss": _finite_mean(losses)}
+                    point = {"step": self.steps_before + step, "loss": _finite_mean(losses)}
                     losses.clear()
                     state["curves"].append(point)
                     if checking:
@@ -114,8 +116,8 @@ class Fitting:
     def _check(self, point: Document, state: dict[str, Any]) -> None:
         point |= self.check()
         for key, score in point.items():
-            eligible = key.startswith("validation") and point["step"] >= self.settings.select_after
-            if eligible and score >= state["best_score"]:
+            late = point["step"] - self.steps_before >= self.settings.select_after
+            if key.startswith("validation") and late and score >= state["best_score"]:
                 best = copy.deepcopy(self.learner.network.state_dict())
                 state.update(best_score=score, best=best)
 

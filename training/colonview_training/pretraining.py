@@ -22,9 +22,9 @@ from colonview.domain.scheme import CAPSULE
 from colonview.domain.timetable import Frames
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.settings import MARKS_KEY, Settings
-from colonview.media.field import open_view
 from colonview.media.opening import open_reader
 from colonview.media.source import DamagedFrameError
+from colonview.media.view import View
 from colonview_training.detecting.windows import stretch_edges
 from colonview_training.devices import choose_device, describe_device
 from colonview_training.features import encoder_weights
@@ -152,7 +152,7 @@ class _Stepper:
         chosen = random.choice(len(room), p=room / room.sum())
         (recording, frames), first = self._stretches[chosen], random.integers(room[chosen])
         pictures = np.zeros((count, size, size, 3), np.uint8)
-        with closing(open_view(recording, self._cache, self._settings.field_only)) as reader:
+        with closing(View(recording, self._cache, self._settings.field_only)) as reader:
             for picture, frame in zip(
                 pictures, frames[first : first + count].tolist(), strict=True
             ):

@@ -11,13 +11,13 @@ from colonview_training.workbench import Workbench
 
 
 def compare(
-    bench: Workbench, current: TrainedModel[AnyCase], cases: Sequence[AnyCase]
+    bench: Workbench, current: TrainedModel[AnyCase], cases: Sequence[AnyCase], target: str
 ) -> Comparison:
     """On the validation patients; failing those, on the training ones; never on the test."""
     card, job = current.card, bench.job
 
     def score(some: Sequence[AnyCase]) -> float | None:
-        value: float | None = current.evaluation(job, some)[current.measure.lower()]
+        value: float | None = current.evaluation(job, some, target)[current.measure.lower()]
         return value
 
     fair = [c for c in cases if c.side == VALIDATION and card.side_of(c.recording) != TRAINING]
@@ -36,6 +36,7 @@ def compare(
         theirs = []
     common = {each.recording for each in theirs} or set(recordings)
     return Comparison(
+        target=target,
         rival_id=card.id,
         rival_name=card.name,
         side=VALIDATION if fair else TRAINING,

@@ -1,6 +1,7 @@
 """What each kind of job does."""
 
 import shutil
+from functools import partial
 from typing import Any
 
 from colonview.domain.files import Document
@@ -15,6 +16,7 @@ from colonview_training.model_import import import_model
 from colonview_training.pretraining import pretrain
 from colonview_training.progress import Progress
 from colonview_training.segmenting.training import SegmenterTraining
+from colonview_training.trained_model import metrics_of
 from colonview_training.training_run import TrainingRun
 from colonview_training.workbench import Workbench
 
@@ -68,7 +70,7 @@ def _run_whole(job: JobFolder, progress: Progress) -> Document | None:
         if not (job.made_model / CARD_FILE).exists():
             training(bench).run()
         remaining = [each for each in remaining if not job.spans(each)]
-    folder = job.made_model if spec.kind == TRAIN else job.given_model
+    folder = job.made_model if spec.kind == TRAIN else job.given_model(spec.model_id)
     model = training.model.load(folder, bench.device)
     bench.check_encoder(model.card)
     if spec.kind != EVALUATE:
@@ -78,4 +80,6 @@ def _run_whole(job: JobFolder, progress: Progress) -> Document | None:
         return model.card.metrics
     if not cases:
         raise bench.nothing_readable()
-    return model.evaluation(job, cases) if spec.kind == EVALUATE else None
+    if spec.kind == EVALUATE:
+        return metrics_of(spec.settings, partial(model.evaluation, job, cases))
+    return None

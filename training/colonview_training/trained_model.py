@@ -1,7 +1,7 @@
 """A model's networks with its card: what its folder holds, ready to predict and be scored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Generic, Self
@@ -10,6 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from colonview.analysis.finding_evaluation import by_finding
 from colonview.analysis.provenance import AnyCase
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document, replacing
@@ -19,7 +20,7 @@ from colonview.domain.recording import Recording
 from colonview.domain.timetable import Frames
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.settings import Settings
-from colonview_training.features.cache import FeatureRows
+from colonview.media.feature_cache import FeatureRows
 from colonview_training.networks.base import Network
 from colonview_training.networks.catalogue import build_network
 
@@ -28,7 +29,7 @@ from colonview_training.networks.catalogue import build_network
 class TrainedModel(ABC, Generic[AnyCase]):
     card: ModelCard
     networks: Sequence[Network]
-    """One for each fold."""
+    """Fold by fold, one for each of the card's targets."""
 
     measure: ClassVar[str]
     """The score by which two models are compared; in lower case, its key."""
@@ -41,10 +42,10 @@ class TrainedModel(ABC, Generic[AnyCase]):
 
     @classmethod
     def of(cls, card: ModelCard, tensors: dict[str, Tensor]) -> Self:
-        """From tensors named by fold, such as `0.reduction.weight`."""
+        """From tensors named by network, such as `0.reduction.weight`."""
         facts = card.encoder["width"], len(card.classes), Settings(**card.settings)
         with torch.device("meta"):  # So that a card cannot ask for more memory than its weights.
-            networks = [build_network(*facts) for _ in card.folds]
+            networks = [build_network(*facts) for _ in range(len(card.folds) * len(card.targets))]
         try:
             floats = {name: tensor.float().contiguous() for name, tensor in tensors.items()}
             nn.ModuleList(networks).load_state_dict(floats, assign=True)
@@ -72,8 +73,16 @@ class TrainedModel(ABC, Generic[AnyCase]):
         """Set a prediction against the job's frozen labels."""
 
     @abstractmethod
-    def evaluation(self, job: JobFolder, cases: Sequence[AnyCase]) -> Document: ...
+    def evaluation(self, job: JobFolder, cases: Sequence[AnyCase], target: str) -> Document: ...
 
     @abstractmethod
-    def cross_validation(self, job: JobFolder, folds: Sequence[Sequence[AnyCase]]) -> Document:
+    def cross_validation(
+        self, job: JobFolder, folds: Sequence[Sequence[AnyCase]], target: str
+    ) -> Document:
         """From each fold's test recordings."""
+
+
+def metrics_of(settings: Settings, score: Callable[[str], Document]) -> Document:
+    """Of the segments, or of each finding that a job is about."""
+    findings = settings.findings
+    return by_finding({name: score(name) for name in findings}) if findings else score("")

@@ -10,13 +10,13 @@ from colonview.domain.errors import ColonviewError, MissingWeightsError
 from colonview.domain.model_card import ModelCard
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import CAPSULE, Scheme
+from colonview.domain.scheme import Scheme
 from colonview.domain.timetable import Frames
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.settings import DETECTING, SEGMENTING, Settings
+from colonview.media.feature_cache import FeatureRows
 from colonview_training.devices import choose_device, describe_device
 from colonview_training.features import encoder_weights
-from colonview_training.features.cache import FeatureRows
 from colonview_training.features.encoder import Encoder
 from colonview_training.features.extraction import Extractor
 from colonview_training.progress import Progress
@@ -48,15 +48,14 @@ class Workbench:
             settings.picture_size,
             self.device,
             circular=settings.circular_mask,
+            patches=settings.patches,
         )
         if remark := encoder_weights.remark(settings.encoder):
             self.note(remark)
-        detecting = settings.task == DETECTING
         self.samples = {
-            # A capsule's polyp may show in one frame only.
             each: np.arange(each.frame_count)
-            if job.spec.every_frame or (detecting and each.kind == CAPSULE)
-            else job.timetable(each).sample(settings.sample_rate)
+            if job.spec.every_frame
+            else settings.samples(each, job.timetable(each))
             for each in recordings
         }
         self.obstacles: dict[Recording, str] = {}
@@ -64,7 +63,7 @@ class Workbench:
             self.encoder,
             job.project / "cache",
             self.note,
-            bold=detecting,
+            bold=settings.task == DETECTING,
             field_only=settings.field_only,
         )
         self._encoding = progress.plan(

@@ -8,7 +8,7 @@ from colonview.domain.timecode import format_time
 from colonview.gui.actions import Actions
 from colonview.gui.checking.guide import Guide
 from colonview.gui.checking.settling import Settling
-from colonview.gui.reading.suspects import OPEN
+from colonview.gui.reading.tiles import OPEN
 from colonview.gui.review.review import Review
 from colonview.gui.widgets import STRETCH, button, column, row, text
 
@@ -88,7 +88,7 @@ class Card(QFrame):
             return "Guided check", "", "A second reader labels without it, under Segments.", ""
         if review.project.active_jobs:
             return "Guided check", "", "It begins when the prediction is ready.", ""
-        known = any(not card.target for card in review.project.models)
+        known = review.can_segment
         advice = (
             "It needs a prediction."
             if known

@@ -10,7 +10,7 @@ from colonview.domain.model_card import SIDES, TEST, TRAINING, VALIDATION
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.open_project import OpenProject
 from colonview.gui.widgets import STRETCH, button, row
-from colonview.services.models.current import find_model
+from colonview.services.models.current import find_model, listed_models
 from colonview.services.models.material import lessons
 
 _STANDING = {TRAINING: "trained on", VALIDATION: "used to pick the model", TEST: "held out"}
@@ -25,7 +25,7 @@ class EvaluateDialog(FormDialog):
         super().__init__(parent, "Evaluate", "Evaluate")
         self._project, self._start = project, start
         self.model, self.recordings = QComboBox(), QListWidget()
-        self.model.addItems([card.name for card in reversed(project.models)])
+        self.model.addItems([card.name for card in reversed(listed_models(project.workspace))])
         self.model.setCurrentText(current.name)
         self.model.currentTextChanged.connect(self._list_recordings)
         self.form.addRow("Model", self.model)
@@ -51,7 +51,7 @@ class EvaluateDialog(FormDialog):
         self.recordings.clear()
         self._items: list[tuple[QListWidgetItem, str]] = []
         for each in self._project.recordings:
-            if each.kind == card.kind and lessons(workspace, each, card.target):
+            if card.reads(each) and lessons(workspace, each, card.findings):
                 side = card.side_of(each)
                 item = QListWidgetItem(f"{each.name}   ({_STANDING[side]})", self.recordings)
                 item.setData(_NAME, each.name)

@@ -2,15 +2,16 @@
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from colonview.domain.scheme import CAPSULE, EVENTS, FINDINGS
+from colonview.domain.scheme import CAPSULE
 from colonview.gui.dialogs.advanced import AdvancedDialog
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.open_project import OpenProject
 from colonview.gui.widgets import STRETCH, button, row, text
 from colonview.jobs.settings import DETECTING, HEADS
-from colonview.services.jobs.learning import start_training
+from colonview.services.jobs.learning import start_training, targets_to_learn
 from colonview.services.jobs.pretraining import start_pretraining
 from colonview.services.models.recipes import saved_settings, task_of
+from colonview.services.workspace import Workspace
 
 _CHOICES = {
     "model": {
@@ -75,18 +76,27 @@ class TrainDialog(FormDialog):
     def _show_targets(self) -> None:
         scheme = self._project.workspace.scheme(self.kind.currentData())
         self.target.clear()
-        for label in (*scheme.on_track(FINDINGS), *scheme.on_track(EVENTS)):
+        self.target.addItem("All that are marked", "")
+        for label in scheme.findings:
             self.target.addItem(label.title, label.name)
         self.form.setRowVisible(self.target, self._task == DETECTING)
 
     def submit(self) -> bool:
         chosen = {key: box.currentData() for key, box in self.choices.items()}
-        chosen |= {"target": self.target.currentData()} if self._task == DETECTING else {}
+        if target := self._task == DETECTING and self.target.currentData():
+            chosen["target"] = target
+        everything = self._task == DETECTING and not target
         kind = self.kind.currentData()
         name, say = self.name.text().strip() or None, self._project.said.emit
+
+        def start(workspace: Workspace, _: object) -> None:
+            marked = targets_to_learn(workspace, kind)[-1] if everything else ""
+            wishes = chosen | ({"target": marked} if marked else {})
+            start_training(workspace, wishes, name=name, kind=kind)
+
         self._project.in_background(
             "Train",
-            lambda own, _: start_training(own, chosen, name=name, kind=kind),
+            start,
             lambda _: say("Training on the labels as they are now. You can keep working."),
         )
         return True

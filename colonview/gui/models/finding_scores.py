@@ -8,8 +8,8 @@ from colonview.domain.model_card import TRAINING, VALIDATION
 from colonview.gui.models.finding_curves import FindingCurves
 from colonview.gui.models.scores import STANDING
 from colonview.gui.models.tables import Listing
-from colonview.gui.widgets import button, column, row, text
-from colonview.services.models.score_text import basis, figures, percent, scored_part
+from colonview.gui.widgets import Choice, button, column, row, text
+from colonview.services.models.score_text import basis, each_finding, figures, percent, scored_part
 
 
 class FindingScores(QWidget):
@@ -29,8 +29,10 @@ class FindingScores(QWidget):
         self.recordings.setCursor(Qt.CursorShape.PointingHandCursor)
         self.recordings.cellClicked.connect(lambda n: self.recording_chosen.emit(self._names[n]))
         self.sequences = button("Best and worst sequences…", self.sequences_wanted.emit)
+        self.finding = Choice()
+        self.finding.activated.connect(self._fill)
         layout = row(
-            column(self.basis, self.figures, self.sequences),
+            column(self.finding, self.basis, self.figures, self.sequences),
             self.curves,
             column(text("Each recording; click to open", "heading"), self.recordings),
             spacing=14,
@@ -42,7 +44,19 @@ class FindingScores(QWidget):
     def show_metrics(self, metrics: Document) -> None:
         if metrics == self._shown:
             return
-        self._shown, scores = metrics, scored_part(metrics)
+        self._shown = metrics
+        self.finding.clear()
+        self.finding.addItems(list(each_finding(metrics)))
+        self.finding.setVisible(self.finding.count() > 1)
+        self._fill()
+
+    @property
+    def chosen(self) -> Document:
+        """The metrics of the finding that is shown."""
+        return each_finding(self._shown)[self.finding.currentText()]
+
+    def _fill(self) -> None:
+        metrics, scores = self.chosen, scored_part(self.chosen)
         self.basis.setText(
             ", ".join(filter(None, (f"Scores for {scores['target']}", basis(scores))))
         )

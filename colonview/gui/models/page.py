@@ -19,7 +19,7 @@ from colonview.jobs.spec import ENCODE, EVALUATE, IMPORT, PREDICT, PRETRAIN, TRA
 from colonview.jobs.status import JobStatus
 from colonview.services.jobs.runs import Run, list_runs
 from colonview.services.models.confusions import confused_places
-from colonview.services.models.current import current_models
+from colonview.services.models.current import current_models, listed_models
 from colonview.services.models.score_text import (
     basis,
     compared,
@@ -108,7 +108,7 @@ class ModelsPage(QStackedWidget):
         if not self.isVisible():
             return
         project, before = self._project, [run.status.id for run in self._runs]
-        self._runs = list_runs(project.models, project.statuses.values())
+        self._runs = list_runs(listed_models(project.workspace), project.statuses.values())
         self.setCurrentIndex(int(bool(self._runs)))
         self._current = {card.id for card in current_models(project.workspace)}
         self.table.show_rows([self._cells(run) for run in self._runs])
@@ -122,11 +122,14 @@ class ModelsPage(QStackedWidget):
 
     def _cells(self, run: Run) -> list[str]:
         status, card, metrics = run.status, run.card, run.status.metrics or {}
+        if card and card.starter and card.id == status.id:
+            name = card.name + "  (current)" * (card.id in self._current)
+            return [name, f"{card.kind} {', '.join(card.findings)}", "Starter", *[""] * 5]
         started = local_time(status.created)
         settings = card.settings if card and status.kind == TRAIN else None
         return [
             status.model + ("  (current)" if status.id in self._current else ""),
-            f"{card.kind} {card.target or 'segments'}" if card else "",
+            f"{card.kind} {', '.join(card.findings) or 'segments'}" if card else "",
             f"{settings['model']}, {settings['protocol']}" if settings else _kind(status),
             started,
             f"{status.state}, {status.progress:.0%}" if status.active else status.state,
@@ -180,12 +183,13 @@ class ModelsPage(QStackedWidget):
 
     def _show_run(self, run: Run) -> None:
         status, card, metrics = run.status, run.card, run.status.metrics
-        prefix = "" if status.kind == TRAIN else f"{_kind(status)}: "
+        own = status.kind == TRAIN or (card and card.starter and card.id == status.id)
+        prefix = "" if own else f"{_kind(status)}: "
         self.title.setText(prefix + status.model)
         self.summary.setText(status.activity if status.active else _provenance(run))
         notes = [status.error, *status.notes, *(metrics["notes"] if metrics else ())]
         self.notes.setText(" ".join(filter(None, notes)))
-        if metrics and card and card.target:
+        if metrics and card and card.findings:
             self.finding_scores.show_metrics(metrics)
         elif metrics and card:
             scheme = self._project.workspace.scheme(card.kind)
@@ -195,12 +199,12 @@ class ModelsPage(QStackedWidget):
         names = list(dict.fromkeys(run.status.model for run in self.selected if run.card))
         output = self.scores.output.currentData() if self.scores.isVisible() else None
         self._review.predictions.show(names, output)
-        self._review.set_reading(any(run.card and run.card.target for run in self.selected))
+        self._review.set_reading(any(run.card and run.card.findings for run in self.selected))
         self.review_wanted.emit()
 
     def _show_sequences(self) -> None:
-        if self.chosen and (metrics := self.chosen.status.metrics):
-            model = self.chosen.status.model
+        if self.chosen and self.chosen.status.metrics:
+            model, metrics = self.chosen.status.model, self.finding_scores.chosen
             dialog = SequencesDialog(self, self._review, model, scored_part(metrics))
             dialog.frame_chosen.connect(self._open_recording)
             dialog.open()
@@ -241,13 +245,17 @@ def _in_brief(metrics: Document) -> tuple[str, str]:
 
 
 def _provenance(run: Run) -> str:
+    if run.card and run.card.starter and run.card.id == run.status.id:
+        return "\n\n".join(f"{heading}. {words}" for heading, words in run.card.starter.items())
     parts = [f"Ran on {run.status.device}."] if run.status.device else []
     if not (card := run.card):
         return " ".join(parts)
     parts.append(
         f"Encoder {card.encoder['architecture']}, {card.profile['parameters']:,} parameters."
     )
-    if card.origin:
+    if card.starter:
+        parts.append("It is a starter; its card is in its own row.")
+    elif card.origin:
         parts.append(f"Imported from {card.origin}.")
         parts.append(f"Where it was made: {card.origin_scores}." if card.origin_scores else "")
         parts.append("Evaluate scores it on your own labels.")
@@ -257,6 +265,7 @@ def _provenance(run: Run) -> str:
         counts = (f"{len(names)} {side}" for side, names in card.folds[0].patients.items())
         parts.append(f"Patients: {', '.join(counts)}.")
         parts.append(f"{card.settings['steps']:,} steps from {card.parent or 'scratch'}.")
-    if card.comparison and card.comparison.rival_score is not None:
-        parts.append(f"Compared {compared(card.name, card.comparison)}.")
+    for each in (each for each in card.comparisons if each.rival_score is not None):
+        subject = f" for {each.target}" if each.target else ""
+        parts.append(f"Compared{subject} {compared(card.name, each)}.")
     return " ".join(filter(None, parts))

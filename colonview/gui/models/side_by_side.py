@@ -45,7 +45,9 @@ class SideBySide(QWidget):
             {"Scored on": basis(p), **figures(p), **class_figures(p)} if p else {} for p in parts
         ]
         for run, column in zip(runs, totals, strict=True):
-            if run.card and column and not run.card.target:
+            if "target" in (run.status.metrics or {}) and column:
+                column["Scored on"] += f", {(run.status.metrics or {})['target']}"
+            if run.card and column and not run.card.findings:
                 column["Scored on"] += ", decoded" if run.card.settings["decode"] else ", raw"
         alone = [{r["name"]: main_score(r) for r in p.get("recordings", ())} for p in parts]
         _fill(self.totals, "Score", runs, totals)

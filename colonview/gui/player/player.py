@@ -81,7 +81,7 @@ class Player(QObject):
     @property
     def paced(self) -> bool:
         """Whether the speed is in frames a second."""
-        return self.recording is not None and self.recording.kind == CAPSULE
+        return bool(self.recording and (self.recording.kind == CAPSULE or self.recording.stills))
 
     @property
     def speeds(self) -> tuple[float, ...]:

@@ -1,12 +1,13 @@
 """The picture, or a page of neighbouring ones."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from operator import sub
 
 from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import (
     QAction,
+    QContextMenuEvent,
     QMouseEvent,
     QPainter,
     QPaintEvent,
@@ -15,7 +16,7 @@ from PySide6.QtGui import (
     QResizeEvent,
     QWheelEvent,
 )
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from colonview.domain.errors import MissingPicturesError
 from colonview.domain.lesions import Box
@@ -31,12 +32,18 @@ _MOST_ZOOM = 12
 class Screen(QWidget):
     painted = Signal(list)
     """The frames that have reached the screen."""
+    spot_chosen = Signal(object, int)
+    """A place in a picture, as shares of it, and its frame."""
 
     def __init__(
-        self, player: Player, boxes: Callable[[int], list[tuple[Box, str]]], find: QAction
+        self,
+        player: Player,
+        boxes: Callable[[int], list[tuple[Box, str]]],
+        overlay: Callable[[QPainter, QRectF, int], None],
+        find: QAction,
     ) -> None:
         super().__init__()
-        self._player, self._boxes = player, boxes
+        self._player, self._boxes, self._overlay = player, boxes, overlay
         self._boxed, self.outlined = False, True
         self._zoom, self._shift = 1.0, QPointF()
         self._held: QPointF | None = None
@@ -68,7 +75,12 @@ class Screen(QWidget):
         return QRect(whole.topLeft() + corner, size)
 
     def follow_boxes(self) -> None:
-        if self._boxed or any(map(self._boxes, self._player.page)):
+        recording = self._player.recording
+        if (
+            (recording and recording.stills)
+            or self._boxed
+            or any(map(self._boxes, self._player.page))
+        ):
             self.update()
 
     def zoom(self, factor: float, around: QPointF | None = None) -> None:
@@ -101,6 +113,19 @@ class Screen(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._held is not None:
             self._pan(event.position() - self._held)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self._player.pause()
+        for frame in self._player.page:
+            if (area := self.picture_area(frame)).contains(event.pos()):
+                inside = event.pos() - area.topLeft()
+                spot = inside.x() / area.width(), inside.y() / area.height()
+                menu = QMenu(self)
+                menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+                menu.addAction(
+                    "Find more like this spot", partial(self.spot_chosen.emit, spot, frame)
+                )
+                menu.popup(event.globalPos())
 
     def mouseDoubleClickEvent(self, _: QMouseEvent) -> None:
         self._player.show_tiles(1)
@@ -161,6 +186,7 @@ class Screen(QWidget):
     def _draw_frame(self, painter: QPainter, frame: int, area: QRect) -> None:
         player = self._player
         painter.drawImage(area, player.images[frame - player.page[0]])
+        self._overlay(painter, QRectF(area), frame)
         recording = player.recording
         if self.outlined and recording and recording.field and not player.direction:
             painter.setPen(QPen(colour("accent", 150), 1, Qt.PenStyle.DashLine))

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QRectF, QSize, QSizeF, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, QPointF, QRectF, QSize, QSizeF, Qt, QTimer, Signal
 from PySide6.QtGui import QImage, QPainter
 
 from colonview.domain.field import Field
@@ -45,8 +45,8 @@ class Stills(QObject):
         self._kept.move_to_end(request)
         return self._kept[request]
 
-    def draw(self, painter: QPainter, area: QRectF, recording: Recording, *frames: int) -> None:
-        """The field of the first of the frames that is at hand."""
+    def draw(self, painter: QPainter, area: QRectF, recording: Recording, *frames: int) -> QRectF:
+        """The field of the first of the frames that is at hand. Gives where all of it would lie."""
         field = recording.field or Field(0, 0, max(1, recording.width), max(1, recording.height))
         size = QSizeF(*field.size).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio)
         place = QRectF(area.topLeft(), size)
@@ -58,7 +58,10 @@ class Stills(QObject):
                 scale = image.width() / recording.width
                 box = QRectF(*(scale * n for n in (field.left, field.top, *field.size)))
                 painter.drawImage(place, image, box)
-                return
+                break
+        zoom = size.width() / field.size[0]
+        corner = place.topLeft() - QPointF(field.left, field.top) * zoom
+        return QRectF(corner, QSizeF(*recording.size) * zoom)
 
     def _keep(self, request: Request, image: QImage, _: object) -> None:
         self._kept[request] = image

@@ -87,7 +87,10 @@ class Transport(QWidget):
         self.time.setText(known)
         widest = "".join("0" if sign.isdigit() else sign for sign in self.time.text())
         self.time.setFixedWidth(self.time.fontMetrics().horizontalAdvance(widest) + 6)
-        self.frame.setText(f"frame {frame:,}")
+        stills = self._player.recording.stills if self._player.recording else ()
+        self.frame.setText(
+            f"frame {frame:,}" + "".join(f"   {s.name}" for s in stills[frame : frame + 1])
+        )
 
     def _show_copying(self) -> None:
         share = self._player.supply.copier.share

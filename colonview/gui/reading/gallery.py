@@ -1,4 +1,4 @@
-"""The candidates as pictures, most suspect first. The one under the pointer plays a short loop."""
+"""Ranked pictures. The one under the pointer plays a short loop."""
 
 from collections.abc import Iterable
 
@@ -15,9 +15,10 @@ from PySide6.QtCore import (
     Signal,
 )
 from PySide6.QtGui import QMouseEvent, QPainter, QPen
-from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from colonview.gui.reading.suspects import CLEARED, CONFIRMED, OPEN
+from colonview.gui.reading.overlay import draw_heat
+from colonview.gui.reading.tiles import CLEARED, CONFIRMED, OPEN, Tiles
 from colonview.gui.review.review import Review
 from colonview.gui.theme import colour, ink_on
 from colonview.gui.widgets import CENTRE, LEFT, RIGHT
@@ -33,12 +34,12 @@ _ROOT = QModelIndex()
 class Gallery(QListView):
     chosen = Signal(int)
 
-    def __init__(self, review: Review) -> None:
+    def __init__(self, review: Review, tiles: Tiles) -> None:
         super().__init__()
-        self.review = review
+        self.review, self.tiles = review, tiles
         self.current: int | None = None
         self.hovered: int | None = None
-        self._turn, self._states = 0, review.suspects.states
+        self._turn, self._states = 0, tiles.states
         self._rows = _Rows(self)
         self._loop = QTimer(self, interval=_LOOP_MILLISECONDS)
         self.setModel(self._rows)
@@ -56,18 +57,18 @@ class Gallery(QListView):
         self.setMinimumSize(3 * (_SIDE + 6) + 18, _SIDE + 26)
         self.pressed.connect(lambda index: self.chosen.emit(index.row()))
         self._loop.timeout.connect(self._advance)
-        review.suspects.changed.connect(self._reset)
-        review.suspects.judged.connect(self._follow_verdicts)
+        tiles.changed.connect(self._reset)
+        tiles.judged.connect(self._follow_verdicts)
+        tiles.brought_changed.connect(self._follow_playhead)
         review.stills.arrived.connect(self._repaint)
         review.player.moved.connect(self._follow_playhead)
 
     def frame_of(self, number: int) -> int:
-        """The one that a candidate's tile shows just now."""
-        suspects = self.review.suspects
-        frame = int(suspects.candidates.peaks[number])
-        if number == self.hovered and suspects.prediction:
-            frame += _LOOP[self._turn % len(_LOOP)] * suspects.prediction.stride
-        return min(max(frame, 0), len(suspects.curve) - 1)
+        """The one that a tile shows just now."""
+        recording, frame, stride, *_ = self.tiles.tile(number)
+        if number == self.hovered:
+            frame += _LOOP[self._turn % len(_LOOP)] * stride
+        return min(max(frame, 0), recording.frame_count - 1)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         index = self.indexAt(event.position().toPoint())
@@ -97,7 +98,7 @@ class Gallery(QListView):
                 self.update(self._rows.index(number))
 
     def _follow_verdicts(self) -> None:
-        before, self._states = self._states, self.review.suspects.states
+        before, self._states = self._states, self.tiles.states
         if len(changed := np.flatnonzero(before != self._states)) > _FEW:
             self._repaint()
         else:
@@ -106,13 +107,13 @@ class Gallery(QListView):
     def _reset(self) -> None:
         self._hover(None)
         self._rows.beginResetModel()
-        self._rows.count, self.current = len(self.review.suspects.candidates), None
-        self._states = self.review.suspects.states
+        self._rows.count, self.current = len(self.tiles.states), None
+        self._states = self.tiles.states
         self._rows.endResetModel()
         self._follow_playhead()
 
     def _follow_playhead(self) -> None:
-        if (number := self.review.suspects.candidates.at(self.review.player.frame)) != self.current:
+        if (number := self.tiles.at(self.review.player.frame)) != self.current:
             before, self.current = self.current, number
             if number is not None and not self.review.player.direction:
                 self.scrollTo(self._rows.index(number))
@@ -139,27 +140,42 @@ class _Tile(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         gallery, number = self._gallery, index.row()
-        review, suspects = gallery.review, gallery.review.suspects
-        if not review.recording:
+        if not gallery.review.recording or number >= len(gallery.tiles.states):
             return
+        tile, state, frame = (
+            gallery.tiles.tile(number),
+            gallery.tiles.states[number],
+            gallery.frame_of(number),
+        )
         area = QRectF(option.rect.left() + 3, option.rect.top() + 3, _SIDE, _SIDE)
-        peak, state = int(suspects.candidates.peaks[number]), suspects.states[number]
-        review.stills.draw(painter, area, review.recording, gallery.frame_of(number), peak)
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(option.rect, colour("accent", 110))
+        picture = gallery.review.stills.draw(painter, area, tile.recording, frame, tile.frame)
+        if heat := gallery.tiles.heat(frame, number):
+            painter.save()
+            painter.setClipRect(area)
+            draw_heat(painter, picture, heat)
+            painter.restore()
         line = QRectF(area.left(), area.bottom() + 1, _SIDE, option.fontMetrics.height())
         if state == CLEARED and number != gallery.hovered:
             painter.fillRect(area, colour("well", 140))
         if state != OPEN:
-            confirmed = state == CONFIRMED
-            fill = colour(review.scheme.describe(suspects.target).colour if confirmed else "line")
+            fill = colour(tile.label.colour if state == CONFIRMED else "line")
             painter.fillRect(line, fill)
             painter.setPen(ink_on(fill))
-            painter.drawText(line, CENTRE, "Confirmed" if confirmed else "Cleared")
+            words = tile.label.title if state == CONFIRMED else "Cleared"
+            painter.drawText(line, CENTRE, _fitted(option, words, _SIDE))
         else:
-            start, stop = suspects.candidates.frames(number)
+            score = f"{100 * tile.score:.0f} %"
             painter.setPen(colour("text"))
-            painter.drawText(line, LEFT, f"{100 * suspects.candidates.scores[number]:.0f} %")
-            painter.setPen(colour("quiet"))
-            painter.drawText(line, RIGHT, f"{stop - start} fr.")
+            painter.drawText(line, LEFT, score)
+            painter.setPen(colour(tile.label.colour if tile.note == tile.label.title else "quiet"))
+            room = _SIDE - option.fontMetrics.horizontalAdvance(score) - 4
+            painter.drawText(line, RIGHT, _fitted(option, tile.note, room))
         if number == gallery.current:
             painter.setPen(QPen(colour("accent"), 2))
             painter.drawRect(QRectF(option.rect).adjusted(1, 1, -1, -1))
+
+
+def _fitted(option: QStyleOptionViewItem, words: str, room: int) -> str:
+    return option.fontMetrics.elidedText(words, Qt.TextElideMode.ElideRight, room)

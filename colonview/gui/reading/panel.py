@@ -1,99 +1,147 @@
 """Beside the picture: the detector's candidates, the verdicts, and how much has been read."""
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from colonview.domain.model_card import ModelCard
 from colonview.domain.scheme import READ
 from colonview.gui.actions import Actions
 from colonview.gui.reading.gallery import Gallery
-from colonview.gui.reading.suspects import CONFIRMED, OPEN
+from colonview.gui.reading.similar_panel import SimilarPanel
+from colonview.gui.reading.tiles import CONFIRMED, OPEN
 from colonview.gui.reading.verdicts import Verdicts
 from colonview.gui.review.review import Review
 from colonview.gui.start_screen import invitation
 from colonview.gui.widgets import (
+    CENTRE,
     STRETCH,
+    Choice,
     ElidedText,
     as_tooltip,
     button,
     column,
     holder,
     row,
+    switch,
+    tell,
     text,
 )
 from colonview.services.models.score_text import share_of
+
+_EMPTY, _CANDIDATES, _SIMILAR, _WAITING = range(4)
 
 
 class ReadingPanel(QWidget):
     def __init__(self, review: Review, verdicts: Verdicts, actions: Actions) -> None:
         super().__init__()
         self._review, self._suspects = review, review.suspects
-        self.which, self.threshold = _Choice(), _Choice()
+        self.which, self.threshold = Choice(), Choice()
         self.which.activated.connect(lambda n: self._suspects.choose(*self._suspects.choices[n]))
-        self.threshold.activated.connect(lambda: actions.attempt(self._set_threshold))
+        self.threshold.activated.connect(lambda n: actions.attempt(lambda: self._set_level(n)))
         self.threshold.opening.connect(self._show_thresholds)
         self.tally, self.standing = ElidedText(), text(role="quiet", wrap=True)
-        self.gallery = Gallery(review)
+        self.about = button("Its card…", self._show_card, "small")
+        self.gallery = Gallery(review, review.suspects)
         self.gallery.chosen.connect(verdicts.show)
-        self.careful = QCheckBox("Slow down")
-        self.careful.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.careful.setToolTip(as_tooltip(actions["careful"].text()))
-        self.careful.clicked.connect(actions["careful"].trigger)
-        actions["careful"].toggled.connect(self.careful.setChecked)
+        self.careful, self.heat = (
+            switch("Slow down", actions["careful"]),
+            switch("Heat map", actions["heat"]),
+        )
         verdict = row(
             button("Confirm (Y)", actions["confirm"], "primary"),
             button("Reject (X)", actions["reject"]),
-            *(STRETCH, self.careful),
+            *(STRETCH, self.heat),
         )
-        choices = row(self.which, self.threshold)
+        choices, source = row(self.which, self.threshold), row(self.standing, self.about)
+        source.setStretch(0, 1)
         self._predict = button("Predict this recording", actions["predict"], "primary")
         empty = invitation(
             "No candidates yet",
-            "Mark polyps with P, or a range with I and O first. Mark what you have cleared as "
-            "read. Retrain then learns to find more.",
+            "Mark polyps with P, or a range with I and O first. Shift+F finds frames like this "
+            "one. Mark what you have cleared as read. Retrain then learns to find more.",
             self._predict,
         )
+        self.similar, self._activity = SimilarPanel(review, actions), text(role="quiet", wrap=True)
+        self._activity.setAlignment(CENTRE)
+        waiting = invitation("Looking for findings", "You can play and label meanwhile.")
+        waiting.insertWidget(2, self._activity)
+        candidates = column(choices, source, self.gallery, self.tally, verdict, spacing=4)
         self._pages = QStackedWidget()
-        self._pages.addWidget(holder(empty))
-        self._pages.addWidget(
-            holder(column(choices, self.standing, self.gallery, self.tally, verdict, spacing=4))
-        )
+        for page in (holder(empty), holder(candidates), self.similar, holder(waiting)):
+            self._pages.addWidget(page)
         self.coverage = ElidedText("warning")
         self.clear_viewed = button("Mark viewed as read", actions["read_viewed"])
         self.viewed = text(role="quiet")
+        reading = row(self.coverage, self.careful)
+        reading.setStretch(0, 1)
         footer = row(self.viewed, STRETCH, self.clear_viewed)
-        self.setLayout(column(self._pages, self.coverage, footer, margin=6, spacing=4))
+        self.setLayout(column(self._pages, reading, footer, margin=6, spacing=4))
         self._suspects.changed.connect(self._show_choices)
         self._suspects.judged.connect(self._show_progress)
+        review.similar.changed.connect(self._show_page)
+        review.project.jobs_changed.connect(self._show_page)
         review.viewing.changed.connect(self._show_progress)
 
-    def _set_threshold(self) -> None:
-        self._suspects.set_threshold(self.threshold.currentData())
+    @property
+    def _starter(self) -> ModelCard | None:
+        cards = (self._review.project.model(each.name) for each in self._suspects.shown)
+        return next((card for card in cards if card and card.starter), None)
+
+    def _show_card(self) -> None:
+        if card := self._starter:
+            tell(self, card.name, "\n\n".join(f"{k}. {words}" for k, words in card.starter.items()))
+
+    def _set_level(self, number: int) -> None:
+        levels = list(self._suspects.thresholds()[0].values())
+        if number < len(levels):
+            self._suspects.set_thresholds(levels[number])
+
+    def _show_page(self) -> None:
+        review, project = self._review, self._review.project
+        recording, page = review.recording, _EMPTY
+        if review.similar.search:
+            page = _SIMILAR
+        elif self._suspects.shown:
+            page = _CANDIDATES
+        elif recording and not review.readers.own and (job := project.detecting(recording)):
+            page = _WAITING
+            self._activity.setText(job.activity)
+        self._pages.setCurrentIndex(page)
+        able = recording and any(c.findings and c.suits(recording) for c in project.models)
+        self._predict.setVisible(bool(able))
 
     def _show_choices(self) -> None:
         review, suspects = self._review, self._suspects
-        self._pages.setCurrentIndex(int(suspects.prediction is not None))
-        kind = review.recording.kind if review.recording else None
-        self._predict.setVisible(any(c.target and c.kind == kind for c in review.project.models))
+        self._show_page()
         self.careful.setVisible(review.player.paced)
+        self.heat.setVisible(any(len(each.prediction.heat_cells) for each in suspects.shown))
         self.which.clear()
+        sources = {name for name, _ in suspects.choices if name}
         for name, target in suspects.choices:
-            self.which.addItem(f"{review.scheme.describe(target).title}: {name}")
-            if (name, target) == (suspects.name, suspects.target):
+            title = review.scheme.describe(target).title if target else "All findings"
+            self.which.addItem(f"{title}: {name}" if name and len(sources) > 1 else title)
+            if (name, target) == suspects.choice:
                 self.which.setCurrentIndex(self.which.count() - 1)
-        self.standing.setText(review.predictions.standing(suspects.name))
+        names = dict.fromkeys(each.name for each in suspects.shown)
+        self.standing.setText(" ".join(f"{n}: {review.predictions.standing(n)}" for n in names))
+        self.about.setVisible(self._starter is not None)
         self._show_thresholds()
 
     def _show_thresholds(self) -> None:
-        box, chosen = self.threshold, self._suspects.threshold
-        thresholds, source = self._suspects.thresholds()
+        box, shown = self.threshold, self._suspects.shown
+        levels, source = self._suspects.thresholds()
         box.clear()
-        for level, value in thresholds.items():
-            box.addItem(f"{level:g} % specificity", value)
-        if not (same := [n for n, value in enumerate(thresholds.values()) if value == chosen]):
-            box.addItem(f"Above {100 * chosen:.0f} %", chosen)
-        box.setCurrentIndex(same[-1] if same else len(thresholds))
-        measured = f" Specificity is measured on {source}." if thresholds else ""
+        box.addItems([f"{level:g} % specificity" for level in levels])
+        same = [
+            number
+            for number, values in enumerate(levels.values())
+            if all(each.threshold == value for each, value in values.items())
+        ]
+        if not same:
+            chosen = {f"Above {100 * each.threshold:.0f} %" for each in shown}
+            box.addItem(chosen.pop() if len(chosen) == 1 else "Your thresholds")
+        box.setCurrentIndex(same[-1] if same else len(levels))
+        measured = f" Specificity is measured on {source}." if levels else ""
         box.setToolTip(as_tooltip(f"The threshold; or drag its line on the timeline.{measured}"))
 
     def _show_progress(self) -> None:
@@ -104,22 +152,9 @@ class ReadingPanel(QWidget):
             if len(states)
             else "No frame reaches the threshold."
         )
-        read, viewed = review.tracks[READ].mask, review.viewing.frames
+        read, viewed = review.tracks[READ].read_frames(), review.viewing.frames
         cleared, seen = (share_of(int(np.count_nonzero(m)), len(m)) for m in (read, viewed))
-        self.coverage.setText(f"Not a full read: {cleared} is marked as read.")
-        self.coverage.setVisible(not read.all())
+        self.coverage.setText(f"Not a full read: {cleared} is read.")
+        self.coverage.setVisible(not (read.all() or (review.recording and review.recording.stills)))
         self.viewed.setText(f"Viewed {seen}" + ", all read" * bool(read.all()))
         self.clear_viewed.setEnabled(not read.all())
-
-
-class _Choice(QComboBox):
-    opening = Signal()
-
-    def __init__(self) -> None:
-        super().__init__(minimumContentsLength=8)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-
-    def showPopup(self) -> None:
-        self.opening.emit()
-        super().showPopup()

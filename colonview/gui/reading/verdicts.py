@@ -5,7 +5,7 @@ from collections.abc import Callable
 from colonview.analysis.candidates import core_of
 from colonview.domain.coverage import true_runs
 from colonview.domain.scheme import READ
-from colonview.gui.reading.suspects import CLEARED, CONFIRMED
+from colonview.gui.reading.tiles import CLEARED, CONFIRMED
 from colonview.gui.review.review import Review
 
 
@@ -13,20 +13,19 @@ class Verdicts:
     def __init__(self, review: Review) -> None:
         self._review, self._suspects, self._player = review, review.suspects, review.player
         self._say = review.project.said.emit
-        self._brought: int | None = None
         self.finished: Callable[[], object] = lambda: None
-        review.suspects.changed.connect(lambda: setattr(self, "_brought", None))
 
     def handlers(self) -> dict[str, Callable[[], object]]:
         review = self._review
         return {
             "confirm": lambda: self.judge(CONFIRMED),
             "reject": lambda: self.judge(CLEARED),
+            "similar": review.similar.begin,
             "mark_read": lambda: review.edit_range(
                 lambda editor, frames: editor.mark_read([frames]), "That is already read."
             ),
             "mark_unread": lambda: review.edit_range(
-                lambda editor, frames: editor.unlabel(READ, frames), "None of that is read."
+                lambda editor, frames: editor.mark_unread(frames), "None of that is read."
             ),
             "read_viewed": lambda: review.edit(
                 lambda editor: editor.mark_read(true_runs(review.viewing.frames)),
@@ -36,27 +35,28 @@ class Verdicts:
 
     def show(self, number: int) -> None:
         suspects, player = self._suspects, self._player
-        self._brought = number
         self._review.set_reading(True)
         player.pause()
         player.seek(int(suspects.candidates.peaks[number]))
+        suspects.bring(number)
         self._review.pick(None)
         if (following := suspects.next_open(number)) is not None:
             player.foresee(int(suspects.candidates.peaks[following]))
 
     def step(self, direction: int) -> None:
         suspects = self._suspects
-        here = suspects.candidates.at(self._player.position)
+        here = suspects.at(self._player.position)
         if (number := self._next(here, direction)) is None:
             self._say(self._nothing_left())
         else:
             self.show(number)
-            self._say(f"Candidate {number + 1:,}. Y confirms, X rejects, N skips.")
+            finding = suspects.shown_of(number).label.title.lower()
+            self._say(f"Candidate {number + 1:,}: {finding}? Y confirms, X rejects, N skips.")
 
     def judge(self, state: int) -> None:
         """Only a candidate that is on screen; otherwise the key first brings one there."""
         suspects, player = self._suspects, self._player
-        if (number := suspects.candidates.at(player.position)) is None:
+        if (number := suspects.at(player.position)) is None:
             self.step(1)
             return
         if not self._review.reading:
@@ -65,16 +65,17 @@ class Verdicts:
         if player.frame != player.position or player.image.isNull():
             self._say(str(player.problem or "The picture is still on its way."))
             return
-        frames, target = suspects.candidates.frames(number), suspects.target
+        frames, shown = suspects.candidates.frames(number), suspects.shown_of(number)
+        target = shown.label.name
         if suspects.states[number] == state == CONFIRMED:
             self._say("That one is already confirmed.")
         elif state == CONFIRMED:
             self._review.edit(
-                lambda e: e.helped_by(suspects.name).label(target, core_of(suspects.curve, frames))
+                lambda e: e.helped_by(shown.name).label(target, core_of(shown.curve, frames))
             )
         else:
             self._review.edit(
-                lambda e: e.helped_by(suspects.name).reject(target, frames),
+                lambda e: e.helped_by(shown.name).reject(target, frames),
                 "That one is already rejected.",
             )
         if (following := self._next(number)) is None:
@@ -86,11 +87,11 @@ class Verdicts:
 
     def _next(self, here: int | None, direction: int = 1) -> int | None:
         """A pass starts at the most suspect, whichever candidate the playhead happens to be in."""
-        return self._suspects.next_open(here if here == self._brought else None, direction)
+        return self._suspects.next_open(here if here == self._suspects.brought else None, direction)
 
     def _nothing_left(self) -> str:
-        if self._suspects.prediction is None:
+        if not self._suspects.shown:
             return "There are no candidates, because no detector has scored this recording yet."
-        unread = int((~self._review.tracks[READ].mask).sum())
+        unread = int((~self._review.tracks[READ].read_frames()).sum())
         caution = f" That is not a full read: {unread:,} frames are not marked as read."
         return "No candidate is left to judge." + caution * bool(unread)

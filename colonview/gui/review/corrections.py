@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from colonview.domain.prediction import Prediction
-from colonview.domain.scheme import POLYP, READ
+from colonview.domain.scheme import FINDINGS, POLYP, READ
 from colonview.domain.spans import Span
 from colonview.gui.review.review import Review
 from colonview.services.labels.editing import Edit, Editor
@@ -80,7 +80,11 @@ class Corrections:
 
     def clear(self) -> None:
         if self._review.reading:
+            here = [
+                s.label for s in self._review.spans_at(self._player.position) if s.track == FINDINGS
+            ]
             target = self._review.suspects.target
+            target = here[0] if here and target not in here and not self._review.marked else target
             self._review.edit_range(
                 lambda editor, frames: editor.unlabel(target, frames), f"There is no {target} here."
             )

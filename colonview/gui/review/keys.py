@@ -27,8 +27,9 @@ class Keys:
         review.opened.connect(self._use_scheme)
         self._usual = self.corrections.handlers() | self.navigation.handlers()
         self._usual |= {"take_second": self._to_disagreements, "show_check": self._start_check}
+        self._usual |= self.verdicts.handlers()
         actions.bind({name: partial(self._press, name) for name in self._usual})
-        actions.bind(self.verdicts.handlers() | self.exam.handlers())
+        actions.bind(self.exam.handlers())
 
     def place_transition(self, transition: int, to: int) -> None:
         if self.guide.step and self.guide.step.transition:
@@ -42,6 +43,10 @@ class Keys:
 
     def _special(self) -> Handlers:
         review, verdicts = self._review, self.verdicts
+        if review.reading and review.similar.search:
+            return review.similar.handlers() | (
+                {"unmark": self._usual["unmark"]} if review.marked else {}
+            )
         if review.tour.places:
             return {}
         if review.reading:

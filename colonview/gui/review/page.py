@@ -13,10 +13,11 @@ from colonview.gui.memory import keep_widths
 from colonview.gui.player.player import VIEWS
 from colonview.gui.player.screen import Screen
 from colonview.gui.player.transport import Transport
+from colonview.gui.reading.overlay import draw_overlay
 from colonview.gui.reading.panel import ReadingPanel
 from colonview.gui.review.keys import Keys
 from colonview.gui.review.recording_list import RecordingList
-from colonview.gui.review.review import SIDES, Review
+from colonview.gui.review.review import CHECKING, EXAMINING, SIDES, Review
 from colonview.gui.review.side_panel import SidePanel
 from colonview.gui.review.transition_editor import TransitionEditor
 from colonview.gui.start_screen import invitation
@@ -26,7 +27,7 @@ from colonview.gui.widgets import STRETCH, button, column, holder, row, text
 
 _CONTEXT_ACTIONS = (
     *("accept", "split", "merge", "transition_here", "transition_editor", "remove", "clear"),
-    *("polyp", "mark_read", "mark_unread"),
+    *("polyp", "mark_read", "mark_unread", "similar"),
 )
 _MOST_STACKED = 6
 
@@ -38,9 +39,13 @@ class ReviewPage(QStackedWidget):
         self.keys = keys = Keys(self, review, actions)  # First: the legend needs its actions.
         review.opened.connect(self._show_recording)
         self.recordings = RecordingList(review, actions)
-        self.picture = Screen(review.player, review.boxes, actions["relink"])
+        self.picture = Screen(
+            review.player, review.boxes, partial(draw_overlay, review), actions["relink"]
+        )
+        self.picture.spot_chosen.connect(review.similar.begin)
         self.picture.painted.connect(review.viewing.add)
         review.suspects.changed.connect(self.picture.update)
+        review.suspects.brought_changed.connect(self.picture.update)
         review.labels_changed.connect(self.picture.follow_boxes)
         review.project.contents_changed.connect(self.picture.update)
         self.transport = Transport(review.player, actions)
@@ -75,7 +80,7 @@ class ReviewPage(QStackedWidget):
             lambda *move: actions.attempt(lambda: keys.corrections.move_end(*move))
         )
         self.timeline.gestures.threshold_dropped.connect(
-            lambda value: actions.attempt(lambda: review.suspects.set_threshold(value))
+            lambda shown, to: actions.attempt(lambda: review.suspects.set_thresholds({shown: to}))
         )
         self.timeline.gestures.menu_wanted.connect(self._show_menu)
 
@@ -100,7 +105,7 @@ class ReviewPage(QStackedWidget):
         )
         self.addWidget(holder(empty))
         self.addWidget(holder(content))
-        for name, on in {"careful": False, "loop": False, "outline": True}.items():
+        for name, on in {"careful": False, "heat": False, "loop": False, "outline": True}.items():
             actions[name].setCheckable(True)
             actions[name].setChecked(on)
         review.player.motion_changed.connect(
@@ -121,6 +126,7 @@ class ReviewPage(QStackedWidget):
                 "careful": lambda: setattr(
                     review.player, "careful", actions["careful"].isChecked()
                 ),
+                "heat": self._toggle_heat,
                 "fit": self._fit,
                 "magnify": lambda: self.picture.zoom(1.5),
                 "shrink": lambda: self.picture.zoom(1 / 1.5),
@@ -137,6 +143,14 @@ class ReviewPage(QStackedWidget):
         self.timeline.fit()
         self.picture.fit()
 
+    def _toggle_heat(self) -> None:
+        suspects = self._review.suspects
+        suspects.heated = self._actions["heat"].isChecked()
+        if suspects.heated and not any(len(each.prediction.heat_cells) for each in suspects.shown):
+            self._review.project.said.emit("Only a detector that scores patches has a heat map.")
+        self.picture.update()
+        self.findings.gallery.viewport().update()
+
     def _toggle_outline(self) -> None:
         self.picture.outlined = self._actions["outline"].isChecked()
         self.picture.update()
@@ -150,6 +164,8 @@ class ReviewPage(QStackedWidget):
             f"Blind second reading by {review.readers.own}. Other labels and all predictions are "
             "hidden. These labels neither train nor export."
         )
+        for side in (CHECKING, EXAMINING):
+            self.tabs[side].setVisible(not (review.recording and review.recording.stills))
         self._show_side()
 
     def _show_side(self) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from colonview.domain.model_card import TEST, TRAINING, VALIDATION
 from colonview.domain.prediction import DECODED, RAW, Prediction
 from colonview.domain.scheme import SEGMENTS
-from colonview.services.models.current import current_model
+from colonview.services.models.predictions import preferred_predictions
 from colonview.services.models.protocols import patient_sides
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ class Predictions:
         self._review, self._project = review, review.project
         self.labels: dict[str, list[str]] = {}
         """What each speaks of. A blind reader has none."""
+        self.preferred: dict[str, str] = {}
+        """By target, the one to show unless another is chosen."""
         self.names: list[str] = []
         """Those that segment."""
         self.name: str | None = None
@@ -37,10 +39,10 @@ class Predictions:
 
     def show(self, names: Sequence[str], output: str | None = None) -> None:
         """The first to correct, and the rest beneath it. With none, the current model's."""
-        if scoring := [n for n in names if (card := self._project.model(n)) and card.target]:
+        if scoring := [n for n in names if (card := self._project.model(n)) and card.findings]:
             self._review.suspects.choose(scoring[0])
             return
-        self._review.suspects.wish = next(iter(names), ""), None
+        self._review.suspects.wish = next(iter(names), ""), ""
         self._wish, self.output = next(iter(names), None), output
         self.stacked = [name for name in names if name != self._wish]
         self._review.reload_predictions()
@@ -58,7 +60,11 @@ class Predictions:
         recording = self._review.recording
         if recording is None or (card := self._project.model(name)) is None:
             return "Imported from a file."
+        if card.synthetic and not recording.synthetic:
+            return "The model learnt from synthetic pictures, so this means nothing here."
         side = card.side_of(recording)
+        if card.starter and side == TEST:
+            return "Never tested on whole procedures."
         if side == TEST == patient_sides(self._project.workspace).get(recording.patient):
             return "Held out: this patient's labels score the model and never train it."
         return _STANDING[side]
@@ -66,6 +72,7 @@ class Predictions:
     def reload(self) -> None:
         review, workspace = self._review, self._project.workspace
         self.labels, self.names, self.name, self.first, self.others = {}, [], None, None, {}
+        self.preferred = {}
         if (recording := review.recording) is None or review.readers.own:
             return
         stored = workspace.predictions
@@ -75,8 +82,8 @@ class Predictions:
             for name, labels in self.labels.items()
             if any(review.scheme.describe(label).track == SEGMENTS for label in labels)
         ]
-        card = current_model(workspace, recording.kind)
-        wishes = (self._wish, card.name if card else None, *self.names)
+        self.preferred = preferred_predictions(workspace, recording)
+        wishes = self._wish, self.preferred.get("")
         self.name = next((wish for wish in wishes if wish in self.names), None)
         self.others = {
             name: found.showing(self.output or found.output)

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from colonview.domain.coverage import Mask, covered
+from colonview.domain.coverage import Mask, read_frames
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import CAPSULE, READ, Scheme
 from colonview.domain.segments import Segments
@@ -104,7 +104,9 @@ class RecordingList(QWidget):
     def _entry(self, recording: Recording, segments: Segments, read: Mask) -> Entry:
         workspace, labelled = self._review.project.workspace, segments.labelled_frames
         progress = f"{share_of(labelled, len(read))} labelled" if labelled else "not labelled"
-        if recording.kind == CAPSULE:
+        if recording.stills:
+            progress = "stills"
+        elif recording.kind == CAPSULE:
             progress = f"{share_of(int(np.count_nonzero(read)), len(read))} read"
         if (need := self._needs.get(recording.id)) and need.places:
             progress = f"{need.places:,} to check"
@@ -151,7 +153,7 @@ class RecordingList(QWidget):
         self.list.blockSignals(False)
         for item, each in zip(self._items(), recordings, strict=True):
             item.setText(each.name)
-            read = covered(workspace.spans(each, READ, reader), each.frame_count)
+            read = read_frames(workspace.spans(each, READ, reader), each.frame_count)
             item.setData(_ENTRY, self._entry(each, workspace.segments(each, reader), read))
             item.setToolTip(as_tooltip(f"{each.name}: {each.kind}, patient {each.patient}"))
         self._heading.setText(f"Recordings ({len(recordings)})")
@@ -167,7 +169,7 @@ class RecordingList(QWidget):
         review = self._review
         for item in self._items():
             if review.recording and item.data(_ENTRY).recording.id == review.recording.id:
-                read = review.tracks[READ].mask
+                read = review.tracks[READ].read_frames()
                 entry = self._entry(review.recording, review.segments, read)
                 if entry != item.data(_ENTRY):
                     item.setData(_ENTRY, entry)

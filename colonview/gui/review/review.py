@@ -19,6 +19,7 @@ from colonview.domain.timetable import Timetable
 from colonview.gui.open_project import OpenProject
 from colonview.gui.player.player import Player
 from colonview.gui.player.stills import Stills
+from colonview.gui.reading.similar import Similar
 from colonview.gui.reading.suspects import Suspects
 from colonview.gui.reading.viewing import Viewing
 from colonview.gui.review.predictions import Predictions
@@ -61,6 +62,7 @@ class Review(QObject):
         self.predictions = Predictions(self)
         self.tour = Tour(self)
         self.suspects = Suspects(self)
+        self.similar = Similar(self)
         self.viewing = Viewing(project)
         self.stills = Stills(project.workspace.cache, self)
         self.player.supply.copier.changed.connect(self.stills.retry)
@@ -73,6 +75,7 @@ class Review(QObject):
         self._marks: tuple[int, int | None] | None = None
         project.contents_changed.connect(self._follow_project)
         project.predictions_changed.connect(self.reload_predictions)
+        project.jobs_changed.connect(self._follow_jobs)
         self.player.moved.connect(self._follow_playhead)
 
     @property
@@ -82,6 +85,12 @@ class Review(QObject):
     @property
     def prediction(self) -> Prediction | None:
         return self.predictions.first
+
+    @property
+    def can_segment(self) -> bool:
+        """Whether a segment model suits the recording."""
+        cards = (card for card in self.project.models if not card.findings)
+        return any(self.recording and card.suits(self.recording) for card in cards)
 
     @property
     def course(self) -> Course:
@@ -146,6 +155,8 @@ class Review(QObject):
         self.scheme = workspace.scheme(recording.kind if recording else KINDS[0])
         if recording and not (self.recording and self.recording.kind == recording.kind):
             self.side = READING if recording.kind == CAPSULE else self._segment_side
+        if recording and recording.stills:
+            self.side = READING
         self._note_place()
         if self.recording and recording and self.recording.id != recording.id:
             self.project.said.emit("")  # It spoke of the other one.
@@ -308,12 +319,19 @@ class Review(QObject):
             last = [each for each in recordings if each.id == self.project.bookmark.recording]
             self.open(next(iter(last or recordings), None))
 
+    def _follow_jobs(self) -> None:
+        if self._suggest_side():
+            self.side_changed.emit()
+
     def _suggest_side(self) -> bool:
-        """A prediction with no labels yet calls for a check, unless the user has chosen a side."""
+        """With no labels yet, show what has been predicted, unless the user has chosen a side."""
         idle = self.side == LABELLING and not (self._side_chosen or self.segments.spans)
-        if changed := bool(idle and self.prediction):
+        if idle and self.prediction:
             self.side = self._segment_side = CHECKING
-        return changed
+        elif idle and self.recording and not (self.can_segment or self.readers.own):
+            found = self.suspects.shown or self.project.detecting(self.recording)
+            self.side = READING if found else self.side
+        return idle and self.side != LABELLING
 
     def _follow_playhead(self) -> None:
         """A pick lapses once the playhead has left its neighbourhood."""

@@ -86,10 +86,7 @@ class SidePanel(Panel):
         predicted = review.prediction is not None
         for widget in (self.chances, self._check, self._fill):
             widget.setVisible(predicted)
-        self._predict.setVisible(
-            not (predicted or review.readers.own)
-            and any(not card.target for card in review.project.models)
-        )
+        self._predict.setVisible(review.can_segment and not (predicted or review.readers.own))
         places = len(review.places_to_check())
         self._check.setText(f"Differences ({places:,})")
         self._check.setEnabled(places > 0)
@@ -109,7 +106,9 @@ class SidePanel(Panel):
         if review.prediction is None and project.active_jobs:
             return "None yet; a job is at work."
         if review.prediction is None:
-            return "None yet." if project.models else "None yet. Label a recording, then Retrain."
+            return (
+                "None yet." if review.can_segment else "None yet. Label a recording, then Retrain."
+            )
         if review.prediction.coarse:
             return "A first, coarse prediction, from one frame a second."
         return review.predictions.standing(review.predictions.name)

@@ -170,9 +170,9 @@ class Curve(Row):
 class Probability(Curve):
     """A finding's probability by its peaks, with the threshold across it."""
 
-    def __init__(self) -> None:
-        super().__init__("Probability", 56, colour("accent"), np.fmax)
-        self.threshold = 0.5
+    def __init__(self, title: str, height: int, fill: QColor, threshold: float) -> None:
+        super().__init__(title, height, fill, np.fmax)
+        self.threshold = threshold
 
     def level_at(self, y: float) -> float:
         return min(max(1 - (y - self.top) / (self.height - _LINE), 0.001), 1)
@@ -203,11 +203,12 @@ class Shades(Row):
 
 
 def coverage_columns(
-    mask: Mask, fill: QColor, left: float, right: float, width: int
+    mask: Mask, partly: Mask, fill: QColor, left: float, right: float, width: int
 ) -> NDArray[np.uint32]:
     """Solid only where every frame of a pixel is covered, so that a few never pass for all."""
     firsts = np.linspace(left, right, width, endpoint=False).astype(int).clip(0, len(mask) - 1)
     shown = mask[: int(np.ceil(right))]
     shades = np.array([0, colour(fill.name(), 80).rgba(), fill.rgba()], np.uint32)
-    some, every = np.logical_or.reduceat(shown, firsts), np.logical_and.reduceat(shown, firsts)
+    some = np.logical_or.reduceat(partly[: len(shown)], firsts)
+    every = np.logical_and.reduceat(shown, firsts)
     return np.asarray(shades[some.astype(int) + every])

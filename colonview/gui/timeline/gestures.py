@@ -9,6 +9,7 @@ from PySide6.QtGui import QMouseEvent
 
 from colonview.domain.spans import Span
 from colonview.gui.review.review import Review
+from colonview.gui.timeline.bands import Probability
 from colonview.gui.timeline.readout import Readout
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ class Gestures(QObject):
     transition_dropped = Signal(int, int)
     end_dropped = Signal(object, bool, int)
     """A span, whether its first frame or its last, and where that went."""
-    threshold_dropped = Signal(float)
+    threshold_dropped = Signal(object, float)
     menu_wanted = Signal(QPoint)
 
     def __init__(self, timeline: "Timeline", review: Review) -> None:
@@ -54,8 +55,8 @@ class Gestures(QObject):
             self._begin_moving(transition, pixel)
         elif end := self._end_at(pixel):
             self._begin_resizing(*end, pixel)
-        elif self._on_threshold(pixel):
-            self._begin_thresholding(pixel)
+        elif curve := self._on_threshold(pixel):
+            self._begin_thresholding(curve, pixel)
         else:
             self._scrub(pixel)
             self._drag = self._scrub
@@ -119,8 +120,9 @@ class Gestures(QObject):
         if span := self._span_at(pixel):
             return min(max(frame, span.start), span.last)
         low, high = (self._frame_at(pixel + QPointF(x, 0)) for x in (-2, 2))
-        if timeline.row_at(timeline.place_of(pixel)) is timeline.probability and high > low + 1:
-            return low + int(np.nan_to_num(self._review.suspects.curve[low : high + 1]).argmax())
+        row = timeline.row_at(timeline.place_of(pixel))
+        if isinstance(row, Probability) and row.values is not None and high > low + 1:
+            return low + int(np.nan_to_num(row.values[low : high + 1]).argmax())
         supply = self._review.player.supply
         key = None if supply.quick(frame) else supply.keyframe_near(frame, (high - low - 1) / 2)
         return frame if key is None else key
@@ -148,13 +150,14 @@ class Gestures(QObject):
             return (span, first) if near and right - left > 1.5 * _GRAB_PIXELS else None
         return None
 
-    def _on_threshold(self, pixel: QPointF) -> bool:
-        row, place = self._timeline.probability, self._timeline.place_of(pixel)
-        near = abs(row.y_of(row.threshold) - place.y()) <= _GRAB_PIXELS / 2
-        return near and self._timeline.row_at(place) is row
+    def _on_threshold(self, pixel: QPointF) -> Probability | None:
+        place = self._timeline.place_of(pixel)
+        if not isinstance(row := self._timeline.row_at(place), Probability):
+            return None
+        return row if abs(row.y_of(row.threshold) - place.y()) <= _GRAB_PIXELS / 2 else None
 
-    def _begin_thresholding(self, pixel: QPointF) -> None:
-        row, before = self._timeline.probability, self._timeline.probability.threshold
+    def _begin_thresholding(self, row: Probability, pixel: QPointF) -> None:
+        shown, before = self._timeline.probabilities[row], row.threshold
 
         def drag(now: QPointF) -> None:
             row.threshold = row.level_at(self._timeline.place_of(now).y())
@@ -165,7 +168,7 @@ class Gestures(QObject):
             if row.threshold == before:
                 self._scrub(pixel)
             else:
-                self.threshold_dropped.emit(row.threshold)
+                self.threshold_dropped.emit(shown, row.threshold)
 
         self._drag, self._drop = drag, drop
 

@@ -37,8 +37,10 @@ class Readout(QFrame):
         names = {span.label: None for span in (review.segments.at(frame), *review.spans_at(frame))}
         titles = ", ".join(review.scheme.describe(name).title for name in names if name)
         self.label.setText(f"Labelled {titles}" if titles else "Not labelled")
-        predictions = filter(None, dict.fromkeys((review.suspects.prediction, review.prediction)))
-        chances = [pair for each in predictions for pair in each.at(frame)][:_MOST_ROWS]
+        findings = ((each.label.name, float(each.curve[frame])) for each in review.suspects.shown)
+        known = dict(sorted((pair for pair in findings if pair[1] >= 0), key=lambda p: -p[1]))
+        known |= dict(review.prediction.at(frame)) if review.prediction else {}
+        chances = list(known.items())[:_MOST_ROWS]
         self.chances.show_values([(review.scheme.describe(n), 100 * p) for n, p in chances])
         page = self._timeline.parentWidget()
         assert page is not None

@@ -9,6 +9,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QWheelEvent
 from colonview.domain.prediction import RAW, Prediction
 from colonview.domain.scheme import EVENTS, FINDINGS, READ
 from colonview.domain.spans import Span
+from colonview.gui.reading.suspects import Shown
 from colonview.gui.review.review import Review
 from colonview.gui.theme import colour
 from colonview.gui.timeline.bands import (
@@ -26,6 +27,7 @@ from colonview.gui.timeline.ruler import Ruler
 from colonview.gui.timeline.strip import Strip
 
 _FEWEST_FRAMES = 20
+_MOST_CURVES, _ROOM_FOR_CURVES = 6, 104
 
 
 class Timeline(Strip):
@@ -40,19 +42,23 @@ class Timeline(Strip):
         self.unsettled = Band("To settle", 12)
         self.confidence = Curve("Confidence", 30, colour("accent"), np.fmin)
         self.stacked: list[Band] = []
-        self.probability = Probability()
+        self.probabilities: dict[Probability, Shown] = {}
         self.targets = Band("", 18)
         self.tracks = {track: Band(track.capitalize(), 18) for track in (FINDINGS, EVENTS)}
         self.colours = Shades("Colour", 12, review.colours.columns)
         self.read = Shades(
             "Read",
             12,
-            lambda *view: coverage_columns(review.tracks[READ].mask, colour("read"), *view),
+            lambda *view: coverage_columns(
+                review.tracks[READ].read_frames(), review.tracks[READ].mask, colour("read"), *view
+            ),
         )
         self.viewed = Shades(
             "Viewed",
             12,
-            lambda *view: coverage_columns(review.viewing.frames, colour("quiet"), *view),
+            lambda *view: coverage_columns(
+                review.viewing.frames, review.viewing.frames, colour("quiet"), *view
+            ),
         )
         self._sources: dict[str, tuple[object, ...]] = {}
         self._transition: int | None = None
@@ -168,12 +174,14 @@ class Timeline(Strip):
         rows = [self.pictures, *rows] if rows and not review.reading else rows
         rows += [self.phases] if any(label.phase for label in scheme.labels) else []
         rows += [self.labels, *self._second_reader()]
+        if review.recording and review.recording.stills and not review.segments.spans:
+            rows = []
         awaited = not (review.reading or review.readers.own or review.readers.second)
         if review.prediction and not review.reading:
             rows += [self.predicted, *self.stacked, self.differs, self.confidence]
         elif review.prediction or awaited:
             rows += [self.predicted]
-        rows += [self.probability] if review.suspects.prediction else []
+        rows += self.probabilities
         rows += [self.targets] if review.reading or self.targets.runs else []
         rows += [band for band in self.tracks.values() if band.runs]
         rows += [self.read] if review.reading or review.tracks[READ].spans else []
@@ -218,10 +226,13 @@ class Timeline(Strip):
         return before is None or any(a is not b for a, b in zip(before, sources, strict=True))
 
     def _show_suspects(self) -> None:
-        suspects = self._review.suspects
-        self.probability.fill = colour(self._review.scheme.describe(suspects.target).colour)
-        self.probability.threshold = suspects.threshold
-        self.probability.show_values(suspects.curve if suspects.prediction else None)
+        shown, self.probabilities = self._review.suspects.shown[:_MOST_CURVES], {}
+        for each in shown:
+            title = f"{each.label.title} %" if len(shown) > 1 else "Probability"
+            height = min(56, _ROOM_FOR_CURVES // len(shown))
+            row = Probability(title, height, colour(each.label.colour), each.threshold)
+            row.show_values(each.curve)
+            self.probabilities[row] = each
         self._show_labels()
 
     def _show_selection(self) -> None:

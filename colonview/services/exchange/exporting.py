@@ -19,7 +19,7 @@ from colonview.formats.tables.csv_writing import csv_chunks
 from colonview.services.exchange.export_formats import FORMATS, limits_of
 from colonview.services.exchange.subjects import subject_of
 from colonview.services.exchange.transfer import Transfer
-from colonview.services.jobs.learning import start_encoding
+from colonview.services.jobs.predicting import start_export_of_features
 from colonview.services.models.predictions import load_prediction, predicted_recordings
 from colonview.services.progress import Progress, no_progress
 from colonview.services.recordings.adding import check_rate
@@ -79,7 +79,7 @@ class Export:
                 for each, named in zip(recordings, everything, strict=True)
                 if each.parts
             }
-            job = start_encoding(workspace, targets, self.rate) if targets else ""
+            job = start_export_of_features(workspace, targets, self.rate) if targets else ""
             if bare := [each.name for each in recordings if not each.parts]:
                 notes.append(f"Without pictures, there are no features for {listed(bare)}.")
         rowed = FORMATS[name].sampled or name == "real-colon"
@@ -143,12 +143,18 @@ class Export:
         return everything
 
     def _tables(self, everything: Sequence[Labelled]) -> Iterator[pd.DataFrame]:
-        if self.format != "frames":
-            return map((spans if self.format == "spans" else real_colon).table_of, everything)
-        columns = {
+        if self.format == "real-colon":
+            return map(real_colon.table_of, everything)
+        labels = {
             name: None for each in everything if each.prediction for name in each.prediction.labels
         }
-        return (frames.table_of(each, list(columns)) for each in everything)
+        tables = (
+            spans.table_of(each) if self.format == "spans" else frames.table_of(each, list(labels))
+            for each in everything
+        )
+        if any(each.subject.recording.stills for each in everything):
+            return (table if "picture" in table else table.assign(picture="") for table in tables)
+        return tables
 
     def _files(self, path: Path, everything: list[Labelled], recordings: list[Recording]) -> Files:
         form, suffix = FORMATS[self.format], path.suffix.lower()

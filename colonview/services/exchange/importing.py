@@ -20,6 +20,7 @@ from colonview.services.exchange.subjects import Subjects
 from colonview.services.exchange.transfer import NOTHING_NEW, Transfer
 from colonview.services.labels.editing import lay_over
 from colonview.services.models.current import checked_name
+from colonview.services.models.starters import all_models
 from colonview.services.progress import Progress, no_progress
 from colonview.services.recordings.adding import check_rate
 from colonview.services.sheet import Cell, Sheet
@@ -93,7 +94,7 @@ class Import:
         if guess is not None:
             if self.reader:
                 raise ColonviewError("A file is either a prediction or a second reader's labels.")
-            if (guess := checked_name(guess)) in (card.name for card in workspace.models.all()):
+            if (guess := checked_name(guess)) in (card.name for card in all_models(workspace)):
                 raise ColonviewError(f"'{guess}' is a model's name; give the prediction another.")
         return replace(self, format=name, as_prediction=guess)
 

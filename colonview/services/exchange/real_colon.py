@@ -12,7 +12,7 @@ from colonview.domain.coverage import Mask, covered, true_runs
 from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
 from colonview.domain.recording import Part, Recording
-from colonview.domain.scheme import FINDINGS, KINDS, READ
+from colonview.domain.scheme import FINDINGS, KINDS, POLYP, READ, read_for
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Entries, Span
 from colonview.domain.timetable import Frames, Timetable
@@ -249,8 +249,8 @@ class _Import:
             b._replace(frame=frame_of[b.frame]) for b in annotations.boxes if b.frame in frame_of
         ]
         workspace.boxes.add(recording.id, boxes)
-        masks = {(READ, READ, ""): fresh} | {
-            ("polyp", FINDINGS, lesion): np.isin(
+        masks = {(read_for(POLYP), READ, ""): fresh} | {
+            (POLYP, FINDINGS, lesion): np.isin(
                 np.arange(count), [b.frame for b in boxes if b.lesion == lesion]
             )
             for lesion in sorted(

@@ -45,6 +45,7 @@ class Share:
         *,
         stills: bool = False,
     ) -> None:
+        recording.check_is_examination()
         if not recording.parts:
             raise ColonviewError(f"{recording.name} has no pictures.")
         self._workspace, self._recording, self._stills = workspace, recording, stills

@@ -23,7 +23,7 @@ from colonview.services.workspace import Workspace
 
 _CHOICE = "jobs.on"
 _ENCODING = (
-    *("encoder", "picture_size", "circular_mask", "field_only", "sample_rate", "task"),
+    *("encoder", "picture_size", "circular_mask", "patches", "field_only", "sample_rate", "task"),
     *("spatial_augmentation", "spatial_variants", "temporal_augmentation"),
 )
 

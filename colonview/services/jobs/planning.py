@@ -14,11 +14,12 @@ from colonview.jobs.settings import HOLDOUT, QUICK, Settings
 from colonview.jobs.spec import TRAIN, JobSpec
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.specs import free_model_name, job_spec, now
-from colonview.services.models.current import current_model
+from colonview.services.models.current import current_for
 from colonview.services.models.encoders import located, pretrained_on
 from colonview.services.models.material import material
 from colonview.services.models.protocols import split_patients, with_both_kinds
 from colonview.services.models.recipes import resolve_settings
+from colonview.services.models.starters import all_models, at_hand
 from colonview.services.workspace import Workspace
 
 _MOST_SAMPLES = 20_000
@@ -41,22 +42,29 @@ def plan_training(
     workspace: Workspace, wishes: Mapping[str, object], kind: str | None = None
 ) -> TrainingPlan:
     settings, open_settings = resolve_settings(wishes)
-    target = settings.target and _finding(workspace, settings.target, kind)
-    recordings, taught = material(workspace, kind, target)
-    kind = recordings[0].kind
-    current = current_model(workspace, kind, target) if settings.protocol == HOLDOUT else None
-    if current and settings.recipe == QUICK:
-        settings, open_settings = _in_keeping_with(current, wishes)
+    findings = list(dict.fromkeys(_finding(workspace, each, kind) for each in settings.findings))
+    recordings, taught = material(workspace, kind, findings)
+    kind, cards = recordings[0].kind, all_models(workspace)
+    current = current_for(workspace, recordings[0], cards) if settings.protocol == HOLDOUT else {}
+    rivals = {target: current[target] for target in findings or [""] if target in current}
+    starter = next((card for card in cards if card.starter and card.suits(recordings[0])), None)
+    if (
+        pattern := next(filter(_sets_a_pattern, rivals.values()), None)
+    ) and settings.recipe == QUICK:
+        settings, open_settings = _in_keeping_with(pattern, wishes)
     elif (
-        kind == CAPSULE and not target and settings.recipe == QUICK and "sample_rate" not in wishes
+        kind == CAPSULE
+        and not findings
+        and settings.recipe == QUICK
+        and "sample_rate" not in wishes
     ):
         longest = max(workspace.recordings.timetable(each).duration for each in taught) / SECOND
         settings = replace(settings, sample_rate=min(settings.sample_rate, _MOST_SAMPLES / longest))
-    settings = located(workspace, replace(settings, target=target))
+    settings = located(workspace, replace(settings, target=",".join(findings)))
     seen = pretrained_on(workspace, settings.encoder)
     splits = split_patients(workspace, settings.protocol, list(taught), seen)
-    if target:
-        splits = [with_both_kinds(split, taught, target, settings.protocol) for split in splits]
+    for finding in findings:
+        splits = [with_both_kinds(split, taught, finding, settings.protocol) for split in splits]
     facts = [
         asdict(replace(settings, device="auto")),
         splits,
@@ -70,7 +78,8 @@ def plan_training(
         job_spec(workspace, TRAIN, "", settings, recordings),
         splits=splits,
         open_settings=open_settings,
-        model_id=current.id if current else "",
+        rivals={target: at_hand(workspace, card) for target, card in rivals.items()},
+        starter_id=at_hand(workspace, starter) if starter and findings else "",
         pretrained_on=seen,
         signature=hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:24],
     )
@@ -83,6 +92,12 @@ def _finding(workspace: Workspace, typed: str, kind: str | None) -> str:
     return next((each for each in schemes if each.find(typed)), schemes[0]).finding(typed).name
 
 
+def _sets_a_pattern(card: ModelCard) -> bool:
+    """Not a starter, nor a detector whose pooled features were the default and not a choice."""
+    by_default = "patches" not in card.settings and card.settings["encoder"] == Settings.encoder
+    return not (card.starter or (card.findings and by_default))
+
+
 def _in_keeping_with(
     current: ModelCard, wishes: Mapping[str, object]
 ) -> tuple[Settings, list[str]]:
@@ -92,6 +107,9 @@ def _in_keeping_with(
 
     def agrees(inherited: Document) -> bool:
         return all(getattr(asked, k) == inherited[k] for k in inherited.keys() & wishes.keys())
+
+    if "patches" in wishes and not agrees({"patches": shape.get("patches")}):
+        return asked, open_settings
 
     settings = asked
     if agrees(shape):

@@ -25,7 +25,7 @@ def unlabelled_recordings(workspace: Workspace) -> list[Recording]:
     barred = {each.patient for each in recordings if any(workspace.spans(each, t) for t in TRACKS)}
     barred |= {patient for patient, side in sides.items() if side != TRAINING}
     free = {name for names in same_people(recordings) if barred.isdisjoint(names) for name in names}
-    return [each for each in recordings if each.patient in free and each.parts]
+    return [r for r in recordings if r.patient in free and r.parts and not r.stills]
 
 
 def start_pretraining(

@@ -26,7 +26,7 @@ def list_runs(cards: Sequence[ModelCard], statuses: Iterable[JobStatus]) -> list
     for card in cards:
         done = JobStatus(
             id=card.id,
-            kind=IMPORT if card.origin else TRAIN,
+            kind=IMPORT if card.origin or card.starter else TRAIN,
             model=card.name,
             created=card.created,
             state=FINISHED,
@@ -36,5 +36,6 @@ def list_runs(cards: Sequence[ModelCard], statuses: Iterable[JobStatus]) -> list
             status, metrics=card.metrics or None, curves=card.curves, device=card.device
         )
     named = {card.name: card for card in cards}
-    ordered = sorted(known.values(), key=lambda status: status.created, reverse=True)
+    starters = {card.id for card in cards if card.starter}
+    ordered = sorted(known.values(), key=lambda s: (s.id not in starters, s.created), reverse=True)
     return [Run(status, named.get(status.model)) for status in ordered]

@@ -9,13 +9,14 @@ from colonview.jobs.settings import Settings
 from colonview.jobs.spec import JobSpec
 from colonview.services.jobs.running import Jobs
 from colonview.services.models.current import checked_name
+from colonview.services.models.starters import all_models
 from colonview.services.workspace import Workspace
 
 
 def free_model_name(workspace: Workspace, wanted: str | None, stem: str) -> str:
     jobs = Jobs(workspace)
     statuses = [jobs.status(job_id) for job_id in jobs.ids()]
-    taken = {card.name for card in workspace.models.all()} | {*workspace.predictions.names()}
+    taken = {card.name for card in all_models(workspace)} | {*workspace.predictions.names()}
     taken |= workspace.encoders.all().keys()
     taken |= {status.model for status in statuses if status.active}
     if wanted is None:

@@ -8,7 +8,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.examination import HELPED
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import READ, SEGMENTS, TRACKS, fold
+from colonview.domain.scheme import READ, SEGMENTS, TRACKS, fold, read_for
 from colonview.domain.segments import Segments
 from colonview.domain.spans import NO_ENTRIES, UNLABELLED, Change, Entries, FrameRange, Span, new_id
 from colonview.services.workspace import Workspace
@@ -46,11 +46,14 @@ class Editor:
         if label.track == SEGMENTS:
             return self._edit(summary, lambda track: track.paint([self._stroke(*frames, text)]))
         if label.track == READ:
-            return self.mark_read([frames])
+            with self.workspace.database.transaction():
+                return self._commit(summary, Change((), self._unread([frames], label.name)))
         with self.workspace.database.transaction():
-            if any(span.frames == frames for span in self._overlapping(label.name, frames)):
-                return None
-            return self._commit(summary, Change((), (self._stroke(*frames, text),)))
+            there = {span.frames for span in self._overlapping(label.name, frames)}
+            singly = (FrameRange(n, n + 1) for n in range(*frames))
+            pieces = singly if self.recording.stills else [frames]
+            added = tuple(self._stroke(*each, text) for each in pieces if each not in there)
+            return self._commit(summary, Change((), added))
 
     def mark_read(self, ranges: Sequence[FrameRange]) -> Edit | None:
         with self.workspace.database.transaction():
@@ -60,17 +63,24 @@ class Editor:
             return self._commit(f"Mark {what} as read", Change((), added))
 
     def unlabel(self, name: str, frames: FrameRange) -> Edit | None:
-        """Cut a range out of the spans of one finding, one event, or `read`."""
+        """Cut a range out of the spans of one finding or event."""
         summary = f"Take {self._scheme.label(name).title} off {named(frames)}"
         with self.workspace.database.transaction():
-            return self._commit(summary, self._cut(name, frames))
+            return self._commit(summary, _cut(self._overlapping(name, frames), frames))
+
+    def mark_unread(self, frames: FrameRange) -> Edit | None:
+        """For every finding."""
+        with self.workspace.database.transaction():
+            spans = self.workspace.labels.spans_in(self._set, READ, frames)
+            return self._commit(f"Mark {named(frames)} as not read", _cut(spans, frames))
 
     def reject(self, target: str, frames: FrameRange) -> Edit | None:
-        """The frames have been read, and do not show the finding."""
+        """The frames do not show the finding. That says nothing of any other."""
         with self.workspace.database.transaction():
-            cut = self._cut(target, frames)
-            change = Change(cut.removed, cut.added + self._unread([frames]))
-            return self._commit(f"Reject {named(frames)}", change)
+            cut = _cut(self._overlapping(target, frames), frames)
+            change = Change(cut.removed, cut.added + self._unread([frames], read_for(target)))
+            title = self._scheme.label(target).title.lower()
+            return self._commit(f"No {title} in {named(frames)}", change)
 
     def resize(self, span: Span, frames: FrameRange) -> Edit | None:
         resized = replace(span, start=frames.start, stop=frames.stop)
@@ -162,19 +172,15 @@ class Editor:
         spans = self.workspace.labels.spans_in(self._set, label.track, frames)
         return [span for span in spans if span.label == label.name]
 
-    def _cut(self, name: str, frames: FrameRange) -> Change:
-        spans = self._overlapping(name, frames)
-        before = [replace(s, stop=frames.start) for s in spans if s.start < frames.start]
-        after = [replace(s, start=frames.stop, id=new_id()) for s in spans if s.stop > frames.stop]
-        return Change(tuple(spans), (*before, *after))
-
-    def _unread(self, ranges: Sequence[FrameRange]) -> tuple[Span, ...]:
+    def _unread(self, ranges: Sequence[FrameRange], label: str = READ) -> tuple[Span, ...]:
         """Read spans for what is not yet read of some ranges, which are in order."""
         if not ranges:
             return ()
         whole, count = FrameRange(ranges[0].start, ranges[-1].stop), self.recording.frame_count
-        fresh = covered(ranges, count) & ~covered(self._overlapping(READ, whole), count)
-        return tuple(self._stroke(*run, READ) for run in true_runs(fresh))
+        there = self.workspace.labels.spans_in(self._set, READ, whole)
+        read = covered((span for span in there if span.label in (READ, label)), count)
+        fresh = covered(ranges, count) & ~read
+        return tuple(self._stroke(*run, label) for run in true_runs(fresh))
 
     def _accepted(self, source: Segments, ranges: Iterable[FrameRange]) -> list[Span]:
         spans = (span for frames in ranges for span in source.within(frames))
@@ -238,6 +244,12 @@ def lay_over(
 def named(frames: FrameRange) -> str:
     last = frames.stop - 1
     return f"frame {last:,}" if frames.start == last else f"frames {frames.start:,} to {last:,}"
+
+
+def _cut(spans: Sequence[Span], frames: FrameRange) -> Change:
+    before = [replace(s, stop=frames.start) for s in spans if s.start < frames.start]
+    after = [replace(s, start=frames.stop, id=new_id()) for s in spans if s.stop > frames.stop]
+    return Change(tuple(spans), (*before, *after))
 
 
 def _gist(span: Span) -> tuple[FrameRange, str, str]:

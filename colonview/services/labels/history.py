@@ -25,6 +25,8 @@ def history(workspace: Workspace, recording: Recording, reader: str = REFERENCE)
 
 def sign_off(workspace: Workspace, recording: Recording, stage: str, by: str | None = None) -> None:
     """Mark it `REVIEWED` or `SIGNED`, which holds until its next edit."""
+    if stage == SIGNED:
+        recording.check_is_examination()
     name = checked_person(workspace.author if by is None else by)
     if name != workspace.author:
         name += f" (login {workspace.author})"

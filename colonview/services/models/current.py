@@ -1,82 +1,151 @@
-"""The project's models, and which of them is current."""
+"""The project's models, and which of them is current for each target."""
+
+from collections.abc import Iterable, Sequence
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.model_card import ModelCard
+from colonview.domain.model_card import Comparison, ModelCard
+from colonview.domain.recording import Recording
 from colonview.services.models.score_text import compared
+from colonview.services.models.starters import all_models
 from colonview.services.workspace import Workspace
 
 MAX_NAME_LENGTH = 100
 _BY_HAND = "To switch anyway, use Make current, or 'colonview use-model'."
 
 
+def current_for(
+    workspace: Workspace, recording: Recording, cards: Sequence[ModelCard] | None = None
+) -> dict[str, ModelCard]:
+    """By target, of those that suit a recording. Segments come first, and starters last."""
+    cards = all_models(workspace) if cards is None else cards
+    return _first(workspace, [card for card in cards if card.suits(recording)])
+
+
 def current_models(workspace: Workspace, kind: str | None = None) -> list[ModelCard]:
-    """For each kind and target, the one chosen, or else the newest. Segments come first."""
-    current: dict[str, ModelCard] = {}
-    for card in reversed(workspace.models.all()):
-        post = _post(card)
-        if kind in (None, card.kind) and (
-            post not in current or card.id == workspace.database.setting(post)
-        ):
-            current[post] = card
-    return sorted(current.values(), key=lambda card: bool(card.target))
+    """Those that are current for any recording, or for a kind that the project has none of."""
+    cards = [card for card in all_models(workspace) if kind in (None, card.kind)]
+    sorts = {(r.kind, r.synthetic, bool(r.stills)): r for r in workspace.recordings.all()}
+    found = [current_for(workspace, sorts[key], cards) for key in sorted(sorts)]
+    for idle in sorted({card.kind for card in cards} - {key[0] for key in sorts}):
+        found.append(_first(workspace, [c for c in cards if c.kind == idle and not c.starter]))
+    return sorted({c.id: c for each in found for c in each.values()}.values(), key=_rank)
 
 
-def current_model(
-    workspace: Workspace, kind: str | None = None, target: str = ""
-) -> ModelCard | None:
-    return next((card for card in current_models(workspace, kind) if card.target == target), None)
+def listed_models(workspace: Workspace) -> list[ModelCard]:
+    """The project's own, and the starters that it has used or would use."""
+    current = {card.id for card in current_models(workspace)}
+    return [c for c in all_models(workspace) if c.id in current or workspace.models.has(c.id)]
 
 
-def make_current(workspace: Workspace, card: ModelCard) -> None:
-    workspace.database.set_setting(_post(card), card.id)
+def _first(workspace: Workspace, cards: Sequence[ModelCard]) -> dict[str, ModelCard]:
+    """For each target: the one last chosen, or else the newest, or else the starter."""
+    current = {}
+    for target in dict.fromkeys(target for card in cards for target in card.targets):
+        able = {card.id: card for card in reversed(cards) if target in card.targets}
+        chosen = workspace.database.setting(_post(cards[0].kind, target), [])
+        if target == "" or workspace.scheme(cards[0].kind).find(target):
+            current[target] = next(able[each] for each in (*chosen, *able) if each in able)
+    return dict(sorted(current.items(), key=lambda pair: _rank(pair[1])))
 
 
-def _post(card: ModelCard) -> str:
-    return f"current_model.{card.kind}.{card.target}"
+def _rank(card: ModelCard) -> tuple[bool, bool]:
+    return bool(card.findings), bool(card.starter)
+
+
+def _post(kind: str, target: str) -> str:
+    return f"current_model.{kind}.{target}"
+
+
+def make_current(workspace: Workspace, card: ModelCard, targets: Iterable[str] = ()) -> None:
+    """By default, for all its targets. Earlier choices hold where it does not suit."""
+    with workspace.database.transaction():
+        for post in (_post(card.kind, target) for target in targets or card.targets):
+            earlier = [each for each in workspace.database.setting(post, []) if each != card.id]
+            workspace.database.set_setting(post, [card.id, *earlier])
+
+
+def _incumbents(workspace: Workspace, card: ModelCard) -> dict[str, ModelCard]:
+    """The current models for the recordings that a model is meant for."""
+
+    def competes(other: ModelCard) -> bool:
+        return other.kind == card.kind and not (
+            other.starter if card.synthetic else other.synthetic
+        )
+
+    return _first(workspace, list(filter(competes, all_models(workspace))))
 
 
 def offer_as_current(workspace: Workspace, card: ModelCard) -> None:
-    """A new model takes over only from none, or from one that it has matched."""
+    """For each target, a new model takes over only from none, or from one that it has matched.
+
+    A starter also gives way to a model that was imported, and to any if it cannot run itself.
+    """
+    comparisons = {each.target: each for each in card.comparisons}
     with workspace.database.transaction():
-        current, comparison = current_model(workspace, card.kind, card.target), card.comparison
-        if not current or (
-            comparison and comparison.no_worse and comparison.rival_id == current.id
-        ):
-            make_current(workspace, card)
+        incumbents = _incumbents(workspace, card)
+        for target in card.targets:
+            current, outcome = incumbents.get(target, card), comparisons.get(target)
+            matched = outcome and outcome.no_worse and outcome.rival_id == current.id
+            idle = current.starter and (card.origin or (outcome and outcome.rival_score is None))
+            make_current(workspace, card if matched or idle else current, [target])
 
 
 def standing(workspace: Workspace, card: ModelCard) -> str:
     """Whether a model that has just come is the current one, and why."""
-    current, comparison = current_model(workspace, card.kind, card.target) or card, card.comparison
-    outcome = (
-        f"{card.name} is now current" if current.id == card.id else f"{current.name} stays current"
-    )
+    incumbents, comparisons = _incumbents(workspace, card), {c.target: c for c in card.comparisons}
+    sentences = []
+    for target in card.targets:
+        current, scope = incumbents.get(target, card), f" for {target}" if target else ""
+        verdict = f"{card.name} is now" if current.id == card.id else f"{current.name} stays"
+        sentences.append(f"{verdict} current{scope}{_reason(card, comparisons.get(target))}.")
+    if any(
+        incumbents.get(c.target, card).id != card.id and (not c.fair or c.rival_score is None)
+        for c in card.comparisons
+    ):
+        sentences.append(_BY_HAND)
+    if card.synthetic:
+        sentences.append("It is synthetic, so it predicts no real recording unasked.")
+    return " ".join(sentences)
+
+
+def _reason(card: ModelCard, comparison: Comparison | None) -> str:
     if comparison is None:
-        return f"{outcome}."
+        return ""
     if comparison.rival_score is None:
-        return f"{outcome}: {comparison.rival_name} could not run for a comparison. {_BY_HAND}"
+        return f": {comparison.rival_name} could not run for a comparison"
     if not comparison.fair:
-        return f"{outcome}: there is no validation patient to compare them on. {_BY_HAND}"
-    return f"{outcome}: {compared(card.name, comparison)}."
+        return ": there is no validation patient to compare them on"
+    return f": {compared(card.name, comparison)}"
 
 
 def find_model(
-    workspace: Workspace, name: str | None, kind: str | None = None, target: str | None = None
+    workspace: Workspace,
+    name: str | None,
+    recording: Recording | None = None,
+    target: str | None = None,
 ) -> ModelCard:
-    """With no name, the first of the current ones."""
-    cards = workspace.models.all()
-    found = (
-        current_models(workspace, kind) if name is None else [c for c in cards if c.name == name]
-    )
-    for card in found:
-        if target is None or workspace.scheme(card.kind).describe(target).name == card.target:
+    """With no name, the first of the current ones; for a target, the one that is current for it."""
+    cards = all_models(workspace)
+    if name is not None:
+        options = [(t, card) for card in cards if card.name == name for t in card.targets]
+    elif recording:
+        options = list(current_for(workspace, recording, cards).items())
+    else:
+        options = [
+            (own, card)
+            for card in current_models(workspace)
+            for own in card.targets
+            if target is None or _incumbents(workspace, card).get(own, card).id == card.id
+        ]
+    for own, card in options:
+        if target is None or workspace.scheme(card.kind).describe(target).name == own:
             return card
-    if found:
+    if options:
         raise ColonviewError(f"The project has no model {name or 'yet'} that detects {target}.")
-    if name is None or not cards:
-        raise ColonviewError("There is no model yet; label a recording, then train one.")
-    known = ", ".join(card.name for card in cards)
-    raise ColonviewError(f"The project has no model '{name}'; it has {known}.")
+    if name is not None:
+        known = ", ".join(card.name for card in cards) or "none yet"
+        raise ColonviewError(f"The project has no model '{name}'; it has {known}.")
+    raise ColonviewError("There is no model yet; label a recording, then train one.")
 
 
 def checked_name(name: str) -> str:

@@ -13,5 +13,4 @@ _CLASSES = 9
 def profile_model(model: str, overrides: Mapping[str, object]) -> Document:
     """As recipe `paper` builds it, for a colonoscopy's nine classes or for one finding."""
     settings, _ = resolve_settings({"recipe": "paper", **overrides, "model": model})
-    classes = 1 if settings.target else _CLASSES
-    return ask_training_stack("profiling", {"classes": classes, "settings": asdict(settings)})
+    return ask_training_stack("profiling", {"classes": _CLASSES, "settings": asdict(settings)})

@@ -23,6 +23,12 @@ BENCHMARK_VIDEOS = [
 ]
 
 
+class UnlearnableError(ColonviewError):
+    def __init__(self, finding: str, message: str) -> None:
+        super().__init__(message)
+        self.finding = finding
+
+
 def patient_sides(workspace: Workspace) -> Split:
     """Under `holdout`, each patient keeps the side that they got in their first training.
 
@@ -73,9 +79,10 @@ def with_both_kinds(
         if len(present) == 2:
             return split
         lack = "range marked as read" if POSITIVE in present else f"{target} marked"
-    raise ColonviewError(
+    raise UnlearnableError(
+        target,
         f"The recordings that would train ({listed([each.name for each in training])}) have no "
-        f"{lack}, and a detector learns from both {target} frames and frames that were read."
+        f"{lack}, and a detector learns from both {target} frames and frames that were read.",
     )
 
 
@@ -90,7 +97,7 @@ def _splits(
             kept = {
                 key: fixed.get(each.patient, sides[each.patient])
                 for each in labelled
-                for key in (*each.fingerprints, f"patient {each.patient}")
+                for key in (*(part.fingerprint for part in each.parts), f"patient {each.patient}")
             }
             workspace.database.set_setting(_SIDES, workspace.database.setting(_SIDES, {}) | kept)
         return [sides]

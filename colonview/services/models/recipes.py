@@ -75,13 +75,15 @@ def resolve_settings(
             f"'{chosen.recipe}' is not a recipe; the recipes are {', '.join(RECIPES)}."
         )
     recipe = book["recipes"][chosen.recipe]
-    settings = checked_settings(
+    values = (
         recipe["settings"]
         | recipe.get("protocols", {}).get(chosen.protocol, {})
         | book["models"].get(chosen.model, {})
         | recipe.get("models", {}).get(chosen.model, {})
-        | given
     )
+    if chosen.patches if "patches" in given else values.get("patches"):
+        values |= recipe.get("patches", {})
+    settings = checked_settings(values | given)
     return settings, [key for key in recipe["fitted"] if key not in overrides]
 
 
@@ -89,7 +91,9 @@ def checked_settings(values: Document) -> Settings:
     settings = typed(Settings, values)
     if settings.causal and settings.model == "asformer":
         raise ColonviewError("asformer normalises over the whole recording, so cannot be causal.")
-    if bool(settings.target) != (settings.task == DETECTING):
+    if bool(settings.findings) != (settings.task == DETECTING) or (
+        settings.patches and not settings.findings
+    ):
         raise ColonviewError(
             f"The models {', '.join(HEADS)} need a target, and no other takes one."
         )

@@ -57,7 +57,14 @@ def fold_scores(metrics: Document) -> str:
     return f"{measure(metrics)} of each fold: {', '.join(scores)}"
 
 
+def each_finding(metrics: Document) -> dict[str, Document]:
+    """A detector's metrics, by finding."""
+    return dict(metrics.get("findings") or {metrics["target"]: metrics})
+
+
 def headline(metrics: Document) -> str:
+    if len(findings := metrics.get("findings", {})) > 1:
+        return "; ".join(f"{name} {headline(scores)}" for name, scores in findings.items())
     if metrics[measure(metrics).lower()] is not None:
         score = f"{measure(metrics)} {main_score(metrics)}"
     elif "training" in metrics:
@@ -82,8 +89,10 @@ def figures(scores: Document) -> dict[str, str]:
 
 
 def frame_figures(scores: Document) -> dict[str, str]:
-    deviations = scores.get("deviation", {}).get("sensitivity_at_specificity", {})
-    return {"AUC": main_score(scores)} | {
+    deviation = scores.get("deviation", {})
+    deviations = deviation.get("sensitivity_at_specificity", {})
+    precision = spread(scores.get("average_precision"), deviation.get("average_precision"))
+    return {"AUC": main_score(scores), "Average precision": precision} | {
         f"Sensitivity at {level} % specificity": spread(value, deviations.get(level))
         for level, value in scores["sensitivity_at_specificity"].items()
     }

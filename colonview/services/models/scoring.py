@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from colonview.analysis.finding_evaluation import finding_evaluation, judge_recording
+from colonview.analysis.finding_evaluation import by_finding, finding_evaluation, judge_recording
 from colonview.analysis.segment_evaluation import evaluation, score_recording
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Document
@@ -19,13 +19,19 @@ def score_prediction(
     """Segment scores, or with a `target` the scores for that finding."""
     recordings = list(map(workspace.recording, names)) or predicted_recordings(workspace, name)
     card = next((card for card in workspace.models.all() if card.name == name), None)
-    if target := target or (card.target if card else ""):
-        return _score_finding(workspace, name, card, recordings, target)
+    if targets := [target] if target else card.findings if card else []:
+        scores = [_score_finding(workspace, name, card, recordings, each) for each in targets]
+        if not (scored := {each["target"]: each for each in scores if each["auc"] is not None}):
+            raise ColonviewError(
+                f"A score needs frames labelled {' or '.join(targets)}, and frames without it "
+                "inside a 'read' range."
+            )
+        return by_finding(scored)
     kinds = {each.kind for each in recordings}
     if len(kinds) > 1:
         raise ColonviewError(f"'{name}' covers both kinds of recording; name those to score.")
     scheme = workspace.scheme(kinds.pop())
-    scored = [
+    cases = [
         score_recording(
             each,
             card.side_of(each) if card else None,
@@ -36,7 +42,7 @@ def score_prediction(
         )
         for each in recordings
     ]
-    metrics = evaluation(scored, scheme)
+    metrics = evaluation(cases, scheme)
     if not metrics["frames"]:
         raise ColonviewError(
             f"No frame has both a segment label and a segment predicted by '{name}'; "
@@ -56,13 +62,9 @@ def _score_finding(
     for each in recordings:
         finding = workspace.scheme(each.kind).finding(target).name
         if finding in (prediction := load_prediction(workspace, name, each)).labels:
-            spans, breaks = lessons(workspace, each, finding), workspace.recordings.breaks(each)
+            spans, breaks = lessons(workspace, each, [finding]), workspace.recordings.breaks(each)
             side = card.side_of(each) if card else None
             judged.append(judge_recording(each, side, spans, prediction, finding, breaks))
     if not judged:
         raise ColonviewError(f"'{name}' has no probabilities for {target}.")
-    if (metrics := finding_evaluation(judged, finding))["auc"] is None:
-        raise ColonviewError(
-            f"A score needs frames labelled {target}, and frames without it inside a 'read' range."
-        )
-    return metrics
+    return finding_evaluation(judged, finding)

@@ -18,6 +18,7 @@ from colonview.services.models.current import MAX_NAME_LENGTH, find_model
 from colonview.services.models.protocols import BENCHMARK_VIDEOS, benchmark_folds
 from colonview.services.models.recipes import checked_settings
 from colonview.services.models.score_text import headline
+from colonview.services.models.starters import at_hand
 from colonview.services.workspace import Workspace
 
 _CHECKPOINT_SUFFIXES = (".pth", ".pt", ".ckpt", ".tar")
@@ -43,10 +44,10 @@ def export_model(workspace: Workspace, name: str | None, path: Path) -> ModelCar
         origin="",
         origin_scores=headline(card.metrics) if card.metrics else card.origin_scores,
         parent="",
-        comparison=None,
+        comparisons=[],
         signature="",
     )
-    weights = workspace.models.folder_of(card.id) / WEIGHTS_FILE
+    weights = workspace.models.folder_of(at_hand(workspace, card)) / WEIGHTS_FILE
     model_file.write_model(path, anonymous, weights, encoder)
     return card
 
@@ -82,9 +83,9 @@ def _import_file(workspace: Workspace, path: Path, name: str | None) -> str:
         ours = replace(
             card, id=job.id, name=spec.model_name, created=spec.created, origin=path.name
         )
-        ours = replace(ours, metrics={}, curves=[], comparison=None, signature="")
+        ours = replace(ours, metrics={}, curves=[], comparisons=[], signature="", starter={})
         classes = [workspace.scheme(card.kind).label(each).name for each in card.classes]
-        local = replace(settings, encoder=encoder, target=settings.target and classes[0])
+        local = replace(settings, encoder=encoder, target=settings.target and ",".join(classes))
         ours = replace(ours, classes=classes, settings=asdict(local))
         ours.save(job.path / _UNPACKED)
 

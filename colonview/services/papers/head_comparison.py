@@ -11,7 +11,7 @@ from colonview.jobs.settings import DETECTING, HEADS
 from colonview.services.jobs.learning import start_missing
 from colonview.services.jobs.planning import TrainingPlan, plan_training
 from colonview.services.models.recipes import saved_settings
-from colonview.services.models.score_text import basis
+from colonview.services.models.score_text import basis, each_finding
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.workspace import Workspace
 
@@ -53,12 +53,16 @@ class HeadComparison:
 
 def detector_sheet(scored: Sequence[tuple[ModelCard, Document]], notes: Sequence[str]) -> Sheet:
     sheet = Sheet("Detectors, as in Table 2 of the capsule paper", notes=[*notes, _CAVEAT])
-    for card, metrics in scored:
+    for card, metrics in ((c, each) for c, m in scored for each in each_finding(m).values()):
         source = ", ".join(filter(None, ("measured", card.settings["protocol"], basis(metrics))))
         figures = _row(_figures(metrics), _figures(metrics.get("deviation")))
         alarms = metrics["false_alarms_per_study"]
         sheet.rows.append(
-            {"model": card.name, "target": card.target, "source": source, **figures}
+            {"model": card.name, "target": metrics["target"], "source": source, **figures}
+            | {
+                "average_precision": (precision := metrics.get("average_precision"))
+                and round(precision, 2)
+            }
             | {"lesions_found": metrics["lesions_found"], "lesions": metrics["lesions"]}
             | {"false_alarms_per_study": alarms and round(alarms, 1)}
         )

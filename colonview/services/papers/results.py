@@ -35,15 +35,16 @@ def results_sheet(
     It is the detectors' if asked for, or if there are no others.
     """
     cards = [find_model(workspace, name) for name in names] or workspace.models.all()
-    detectors = all(card.target for card in cards) if detectors is None else detectors
+    own = [card for card in cards if not card.starter]
+    detectors = all(card.findings for card in own) if detectors is None else detectors
     jobs = Jobs(workspace)
     runs = list_runs(cards, map(jobs.status, jobs.ids()))
     scored, notes = [], []
     for card in cards:
-        # A model that was imported has only the scores of its evaluations here.
+        # A starter, or a model that was imported, has only the scores of its evaluations here.
         evaluations = (r.status.metrics for r in runs if r.card is card and r.status.metrics)
         metrics = next((m for m in (card.metrics, *evaluations) if m.get("frames")), None)
-        if bool(card.target) != detectors:
+        if bool(card.findings) != detectors:
             notes.append(f"{card.name} belongs in the other paper's table.")
         elif metrics:
             scored.append((card, metrics))

@@ -11,7 +11,6 @@ from colonview.media.synthetic.procedure import plan_procedure
 from colonview.services.jobs.learning import start_retraining
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import lay_over
-from colonview.services.models.current import current_models
 from colonview.services.progress import Progress, no_progress
 from colonview.services.project.bookmark import Bookmark
 from colonview.services.recordings.adding import Details, add_recordings
@@ -39,7 +38,7 @@ def prepare_demo(folder: Path, progress: Progress = no_progress, *, train: bool 
         jobs = Jobs(workspace)
         busy = [job_id for job_id in jobs.ids() if jobs.status(job_id).active]
         for kind in () if busy or not train else KINDS:
-            if not current_models(workspace, kind):
+            if not any(card.kind == kind and not card.starter for card in workspace.models.all()):
                 start_retraining(workspace, kind)
 
 

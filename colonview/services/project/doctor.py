@@ -26,6 +26,7 @@ from colonview.services.jobs.cluster import checked_cluster, chosen_site, saved_
 from colonview.services.jobs.running import Jobs
 from colonview.services.models.encoders import located
 from colonview.services.models.recipes import saved_settings
+from colonview.services.models.starters import starters
 from colonview.services.places import log_file
 from colonview.services.project.backups import backups
 from colonview.services.recordings.copies import GIGABYTE
@@ -48,7 +49,7 @@ class Check:
 
 def examine(project: Path | None = None) -> list[Check]:
     """One check's failure is its result, and never stops the others."""
-    encoders = {Settings.encoder}
+    encoders = {Settings.encoder, *(card.settings["encoder"] for card in starters())}
     of_project = _attempt("Project", partial(_project, project, encoders)) if project else []
     return [
         *_versions(),

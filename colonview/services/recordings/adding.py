@@ -35,6 +35,11 @@ class Details:
     fps: float | None = None
     synthetic: bool = False
 
+    def check(self) -> None:
+        if self.kind not in KINDS:
+            raise ColonviewError(f"The kind must be {' or '.join(KINDS)}, not '{self.kind}'.")
+        check_rate(self.fps)
+
 
 @dataclass
 class Additions:
@@ -56,9 +61,7 @@ def add_recordings(
     progress: Progress = no_progress,
 ) -> Additions:
     """Add videos, picture folders, and folders of either. An unreadable one stops no other."""
-    if details.kind not in KINDS:
-        raise ColonviewError(f"The kind must be {' or '.join(KINDS)}, not '{details.kind}'.")
-    check_rate(details.fps)
+    details.check()
     sources = [source for path in paths for source in sources_in(path.resolve())]
     groups = [sources] if join else [[source] for source in sources]
     if details.name is not None and len(groups) > 1:
@@ -112,7 +115,8 @@ def _add(
             return
         result.remarks += remarks + doubts
         file_numbers = np.concatenate(numbers) if len(numbers) == len(surveys) else None
-        wanted = details.name or _free_name(sources[0], ())
+        stem = (sources[0].name if sources[0].is_dir() else sources[0].stem).strip()
+        wanted = details.name or stem
         for waiting in (r for r in existing if r.name == wanted and not r.parts):
             store, (width, height) = workspace.recordings, surveys[0].size
             given = np.arange(timetable.frame_count) if file_numbers is None else file_numbers
@@ -127,7 +131,7 @@ def _add(
                 result.added.append(store.set_frames(whole, timetable, given))
                 return
         name = checked_recording_name(
-            _free_name(sources[0], existing) if details.name is None else details.name, existing
+            free_name(stem, existing) if details.name is None else details.name, existing
         )
         recording = Recording(
             id=0,
@@ -178,8 +182,7 @@ def _keeps_time(waiting: Recording, timetable: Timetable) -> bool:
     return abs(timetable.edge_at(waiting.duration) - waiting.frame_count) <= 1
 
 
-def _free_name(source: Path, existing: Sequence[Recording]) -> str:
-    stem = (source.name if source.is_dir() else source.stem).strip()
+def free_name(stem: str, existing: Sequence[Recording]) -> str:
     taken = {each.name.casefold() for each in existing}
     names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
     return next(name for name in names if name.casefold() not in taken)

@@ -17,6 +17,7 @@ def summary(workspace: Workspace, recording: Recording) -> Document:
     return {
         "name": recording.name,
         "kind": recording.kind,
+        "stills": bool(recording.stills),
         "frames": recording.frame_count,
         "width": recording.width,
         "height": recording.height,

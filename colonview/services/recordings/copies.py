@@ -40,9 +40,8 @@ def clear_copies(workspace: Workspace) -> None:
 def forget_copies(workspace: Workspace, removed: Recording) -> None:
     """Leave none of a removed recording's pictures in the project."""
     shutil.rmtree(workspace.cache / COPIES / removed.digest, ignore_errors=True)
-    for digest in removed.fingerprints.difference(
-        *(r.fingerprints for r in workspace.recordings.all())
-    ):
+    kept = {part.fingerprint for each in workspace.recordings.all() for part in each.parts}
+    for digest in {part.fingerprint for part in removed.parts} - kept:
         _delete_streams(workspace, f"{digest}*")
 
 

@@ -40,6 +40,12 @@ def relink(workspace: Workspace, place: Path, progress: Progress = no_progress) 
         with suppress(OSError):
             if (digest := fingerprint(source, workspace.cache)) in wanted:
                 paths.setdefault(digest, source)
+    around = {folder for source in sources for folder in (source, *source.parents)}
+    for part in (each for each in lost if each.stills):
+        for folder in sorted(around, key=lambda path: (path not in paths.values(), path)):
+            if is_present(replace(part, path=folder), workspace.cache):
+                paths[part.fingerprint] = folder
+                break
 
     def relinked(part: Part) -> Part:
         return replace(part, path=paths.get(part.fingerprint, part.path)) if part in lost else part

@@ -91,7 +91,7 @@ def audit(workspace: Workspace, by: str = GROUPINGS[0], guideline: str = "esge")
     known = {fold(n): each for key, each in guidelines().items() for n in (key, each["title"])}
     if fold(guideline) not in known:
         raise ColonviewError(f"The guidelines are {', '.join(guidelines())}, not '{guideline}'.")
-    recordings = [each for each in workspace.recordings.all() if each.kind == COLONOSCOPY]
+    recordings = [r for r in workspace.recordings.all() if r.kind == COLONOSCOPY and not r.stills]
     if not recordings:
         raise ColonviewError("The project has no colonoscopies to audit.")
     examinations = [_examination(workspace, each) for each in recordings]

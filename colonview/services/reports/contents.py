@@ -5,7 +5,7 @@ from datetime import datetime
 
 from colonview.analysis.indicators import BOTH, PREDICTION, Course
 from colonview.domain import examination
-from colonview.domain.coverage import covered
+from colonview.domain.coverage import read_frames
 from colonview.domain.files import Document
 from colonview.domain.lesions import LESION_QUESTIONS
 from colonview.domain.recording import Recording
@@ -23,6 +23,7 @@ NOTICE = "Made with colonview, which is a research tool and not a medical device
 
 def report(workspace: Workspace, recording: Recording) -> Document:
     """One that is reviewed or signed rests on labels alone, so no later model can change it."""
+    recording.check_is_examination()
     scheme, timetable = workspace.scheme(recording.kind), workspace.recordings.timetable(recording)
     with workspace.database.transaction(writing=False):
         stage, entries = workspace.stage(recording), workspace.entries(recording)
@@ -63,7 +64,7 @@ def report(workspace: Workspace, recording: Recording) -> Document:
         "predicted_frames": course.track.labelled_frames - labels.labelled_frames,
         "findings": [clock.of(span) for span in findings],
         "events": [clock.of(span) for span in events],
-        "read_frames": int(covered(read, recording.frame_count).sum()),
+        "read_frames": int(read_frames(read, recording.frame_count).sum()),
         "state": stage,
         "signed_off": _event(happened[0]) if stage in DONE else None,
         "reopened": [_event(each) for each in happened if each.action == REOPENED],

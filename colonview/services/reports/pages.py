@@ -20,7 +20,7 @@ from colonview.domain.recording import Recording
 from colonview.domain.scheme import INTERVENTION, Scheme
 from colonview.domain.timecode import format_time
 from colonview.domain.timetable import SECOND
-from colonview.media.field import open_view
+from colonview.media.view import View
 from colonview.services.reports.contents import report
 from colonview.services.reports.wording import wording
 from colonview.services.workspace import Workspace
@@ -101,7 +101,7 @@ class Pages:
     def _take(self, workspace: Workspace, recording: Recording, frames: list[int]) -> None:
         if not frames:
             return
-        with closing(open_view(recording, workspace.cache, field_only=True)) as reader:
+        with closing(View(recording, workspace.cache, field_only=True)) as reader:
             scale = min(1, _PICTURE_SIDE / max(reader.size))
             size = round(scale * reader.size[0]), round(scale * reader.size[1])
             for frame in frames:

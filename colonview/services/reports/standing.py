@@ -1,19 +1,20 @@
 """How far a recording has got: the prediction that stands in for its labels, and what is left."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 from colonview.analysis.candidates import find_candidates
 from colonview.analysis.checking import Checklist
 from colonview.analysis.indicators import Course, Indicator
-from colonview.domain.coverage import covered
+from colonview.domain.coverage import read_frames
 from colonview.domain.examination import bbps_total
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import CAPSULE, EVENTS, FINDINGS, POLYP, READ, SEGMENTS
+from colonview.domain.scheme import CAPSULE, EVENTS, READ
 from colonview.domain.span_track import SpanTrack
 from colonview.services.labels.examining import lesions_of
 from colonview.services.labels.second_reading import SecondOpinion
-from colonview.services.models.current import current_models
+from colonview.services.models.predictions import preferred_predictions
 from colonview.services.workspace import Workspace
 from colonview.store.history import DONE, STAGES
 
@@ -21,17 +22,11 @@ from colonview.store.history import DONE, STAGES
 def usual_prediction(
     workspace: Workspace, recording: Recording, target: str = ""
 ) -> tuple[str, Prediction] | None:
-    """Of the segments, or of a finding: the current model's, or else the latest."""
-    store, scheme = workspace.predictions, workspace.scheme(recording.kind)
-    if not (names := store.names(recording.id)):
+    """Of the segments, or of a finding."""
+    if (name := preferred_predictions(workspace, recording).get(target)) is None:
         return None
-    current = [card.name for card in current_models(workspace, recording.kind)]
-    for name in sorted(names, key=lambda name: name not in current):
-        labels = map(scheme.describe, store.labels(name, recording.id))
-        if any(each.name == target if target else each.track == SEGMENTS for each in labels):
-            found = store.load(name, recording.id)
-            return (name, found) if found and found.frame_count == recording.frame_count else None
-    return None
+    found = workspace.predictions.load(name, recording.id)
+    return (name, found) if found and found.frame_count == recording.frame_count else None
 
 
 def course_of(workspace: Workspace, recording: Recording, prediction: Prediction | None) -> Course:
@@ -52,6 +47,11 @@ def indicators_of(
 
 def threshold_setting(name: str, target: str) -> str:
     return f"threshold.{target}.{name}"
+
+
+def chosen_threshold(workspace: Workspace, name: str, target: str, prediction: Prediction) -> float:
+    usual = prediction.threshold(target)
+    return float(workspace.database.setting(threshold_setting(name, target), usual))
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def need_of(workspace: Workspace, recording: Recording) -> Need:
     readers = workspace.labels.readers(recording.id)
     return Need(
         workspace.stage(recording),
-        bool(labels.gaps) and recording.kind != CAPSULE,
+        bool(labels.gaps) and recording.kind != CAPSULE and not recording.stills,
         steps,
         _open_candidates(workspace, recording),
         sum(len(SecondOpinion(workspace, recording, each).unsettled) for each in readers),
@@ -101,24 +101,30 @@ def loose_ends(workspace: Workspace, recording: Recording) -> list[str]:
         ends.append("Some frames have no label, and a signed report uses no prediction.")
     counts = {
         "Places not checked": need.steps,
-        "Polyp candidates not judged": need.candidates,
+        "Candidates not judged": need.candidates,
         "Lesions with no sighting": sum(not n.sightings for n in lesions_of(workspace, recording)),
         "Disagreements not settled": need.disagreements,
     }
     ends += [f"{what}: {count:,}." for what, count in counts.items() if count]
     if recording.kind == CAPSULE:
-        whole = covered(workspace.spans(recording, READ), recording.frame_count).all()
+        whole = read_frames(workspace.spans(recording, READ), recording.frame_count).all()
         return ends + ["Not every frame is marked as read."] * (not whole)
     return ends + ["BBPS is not recorded."] * (bbps_total(workspace.entries(recording)) is None)
 
 
 def _open_candidates(workspace: Workspace, recording: Recording) -> int:
-    if not (found := usual_prediction(workspace, recording, POLYP)):
-        return 0
-    (name, prediction), count = found, recording.frame_count
-    threshold = workspace.database.setting(threshold_setting(name, POLYP), prediction.threshold)
-    breaks = workspace.recordings.breaks(recording)
-    candidates = find_candidates(prediction.curve(POLYP), threshold, breaks, prediction.stride)
-    polyps = SpanTrack(count, workspace.spans(recording, FINDINGS)).edges_of(POLYP)
-    read = covered(workspace.spans(recording, READ), count)
-    return int((~candidates.touching(polyps) & ~read[candidates.peaks]).sum())
+    total, count, load = 0, recording.frame_count, cache(workspace.predictions.load)
+    read = workspace.spans(recording, READ)
+    for finding, name in preferred_predictions(workspace, recording).items():
+        if not (finding and (found := load(name, recording.id)) and found.frame_count == count):
+            continue
+        threshold = chosen_threshold(workspace, name, finding, found)
+        breaks, track = (
+            workspace.recordings.breaks(recording),
+            workspace.scheme(recording.kind).describe(finding).track,
+        )
+        candidates = find_candidates(found.curve(finding), threshold, breaks, found.stride)
+        marked = SpanTrack(count, workspace.spans(recording, track)).edges_of(finding)
+        cleared = read_frames(read, count, finding)[candidates.peaks]
+        total += int((~candidates.touching(marked) & ~cleared).sum())
+    return total

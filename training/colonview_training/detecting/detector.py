@@ -1,6 +1,7 @@
-"""A trained model that gives each frame a probability of showing a finding."""
+"""A trained model that gives each frame a probability of showing each of some findings."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -12,47 +13,97 @@ from colonview.analysis.finding_evaluation import (
     finding_evaluation,
     judge_recording,
 )
+from colonview.analysis.provenance import Case
 from colonview.domain.files import Document
-from colonview.domain.prediction import Prediction
+from colonview.domain.prediction import SPECIFICITIES, Prediction
 from colonview.domain.recording import Recording
+from colonview.domain.scheme import Scheme
 from colonview.domain.segments import NO_CLASS
 from colonview.domain.timetable import Frames
 from colonview.jobs.folder import JobFolder
-from colonview_training.detecting.windows import scan, stretch_edges
-from colonview_training.features.cache import FeatureRows
-from colonview_training.networks.heads import Head
+from colonview.media.feature_cache import FeatureRows
+from colonview_training.detecting.scoring import chances_of, heat_maps
+from colonview_training.detecting.windows import stretch_edges
+from colonview_training.networks.base import Network
+from colonview_training.networks.patches import PatchNetwork
 from colonview_training.trained_model import TrainedModel
 
+_MOST_HEAT_MAPS = 30_000
+"""Of one recording. They go to its most suspect samples, in equal shares for each finding."""
 
-class Detector(TrainedModel[Judged]):
+
+@dataclass(frozen=True, eq=False)
+class Detected(Case):
+    findings: dict[str, Judged]
+
+
+class Detector(TrainedModel[Detected]):
     measure = "AUC"
-    stored_as = torch.float16  # A BLSTM has 25 million weights for each fold.
+    stored_as = torch.float16  # The paper's BLSTM has 25 million weights for each fold.
+
+    def network(self, fold: int, finding: str) -> Network:
+        return self.networks[fold * len(self.card.classes) + self.card.classes.index(finding)]
 
     def predict(
         self, job: JobFolder, recording: Recording, frames: Frames, features: FeatureRows
     ) -> Prediction:
         card, edges = self.card, stretch_edges(frames, job.breaks(recording))
-        folds, length = card.folds_for(recording), card.settings["sequence"]
-        chances = [scan(cast(Head, self.networks[n]), features, edges, length) for n in folds]
-        known = [card.folds[n].thresholds for n in folds if card.folds[n].thresholds]
-        return Prediction(
+        known = [label.name for label in Scheme.from_document(job.spec.scheme).labels]
+        findings = [name for name in card.classes if name in known] or card.classes
+        folds = card.folds_for(recording)
+        networks = [[self.network(fold, name) for fold in folds] for name in findings]
+        everyone = [network for own in networks for network in own]
+        chances = chances_of(everyone, features, edges, card.settings["sequence"])
+        prediction = Prediction(
             frame_count=recording.frame_count,
             frames=frames,
-            labels=(card.target,),
-            probabilities=np.mean(chances, 0)[:, None],
+            labels=tuple(findings),
+            probabilities=chances.reshape(len(findings), len(folds), -1).mean(1).T,
             choices=np.full(len(frames), NO_CLASS, np.int16),
             whole=True,
-            thresholds=np.array(np.mean(known, 0) if known else (), np.float32),
+            thresholds=np.array([self._thresholds(folds, n) for n in findings], np.float32),
         )
+        if not card.settings.get("patches"):
+            return prediction
+        return _with_heat(prediction, cast(list[list[PatchNetwork]], networks), features)
 
-    def score(self, job: JobFolder, recording: Recording, prediction: Prediction) -> Judged:
+    def score(self, job: JobFolder, recording: Recording, prediction: Prediction) -> Detected:
         side, spans = self.card.side_of(recording), job.spans(recording)
-        return judge_recording(
-            recording, side, spans, prediction, self.card.target, job.breaks(recording)
-        )
+        findings = {
+            name: judge_recording(recording, side, spans, prediction, name, job.breaks(recording))
+            for name in prediction.labels
+        }
+        return Detected(recording, side, prediction.coarse, findings)
 
-    def evaluation(self, job: JobFolder, cases: Sequence[Judged]) -> Document:
-        return finding_evaluation(cases, self.card.target)
+    def evaluation(self, job: JobFolder, cases: Sequence[Detected], target: str) -> Document:
+        return finding_evaluation([each.findings[target] for each in cases], target)
 
-    def cross_validation(self, job: JobFolder, folds: Sequence[Sequence[Judged]]) -> Document:
-        return cross_validated(folds, self.card.target)
+    def cross_validation(
+        self, job: JobFolder, folds: Sequence[Sequence[Detected]], target: str
+    ) -> Document:
+        return cross_validated([[each.findings[target] for each in fold] for fold in folds], target)
+
+    def _thresholds(self, folds: Sequence[int], finding: str) -> list[float]:
+        rows = (self.card.folds[n].thresholds[self.card.classes.index(finding)] for n in folds)
+        known = [row for row in rows if row]
+        return np.mean(known, 0).tolist() if known else [np.nan] * len(SPECIFICITIES)
+
+
+def _with_heat(
+    prediction: Prediction, networks: Sequence[Sequence[PatchNetwork]], features: FeatureRows
+) -> Prediction:
+    cells, maps, areas, count = [], [], [], len(networks)
+    for column, own in enumerate(networks):
+        ranked = np.argsort(-prediction.probabilities[:, column], kind="stable")
+        rows = np.sort(ranked[: _MOST_HEAT_MAPS // count])
+        found = heat_maps(own, features.take(rows))
+        cells.append(rows * count + column)
+        maps.append(found[0])
+        areas.append(found[1])
+    order = np.argsort(np.concatenate(cells))
+    return replace(
+        prediction,
+        heat_cells=np.concatenate(cells)[order],
+        heat_maps=np.concatenate(maps)[order],
+        heat_areas=np.concatenate(areas)[order],
+    )

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from colonview.analysis.candidates import Chances
+from colonview.analysis.candidates import LONGEST, Chances
 from colonview.analysis.finding_scores import NORMAL, POSITIVE
-from colonview.domain.coverage import Mask, run_edges
+from colonview.domain.coverage import Mask, covered, true_runs
 from colonview.domain.recording import Recording
 from colonview.domain.segments import NO_CLASS, Classes
 from colonview.jobs.settings import Settings
+from colonview.media.feature_cache import FeatureRows
 from colonview_training.detecting.windows import Positions, windows_at
-from colonview_training.features.cache import FeatureRows
 
 _HARD_FOR_EACH_POSITIVE = 14
 """As in the paper's Table 1: 5,158 hard sequences for 365 with a polyp."""
@@ -29,6 +29,14 @@ class Study:
     edges: Positions
     length: int
     """Of a sequence."""
+
+    @property
+    def representative(self) -> Mask:
+        """The normal samples, less the short runs that may be rejected candidates."""
+        known = self.truth != NO_CLASS
+        if not (self.recording.stills or known.all()):
+            known = covered((r for r in true_runs(known) if r.stop - r.start > LONGEST), len(known))
+        return np.asarray(known & (self.truth == NORMAL))
 
     def sequences(self, centres: Positions) -> tuple[Positions, Classes]:
         """Their samples, and the truth of each; none for a stand-in or an unread frame."""
@@ -66,6 +74,10 @@ class Pool(NamedTuple):
         drawn = random.choice(len(self.centres), count, p=self.weights / self.weights.sum())
         return np.column_stack([self.studies[drawn], self.centres[drawn]])
 
+    def thinned(self, most: int) -> "Pool":
+        step = 1 + len(self.centres) // most
+        return Pool(self.studies[::step], self.centres[::step], self.weights[::step])
+
 
 def pools(studies: Sequence[Study]) -> tuple[Pool, Pool]:
     """The positive sequences, and the negative ones, which are centred on a frame that was read."""
@@ -73,16 +85,20 @@ def pools(studies: Sequence[Study]) -> tuple[Pool, Pool]:
     normal = [each.truth == NORMAL for each in studies]
     clear = [mask & ~near for mask, near in zip(normal, showing, strict=True)]
     negative = clear if any(map(np.any, clear)) else normal
-    return Pool.of(showing), Pool.of(list(map(_favouring_short_runs, negative)))
+    weights = map(_favouring_short_runs, negative, (each.edges for each in studies))
+    return Pool.of(showing), Pool.of(list(weights))
 
 
 def hardest(
-    studies: Sequence[Study], positive: Pool, negative: Pool, scan: Callable[[Study], Chances]
+    studies: Sequence[Study],
+    positive: Pool,
+    negative: Pool,
+    score: Callable[[Study, Positions], Chances],
 ) -> Pool:
     """The negative sequences whose centres a first model finds most suspect."""
     bounds = np.searchsorted(negative.studies, np.arange(1, len(studies)))
     parts = zip(studies, np.split(negative.centres, bounds), strict=True)
-    chances = np.concatenate([scan(study)[centres] for study, centres in parts if len(centres)])
+    chances = np.concatenate([score(study, centres) for study, centres in parts if len(centres)])
     count = min(_HARD_FOR_EACH_POSITIVE * len(positive.centres), _HARDEST_SHARE * len(chances))
     chosen = np.argsort(-chances, kind="stable")[: max(1, int(count))]
     return Pool(negative.studies[chosen], negative.centres[chosen], np.ones(len(chosen)))
@@ -107,8 +123,7 @@ def schedule(
     return drawn.reshape(settings.steps, settings.batch, 3)
 
 
-def _favouring_short_runs(mask: Mask) -> NDArray[np.float64]:
+def _favouring_short_runs(mask: Mask, edges: Positions) -> NDArray[np.float64]:
     """Drawn frame by frame, a rejected candidate would be lost beside a study read in full."""
-    lengths, weights = np.diff(run_edges(mask))[:, 0], np.zeros(len(mask))
-    weights[mask] = np.repeat(lengths**-0.5, lengths)
-    return weights
+    lengths = np.diff(np.union1d(edges, np.flatnonzero(np.diff(mask)) + 1)).astype(np.int64)
+    return np.asarray(np.repeat(lengths**-0.5, lengths) * mask)

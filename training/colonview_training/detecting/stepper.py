@@ -1,30 +1,58 @@
-"""A head's training step: cross-entropy of a softmax for each frame of a batch of sequences."""
+"""A detector's training step: cross-entropy for each frame of a batch of sequences."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from colonview.analysis.finding_scores import POSITIVE, finding_scores
-from colonview.domain.segments import NO_CLASS
+from colonview.domain.segments import NO_CLASS, Classes
 from colonview.jobs.settings import Settings
+from colonview.media.feature_cache import FeatureRows, Features
+from colonview_training.detecting.scoring import unpacked
 from colonview_training.detecting.sequences import Study
 from colonview_training.detecting.windows import Positions
-from colonview_training.features.cache import FeatureRows
 from colonview_training.fitting import set_learning_rate
-from colonview_training.networks.heads import Head
+from colonview_training.networks.base import Network
 from colonview_training.networks.layout import send
+from colonview_training.networks.patches import PatchNetwork
 
 Looks = Mapping[tuple[int, int], tuple[Positions, FeatureRows]]
 """By study and look, the samples that were encoded in that look, and their features."""
 
 
+def gather(studies: Sequence[Study], drawn: Positions, looks: Looks) -> tuple[Features, Classes]:
+    """The features and the truth of some sequences, in an order of its own."""
+    rows, truths = [], []
+    for number, look in np.unique(drawn[:, [0, 2]], axis=0).tolist():
+        centres = drawn[(drawn[:, 0] == number) & (drawn[:, 2] == look), 1]
+        (windows, truth), features = studies[number].sequences(centres), studies[number].features
+        if (number, look) in looks:
+            encoded, features = looks[number, look]
+            windows = np.searchsorted(encoded, windows)
+        rows.append(features.read(windows))
+        truths.append(truth)
+    return np.concatenate(rows), np.concatenate(truths)
+
+
+def frame_loss(logits: Tensor, truth: Tensor, settings: Settings) -> Tensor:
+    return functional.cross_entropy(
+        logits.flatten(0, 1),
+        truth.flatten(),
+        ignore_index=NO_CLASS,
+        label_smoothing=settings.label_smoothing,
+    )
+
+
 class HeadStepper:
+    """For a head on pooled features."""
+
     def __init__(
         self,
-        network: Head,
+        network: Network,
         studies: Sequence[Study],
         batches: Positions,
         looks: Looks,
@@ -34,18 +62,14 @@ class HeadStepper:
         self._looks, self._settings = looks, settings
         kind = torch.optim.SGD if settings.optimiser == "sgd" else torch.optim.AdamW
         self.optimiser: torch.optim.Optimizer = kind(
-            network.parameters(), weight_decay=settings.weight_decay, fused=True
+            self._weights(), weight_decay=settings.weight_decay, fused=True
         )
 
     def __call__(self, step: int) -> Tensor:
         set_learning_rate(self.optimiser, step, self._settings)
-        features, truth = self._gather(self._studies, self._batches[step - 1])
-        loss = functional.cross_entropy(
-            self.network.train()(features).flatten(0, 1),
-            truth.flatten(),
-            ignore_index=NO_CLASS,
-            label_smoothing=self._settings.label_smoothing,
-        )
+        torch.manual_seed(self._settings.seed + step)
+        self.network.train()
+        loss = frame_loss(*self._run(self._studies, self._batches[step - 1]), self._settings)
         self.optimiser.zero_grad()
         loss.backward()
         self.optimiser.step()
@@ -53,22 +77,32 @@ class HeadStepper:
 
     @torch.no_grad()
     def auc(self, studies: Sequence[Study], drawn: Positions) -> float | None:
-        features, truth = self._gather(studies, drawn)
+        self.network.eval()
+        logits, truth = self._run(studies, drawn)
         known = truth != NO_CLASS
-        chances = self.network.eval()(features).softmax(2)[..., POSITIVE][known].nan_to_num()
+        chances = logits.softmax(2)[..., POSITIVE][known].nan_to_num()
         scores = finding_scores((truth[known] == POSITIVE).cpu().numpy(), chances.cpu().numpy())
         area: float | None = scores["auc"]
         return area
 
-    def _gather(self, studies: Sequence[Study], drawn: Positions) -> tuple[Tensor, Tensor]:
-        rows, truths = [], []
-        for number, centre, look in drawn.tolist():
-            (window,), (truth,) = studies[number].sequences(np.array([centre]))
-            features = studies[number].features
-            if (number, look) in self._looks:
-                encoded, features = self._looks[number, look]
-                window = np.searchsorted(encoded, window)
-            rows.append(features.read(window))
-            truths.append(truth)
-        device = self.network.mean.device
-        return send(np.stack(rows), device), send(np.stack(truths, dtype=np.int64), device)
+    def _run(self, studies: Sequence[Study], drawn: Positions) -> tuple[Tensor, Tensor]:
+        rows, truth = gather(studies, drawn, self._looks)
+        return self._logits(rows), send(truth.astype(np.int64), self.network.mean.device)
+
+    def _weights(self) -> Iterable[nn.Parameter]:
+        return self.network.parameters()
+
+    def _logits(self, rows: Features) -> Tensor:
+        logits: Tensor = self.network(send(rows, self.network.mean.device))
+        return logits
+
+
+class PatchStepper(HeadStepper):
+    """For the frame model, whose sequences are one frame long."""
+
+    def _weights(self) -> Iterable[nn.Parameter]:
+        return cast(PatchNetwork, self.network).frame_weights()
+
+    def _logits(self, rows: Features) -> Tensor:
+        logits = self.network(*unpacked(rows[:, 0], self.network.mean.device))
+        return functional.pad(logits[:, None, None], (1, 0))

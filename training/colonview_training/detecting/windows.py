@@ -1,5 +1,6 @@
 """Windows of neighbouring samples, and a whole recording's scores from overlapping ones."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from colonview.analysis.candidates import Chances
 from colonview.analysis.finding_scores import POSITIVE
 from colonview.domain.coverage import Mask
-from colonview_training.features.cache import FeatureRows
+from colonview.media.feature_cache import Features
 from colonview_training.networks.heads import Head
 
 Positions = NDArray[np.int64]
@@ -33,12 +34,12 @@ def windows_at(anchors: Positions, offsets: range, edges: Positions) -> tuple[Po
 
 
 @torch.inference_mode()
-def scan(head: Head, features: FeatureRows, edges: Positions, length: int) -> Chances:
+def scan(head: Head, read: Callable[[slice], Features], edges: Positions, length: int) -> Chances:
     """Each sample's probability, from the middle third of a window, where errors are fewest."""
     count = max(1, length // 3)
     kept = range((length - count) // 2, (length + count) // 2)
     anchors = np.concatenate([np.arange(start, stop, count) for start, stop in pairwise(edges)])
-    chances, device = np.empty(len(features), np.float32), head.eval().mean.device
+    chances, device = np.empty(edges[-1], np.float32), head.eval().mean.device
     for first in range(0, len(anchors), _WINDOWS_AT_ONCE):
         windows, real = windows_at(
             anchors[first : first + _WINDOWS_AT_ONCE],
@@ -46,7 +47,7 @@ def scan(head: Head, features: FeatureRows, edges: Positions, length: int) -> Ch
             edges,
         )
         low = windows.min()
-        rows = torch.from_numpy(features.read(slice(low, windows.max() + 1))).to(device)
+        rows = torch.from_numpy(read(slice(low, windows.max() + 1))).to(device)
         logits = head.middles(rows, torch.from_numpy(windows - low).to(device), kept)
         middle = logits.softmax(2)[..., POSITIVE].cpu().numpy()
         chances[windows[:, kept][real[:, kept]]] = middle[real[:, kept]]

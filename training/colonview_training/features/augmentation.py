@@ -1,4 +1,4 @@
-"""Spatial augmentation: one look for a whole recording, so that its features can be cached."""
+"""Spatial augmentation. A look follows from a recording and a number, so it can be cached."""
 
 from dataclasses import dataclass
 
@@ -61,6 +61,28 @@ class BoldLook:
         height, width = picture.shape[:2]
         turn = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), self.degrees, 1)
         return np.asarray(cv2.warpAffine(self.colours(picture), turn, (width, height)), np.uint8)
+
+
+def as_another_device(picture: Picture, random: np.random.Generator) -> Picture:
+    """Turned and mirrored, in other colours, and as soft and compressed as video can be.
+
+    Little is cropped, since the label is the whole picture's and a lesion may lie at its edge.
+    """
+    side = len(picture)
+    left, top, right, bottom = random.integers(0, 1 + side // 12, 4)
+    picture = np.rot90(picture[top : side - bottom, left : side - right], int(random.integers(4)))
+    picture = np.ascontiguousarray(picture[:, :: random.choice([-1, 1])])
+    gains, gamma = np.exp(random.normal(0, 0.08, 3)), np.exp(random.normal(0, 0.2))
+    colours = (picture / 255) ** gamma * gains * random.uniform(0.85, 1.2)
+    grey = colours.mean(2, keepdims=True)
+    colours = grey + (colours - grey) * random.uniform(0.7, 1.3)
+    changed = (255 * colours).clip(0, 255).astype(np.uint8)
+    if random.random() < 0.5:
+        smaller = round(side * random.uniform(0.45, 1))
+        changed = cv2.resize(changed, (smaller, smaller), interpolation=cv2.INTER_AREA)
+        quality = cv2.IMWRITE_JPEG_QUALITY, int(random.integers(40, 95))
+        changed = cv2.imdecode(cv2.imencode(".jpg", changed, quality)[1], cv2.IMREAD_COLOR)
+    return np.asarray(cv2.resize(changed, (side, side), interpolation=cv2.INTER_CUBIC), np.uint8)
 
 
 def _colour_table(hue: float, saturation: float, value: float, contrast: float = 0) -> Picture:

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 import timm
 import torch
-from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 
+from colonview.domain import regions
 from colonview.domain.files import Document
-from colonview.media.source import Picture, Reader
+from colonview.media.feature_cache import Features
+from colonview.media.source import Picture
+from colonview.media.view import View
 from colonview_training.features import encoder_weights
-
-Features = NDArray[np.float16]
+from colonview_training.features.merging import PatchTokens, merge
 
 
 def circle(size: int) -> Tensor:
@@ -34,6 +35,7 @@ class Encoder:
         size: int,
         device: torch.device,
         circular: bool = False,
+        patches: bool = False,
     ) -> None:
         config: Any = network.pretrained_cfg
         # A local file's own statistics are unknown; nearly all are trained with ImageNet's.
@@ -42,15 +44,19 @@ class Encoder:
         std = config["std"] if named else timm.data.IMAGENET_DEFAULT_STD
         self.size, self.device = size, device
         self.batch = 128 if device.type == "cuda" else 8
-        self._dtype = torch.float16 if device.type == "cuda" else torch.float32
+        self.patches, self._dtype = patches, _precision(device, patches)
         network = network.eval().requires_grad_(False)
-        if isinstance(network, timm.models.ResNet):
+        if patches:
+            network = PatchTokens(network)
+        elif isinstance(network, timm.models.ResNet):
             network = fuse(network)  # Batch norm folds into the convolutions.
         self.network = network.to(device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._mean = 255 * torch.tensor(mean, device=device).view(3, 1, 1)
         self._std = 255 * torch.tensor(std, device=device).view(3, 1, 1)
         self._field = circle(size).to(device) if circular else None
-        self.width = self(self.blank_batch(1)).shape[1]
+        (sample,) = rows = self(self.blank_batch(1).zero_())
+        self.row = np.dtype((rows.dtype, sample.shape))
+        self.width = regions.WIDTH if patches else len(sample)
         self.identity: Document = {
             "architecture": architecture.split(".")[0],
             "weights": digest,
@@ -60,13 +66,19 @@ class Encoder:
             "std": list(std),
             "crop": "circle" if circular else None,
             "resize": "bilinear" if digest == encoder_weights.TORCHVISION_DIGEST else "area",
-        }
+        } | ({"patches": len(sample["owners"])} if patches else {})
 
     @classmethod
     def load(
-        cls, source: str, size: int, device: torch.device, *, circular: bool = False
+        cls,
+        source: str,
+        size: int,
+        device: torch.device,
+        *,
+        circular: bool = False,
+        patches: bool = False,
     ) -> "Encoder":
-        return cls(*encoder_weights.load(source, size), size, device, circular)
+        return cls(*encoder_weights.load(source, size), size, device, circular, patches)
 
     @property
     def key(self) -> str:
@@ -74,7 +86,7 @@ class Encoder:
         described = json.dumps(self.identity, sort_keys=True).encode()
         return f"{self.identity['architecture']}-{hashlib.sha256(described).hexdigest()[:16]}"
 
-    def picture(self, reader: Reader, frame: int) -> Picture:
+    def picture(self, reader: View, frame: int) -> Picture:
         size = self.size, self.size
         if self.identity["resize"] == "area":
             return reader.read(frame, size)
@@ -104,4 +116,16 @@ class Encoder:
         if self._field is not None:
             batch = batch * self._field
         features: Tensor = self.network(((batch - self._mean) / self._std).to(self._dtype))
-        return features.half().cpu().numpy()
+        if not self.patches:
+            return features.half().cpu().numpy()
+        count = regions.row_type(features.shape[1])["codes"].shape[0]
+        means, owners = merge(features.flatten(1, 2), count)
+        return regions.pack(means.cpu().numpy(), owners.view(features.shape[:3]).cpu().numpy())
+
+
+def _precision(device: torch.device, patches: bool) -> torch.dtype:
+    """Regions are stored far more coarsely than bfloat16, which some processors do much faster."""
+    if device.type == "cuda":
+        return torch.float16
+    native = patches and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32

@@ -1,5 +1,6 @@
 """Features for other people's code, as a float32 array of channels by time."""
 
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,10 @@ _ROWS_AT_ONCE = 4096
 
 def export_features(bench: Workbench) -> None:
     spec = bench.job.spec
-    for recording, target in zip(spec.recordings, spec.outputs, strict=True):
+    for recording, target in zip_longest(spec.recordings, spec.outputs):
         for features in bench.features(recording, bench.samples[recording]):
+            if not target:
+                continue
             with replacing(Path(target)) as scratch, scratch.open("wb") as file:
                 # In Fortran's order, one sample follows another, so they can be streamed.
                 header = {

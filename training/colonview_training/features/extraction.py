@@ -6,22 +6,31 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from filelock import FileLock
 from torch import Tensor
 
+from colonview.domain.files import FEATURE_CACHE, write_json
 from colonview.domain.recording import Recording
+from colonview.domain.regions import Values
 from colonview.domain.timetable import Frames
-from colonview.jobs.folder import FEATURE_CACHE
-from colonview.media.field import open_view
+from colonview.media.feature_cache import ENCODER_FILE, FeatureFile, FeatureRows
 from colonview.media.source import DamagedFrameError
-from colonview_training.features.augmentation import BoldLook, Look
-from colonview_training.features.cache import FeatureFile, FeatureRows
+from colonview.media.view import View
+from colonview_training.features.augmentation import BoldLook, Look, as_another_device
 from colonview_training.features.encoder import Encoder
 
 _MOST_DECODERS = 16
+
+
+class _Batch(NamedTuple):
+    variant: int
+    frames: Frames
+    pictures: Tensor
+    areas: Values
 
 
 class Extractor:
@@ -75,43 +84,50 @@ class Extractor:
             (frames[wanted[start : start + step]], lacking[:, wanted[start : start + step]])
             for start in range(0, len(wanted), step)
         ]
-        for variant, numbers, pictures in self._decoded(recording, variants, batches):
-            files[variants.index(variant)].append(numbers, self.encoder(pictures))
+        write_json(self._folder / ENCODER_FILE, self.encoder.identity, durable=False)
+        for variant, numbers, pictures, areas in self._decoded(recording, variants, batches):
+            rows = self.encoder(pictures)
+            if self.encoder.patches:
+                rows["area"] = areas
+            files[variants.index(variant)].append(numbers, rows)
             advance(len(numbers))
 
     def _file(self, recording: Recording, variant: int) -> FeatureFile:
         name = recording.view_digest(self._field_only)
-        name += f"-{'bold-' * self._bold}{variant}" * bool(variant)
-        return FeatureFile(self._folder, name, self.encoder.width)
+        if variant:
+            name += f"-bold-{variant}" if self._bold else f"-{variant}"
+        return FeatureFile(self._folder, name, self.encoder.row)
 
     def _decoded(
         self,
         recording: Recording,
         variants: Sequence[int],
         batches: Sequence[tuple[Frames, np.ndarray]],
-    ) -> Iterator[tuple[int, Frames, Tensor]]:
+    ) -> Iterator[_Batch]:
         """Each frame is decoded once, however many variants lack it."""
         own, damaged = threading.local(), list[int]()
 
-        def decode(frames: Frames, lacking: np.ndarray) -> list[tuple[int, Frames, Tensor]]:
+        def decode(frames: Frames, lacking: np.ndarray) -> list[_Batch]:
             if not hasattr(own, "reader"):
-                own.reader = open_view(recording, self._cache, self._field_only)
+                own.reader = View(recording, self._cache, self._field_only)
                 readers.enter_context(closing(own.reader))
             plain = self.encoder.blank_batch(len(frames))
-            for picture, frame in zip(plain.numpy(), frames.tolist(), strict=True):
+            areas = np.empty((len(frames), 4), np.float32)
+            for picture, area, frame in zip(plain.numpy(), areas, frames.tolist(), strict=True):
                 try:
                     picture[:] = self.encoder.picture(own.reader, frame)
                 except DamagedFrameError:
                     picture[:] = 0
                     damaged.append(frame)
+                area[:] = own.reader.area
             return [
-                (variant, frames[needed], self._varied(plain, needed, recording, variant))
+                self._varied(recording, _Batch(variant, frames, plain, areas), needed)
                 for variant, needed in zip(variants, lacking, strict=True)
                 if needed.any()
             ]
 
         with ExitStack() as readers, ThreadPoolExecutor(self._decoders) as pool:
-            ahead: deque[Future[list[tuple[int, Frames, Tensor]]]] = deque()
+            ahead: deque[Future[list[_Batch]]] = deque()
             for batch in batches:
                 ahead.append(pool.submit(decode, *batch))
                 if len(ahead) > self._decoders + 1:
@@ -121,13 +137,17 @@ class Extractor:
         if damaged:
             self._note(f"{len(damaged)} damaged frames of {recording.name} were taken as black.")
 
-    def _varied(
-        self, plain: Tensor, needed: np.ndarray, recording: Recording, variant: int
-    ) -> Tensor:
+    def _varied(self, recording: Recording, plain: _Batch, needed: np.ndarray) -> _Batch:
+        """Patches are scored a frame at a time, so there each frame can have a look of its own."""
+        variant, frames, areas = plain.variant, plain.frames[needed], plain.areas[needed]
         if not variant:
-            return plain if needed.all() else plain[needed]
+            return plain if needed.all() else _Batch(0, frames, plain.pictures[needed], areas)
         look = (BoldLook if self._bold else Look).of(recording.digest, variant)
-        batch = self.encoder.blank_batch(needed.sum())
-        for picture, original in zip(batch.numpy(), plain.numpy()[needed], strict=True):
-            picture[:] = look(original)
-        return batch
+        batch, originals = self.encoder.blank_batch(len(frames)), plain.pictures.numpy()[needed]
+        for picture, original, frame in zip(batch.numpy(), originals, frames, strict=True):
+            if self.encoder.patches:
+                random = np.random.default_rng([int(recording.digest, 16), variant, frame])
+                picture[:] = as_another_device(original, random)
+            else:
+                picture[:] = look(original)
+        return _Batch(variant, frames, batch, areas)

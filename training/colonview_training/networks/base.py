@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from colonview_training.features.cache import FeatureRows
+from colonview.media.feature_cache import FeatureRows, Features
 
 _STATISTICS_ROWS = 20_000
 
@@ -29,6 +29,9 @@ class Network(nn.Module):
         """Take each feature's mean, and the factor that evens out its spread."""
         stride = 1 + sum(map(len, recordings)) // _STATISTICS_ROWS
         rows = np.concatenate([each.read(slice(None, None, stride)) for each in recordings])
+        self.standardise_as(rows)
+
+    def standardise_as(self, rows: Features) -> None:
         spread, self.mean = torch.std_mean(torch.from_numpy(rows).float(), 0, correction=0)
         # Without a floor, a feature that is almost always zero would be blown up into noise.
         self.scale = 1 / (spread + spread.mean()).clamp(min=1e-6)

@@ -9,6 +9,7 @@ from colonview.jobs.settings import DETECTING, Settings
 from colonview_training.networks.asformer import ASFormer
 from colonview_training.networks.base import Network
 from colonview_training.networks.heads import CnnHead, LinearHead, RecurrentHead
+from colonview_training.networks.patches import PatchNetwork
 from colonview_training.networks.tcn import ColonTCN
 
 NETWORKS: dict[str, Callable[[int, int, Settings], Network]] = {
@@ -26,8 +27,10 @@ PROFILED_SAMPLES = 5_000
 
 
 def build_network(width: int, classes: int, settings: Settings) -> Network:
-    """A detector's one class is set against normal."""
-    return NETWORKS[settings.model](width, classes + (settings.task == DETECTING), settings)
+    """A detector has a network for each finding, which sets it against normal."""
+    if settings.patches:
+        return PatchNetwork(settings)
+    return NETWORKS[settings.model](width, 2 if settings.task == DETECTING else classes, settings)
 
 
 def profile(network: Network) -> Document:

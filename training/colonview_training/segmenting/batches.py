@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from colonview.domain.segments import Classes
 from colonview.jobs.settings import Settings
-from colonview_training.features.cache import FeatureRows
+from colonview.media.feature_cache import FeatureRows
 
 Positions = NDArray[np.int64]
 

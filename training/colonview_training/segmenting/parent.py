@@ -1,10 +1,10 @@
-"""What a new model may take over from the current one."""
+"""Warm start: initialise a segment network from the current model."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from colonview.analysis.segment_evaluation import Scored
-from colonview.domain.model_card import SIDES, Fold
+from colonview.domain.model_card import Fold
 from colonview.domain.recording import Recording
 from colonview.jobs.settings import Settings
 from colonview_training.networks.base import Network
@@ -55,7 +55,7 @@ def find_parent(
         bench.note(f"Training starts afresh, because {card.name} is built differently.")
         return None
     for network, fold in zip(current.networks, card.folds, strict=True):
-        if all(SIDES.index(fold.side_of(each)) >= SIDES.index(sides[each]) for each in sides):
+        if fold.can_precede(sides):
             return Parent(card.name, theirs, network, fold)
     bench.note(f"Training starts afresh, because {card.name} has seen patients now held out.")
     return None

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 
 from colonview.jobs.settings import Settings
-from colonview_training.features.cache import FeatureRows
+from colonview.media.feature_cache import FeatureRows
 from colonview_training.networks.layout import send
 from colonview_training.segmenting.batches import Draw, Example
 

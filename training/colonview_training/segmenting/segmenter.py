@@ -14,7 +14,7 @@ from colonview.domain.scheme import Scheme
 from colonview.domain.timetable import Frames
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.settings import Settings
-from colonview_training.features.cache import FeatureRows
+from colonview.media.feature_cache import FeatureRows
 from colonview_training.segmenting.stepper import probabilities
 from colonview_training.trained_model import TrainedModel
 
@@ -53,10 +53,12 @@ class Segmenter(TrainedModel[Scored]):
             prediction.frames if job.spec.settings.on_benchmark else None,  # As the paper scores.
         )
 
-    def evaluation(self, job: JobFolder, cases: Sequence[Scored]) -> Document:
+    def evaluation(self, job: JobFolder, cases: Sequence[Scored], target: str) -> Document:
         return evaluation(cases, Scheme.from_document(job.spec.scheme))
 
-    def cross_validation(self, job: JobFolder, folds: Sequence[Sequence[Scored]]) -> Document:
+    def cross_validation(
+        self, job: JobFolder, folds: Sequence[Sequence[Scored]], target: str
+    ) -> Document:
         scheme = Scheme.from_document(job.spec.scheme)
         pooled = evaluation([each for fold in folds for each in fold], scheme)
         return pooled | {"folds": [pooled_scores([s.tally for s in f], scheme) for f in folds]}

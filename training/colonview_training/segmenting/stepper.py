@@ -11,7 +11,7 @@ from colonview.analysis.decoding import raw_classes
 from colonview.analysis.segment_scores import confusion_matrix, weighted_f1
 from colonview.domain.files import Document
 from colonview.jobs.settings import Settings
-from colonview_training.features.cache import FeatureRows
+from colonview.media.feature_cache import FeatureRows
 from colonview_training.fitting import set_learning_rate
 from colonview_training.networks.base import Network
 from colonview_training.networks.layout import Layout

@@ -10,9 +10,10 @@ import torch
 from colonview.analysis.class_bias import Case, expected_bias, measured_bias
 from colonview.analysis.decoding import Costs, fitted_costs
 from colonview.analysis.segment_evaluation import Scored
+from colonview.domain.coverage import Mask
 from colonview.domain.model_card import SIDES, TRAINING
 from colonview.domain.recording import Recording
-from colonview.domain.segments import Classes
+from colonview.domain.segments import NO_CLASS, Classes
 from colonview.jobs.settings import Settings
 from colonview_training.networks.base import Network
 from colonview_training.networks.catalogue import build_network
@@ -38,13 +39,16 @@ class SegmenterTraining(TrainingRun[Scored]):
         self.classes = bench.scheme.classes
         super().__init__(bench)
         self._parent: Parent | None = None
-        if self.current and self.spec.settings.warm_start:
-            self._parent = find_parent(bench, self.current, self.splits[0], self.spec.open_settings)
+        if (current := self.rivals.get("")) and self.spec.settings.warm_start:
+            self._parent = find_parent(bench, current, self.splits[0], self.spec.open_settings)
         self.parent_name = self._parent.name if self._parent else ""
         self.settings = self._sized()
         self._examples: dict[Recording, Example] = {}
 
-    def targets(self, recording: Recording) -> Classes:
+    def teaches(self, recording: Recording) -> Mask:
+        return np.asarray(self._targets(recording) != NO_CLASS)
+
+    def _targets(self, recording: Recording) -> Classes:
         return self.job.labels(recording).classes(self.classes)
 
     def order(self, recording: Recording) -> Order:
@@ -62,7 +66,7 @@ class SegmenterTraining(TrainingRun[Scored]):
             bench.expect(each, *order)
         self._examples = {
             each: Example(
-                variants, self.targets(each)[frames], np.searchsorted(frames, bench.samples[each])
+                variants, self._targets(each)[frames], np.searchsorted(frames, bench.samples[each])
             )
             for each, (frames, looks) in wanted.items()
             if (variants := bench.features(each, frames, looks))
@@ -86,8 +90,8 @@ class SegmenterTraining(TrainingRun[Scored]):
         stepper = Stepper(network.to(bench.device), training, classes, settings)
         curves = self.fitting(number, stepper, lambda: stepper.check(validation)).run()
         costs = self._costs(network, training, validation)
-        fold = self.fold_of(split, self._parent.fold if self._parent else None)
-        return Fitted(network, replace(fold, costs=costs.round(3).tolist()), curves)
+        fold = self.fold_of(split, [self._parent.fold] if self._parent else [])
+        return Fitted([network], replace(fold, costs=costs.round(3).tolist()), curves)
 
     def _costs(
         self, network: Network, training: Sequence[Example], validation: Sequence[Example]

@@ -2,12 +2,22 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.timetable import Frames
-from colonview_training.features.encoder import Features
+
+ENCODER_FILE = "encoder.json"
+"""In an encoder's folder of the cache, its identity."""
+
+Features = NDArray[Any]
+"""A row a frame: a pooled vector in float16, or the frame's `regions`."""
+
+
+def pooled_row(width: int) -> np.dtype[Any]:
+    return np.dtype((np.float16, (width,)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,18 +25,24 @@ class FeatureRows:
     """Rows of a cache file, read on demand so that memory does not grow with a project."""
 
     path: Path
-    width: int
+    row: np.dtype[Any]
     rows: NDArray[np.int32]
 
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def width(self) -> int:
+        """Of a pooled vector."""
+        return int(self.row.shape[0])
+
     def take(self, positions: NDArray[np.int64]) -> "FeatureRows":
-        return FeatureRows(self.path, self.width, self.rows[positions])
+        return FeatureRows(self.path, self.row, self.rows[positions])
 
     def read(self, positions: NDArray[np.int64] | slice = slice(None)) -> Features:
-        shape = (int(self.rows.max()) + 1, self.width)
-        return np.asarray(np.memmap(self.path, np.float16, "r", shape=shape)[self.rows[positions]])
+        rows = self.rows[positions]
+        mapped = np.memmap(self.path, self.row, "r", shape=int(rows.max(initial=0)) + 1)
+        return np.asarray(mapped).take(rows, 0)
 
 
 class FeatureFile:
@@ -35,13 +51,13 @@ class FeatureFile:
     A row counts once both are written, so a killed job loses only its last batch.
     """
 
-    def __init__(self, folder: Path, name: str, width: int) -> None:
+    def __init__(self, folder: Path, name: str, row: np.dtype[Any]) -> None:
         self._rows_path = folder / f"{name}.features"
         self._frames_path = folder / f"{name}.frames"
-        self._width = width
+        self._row = row
 
     def missing(self, frames: Frames) -> Frames:
-        return frames[~np.isin(frames, self._frames())]
+        return frames[~np.isin(frames, self.frames())]
 
     def append(self, frames: Frames, features: Features) -> None:
         self._rows_path.parent.mkdir(parents=True, exist_ok=True)
@@ -53,18 +69,19 @@ class FeatureFile:
 
     def select(self, frames: Frames) -> FeatureRows:
         """The rows of frames that are all in the file."""
-        stored = self._frames()
+        stored = self.frames()
         order = np.argsort(stored).astype(np.int32)
         return FeatureRows(
-            self._rows_path, self._width, order[np.searchsorted(stored[order], frames)]
+            self._rows_path, self._row, order[np.searchsorted(stored[order], frames)]
         )
 
     def _count(self) -> int:
         if not (self._rows_path.exists() and self._frames_path.exists()):
             return 0
-        rows = self._rows_path.stat().st_size // (2 * self._width)
+        rows = self._rows_path.stat().st_size // self._row.itemsize
         return min(rows, self._frames_path.stat().st_size // 8)
 
-    def _frames(self) -> Frames:
+    def frames(self) -> Frames:
+        """In the order in which they were encoded."""
         count = self._count()
         return np.fromfile(self._frames_path, "<i8", count) if count else np.empty(0, np.int64)

@@ -1,0 +1,220 @@
+"""Detectors on real pictures, through real jobs, beside pooled ResNet-50 features.
+
+Set KEEP to a folder to keep the projects there, so that a second run encodes nothing again.
+"""
+
+import csv
+import os
+import shutil
+import tempfile
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import measuring
+import numpy as np
+
+from colonview.analysis.candidates import find_candidates
+from colonview.domain import regions
+from colonview.domain.recording import Part
+from colonview.domain.spans import FrameRange
+from colonview.domain.timetable import Timetable
+from colonview.jobs.settings import HEADS
+from colonview.media.feature_cache import FeatureFile
+from colonview.services.jobs.learning import start_retraining, start_training
+from colonview.services.jobs.predicting import start_evaluation, start_prediction
+from colonview.services.jobs.running import Jobs
+from colonview.services.labels.editing import Editor
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.recordings.catalogue import remove_recording, set_details
+from colonview.services.recordings.similar import Search
+from colonview.services.recordings.stills import add_stills
+from colonview.services.workspace import Workspace
+from tests.support.exchange import import_file
+from tests.support.shared import SHARED
+
+DATA = SHARED / "data"
+FEATURES = {"pooled": {"patches": False}, "patches": {"warm_start": False}}
+BOTH = "erosion,angiectasia"
+
+
+@contextmanager
+def project(name):
+    """A new one, but for any cache that was kept."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(os.environ.get("KEEP", scratch), name)
+        for old in (each for each in folder.glob("*") if each.name != "cache"):
+            shutil.rmtree(old) if old.is_dir() else old.unlink()
+        with Workspace.create(folder) as workspace:
+            yield workspace
+
+
+def finish(workspace, job):
+    return Jobs(workspace).wait(job).finished().metrics
+
+
+def cross_validate(workspace, **settings):
+    metrics = finish(workspace, start_training(workspace, {"protocol": "5-fold"} | settings))
+    return {
+        name: " and ".join(
+            f"{scores[key]:.1f} ± {scores['deviation'][key]:.1f}"
+            for key in ("auc", "average_precision")
+        )
+        for name, scores in metrics["findings"].items()
+    }
+
+
+def capsule_stills():
+    with project("capsule-stills") as workspace:
+        add_stills(workspace, [DATA / "capsule-stills"], Details(kind="capsule"))
+        return {
+            f"capsule_stills_{name}": cross_validate(workspace, target="polyp", **more)["polyp"]
+            for name, more in FEATURES.items()
+        }
+
+
+def colonoscopy_stills():
+    with project("colonoscopy-stills") as workspace:
+        for each in add_stills(workspace, [DATA / "colonoscopy-stills"], Details()).added:
+            set_details(workspace, each, each.name, each.patient, each.patient)
+            if each.patient == "width-other":
+                remove_recording(workspace, each)
+        wishes = {"target": "polyp", "protocol": "by-centre"}
+        return {
+            f"colonoscopy_stills_{name}": cross_validate(workspace, **wishes, **more)["polyp"]
+            for name, more in FEATURES.items()
+        }
+
+
+@contextmanager
+def studies():
+    with project("capsule-studies") as workspace:
+        add_recordings(workspace, [DATA / "capsule-studies"], Details(kind="capsule"))
+        import_file(workspace, DATA / "capsule-studies/labels.csv", "spans")
+        yield workspace
+
+
+def heads(features):
+    with studies() as workspace:
+        return {
+            f"{finding}_{head}_{name}": scores
+            for name, more in features.items()
+            for head in HEADS[::-1]
+            for finding, scores in cross_validate(
+                workspace, model=head, target=BOTH, **more
+            ).items()
+        }
+
+
+def starter():
+    with studies() as workspace:
+        found = finish(workspace, start_evaluation(workspace, "starter-capsule"))["findings"]
+        keys = "auc", "average_precision", "lesions_found", "lesions", "false_alarms_per_study"
+        return {f"starter_{name}_{key}": found[name][key] for name in found for key in keys}
+
+
+def boxes():
+    with project("polyp-boxes") as workspace, (DATA / "polyp-boxes/boxes.csv").open() as file:
+        (stills,) = add_stills(workspace, [DATA / "polyp-boxes"], Details()).added
+        finish(workspace, start_prediction(workspace, "starter-colonoscopy"))
+        prediction, drawn = workspace.predictions.load("starter-colonoscopy", stills.id), {}
+        for row in csv.DictReader(file):
+            drawn.setdefault(row["file"], []).append(
+                [int(row[k]) for k in ("x1", "y1", "x2", "y2")]
+            )
+
+    def share_inside(spot_in):
+        inside = []
+        for frame, still in enumerate(stills.stills):
+            own, shown = np.array([still.width, still.height]), np.array(stills.size)
+            x, y = (np.array(spot_in(frame)) - 0.5) * shown / (shown / own).min() + own / 2
+            inside.append(any(a <= x <= c and b <= y <= d for a, b, c, d in drawn[still.name]))
+        return 100 * float(np.mean(inside))
+
+    return {
+        "hottest_in_a_box": share_inside(lambda n: prediction.heat_map("polyp", n).hottest),
+        "middle_in_a_box": share_inside(lambda _: (0.5, 0.5)),
+    }
+
+
+def video():
+    """The longer clip is unlabelled, so its candidates are only taken to be false."""
+    figures = {}
+    with project("clips") as workspace:
+        for each in add_recordings(workspace, [DATA / "clips"], Details()).added:
+            job = start_prediction(workspace, None, [each.name])
+            figures[f"{each.name}_s"] = measuring.seconds(lambda job=job: finish(workspace, job))
+            found = workspace.predictions.load("starter-colonoscopy", each.id)
+            curve, threshold = found.curve("polyp"), found.threshold("polyp")
+            count = len(find_candidates(curve, threshold, np.empty(0, int), found.stride))
+            figures |= {
+                f"{each.name}_candidates": count,
+                f"{each.name}_candidates_a_minute": count * 60e9 / each.duration,
+                f"{each.name}_median": float(np.median(curve)),
+                f"{each.name}_percent_above": 100 * float(np.mean(curve >= threshold)),
+            }
+    return figures
+
+
+def similar():
+    """The share of a search's ten likest frames, in other patients, that have the finding."""
+    figures, random = {}, np.random.default_rng(0)
+    with project("capsule-stills") as workspace:
+        sets = add_stills(workspace, [DATA / "capsule-stills"], Details(kind="capsule")).added
+        finish(workspace, start_prediction(workspace, "starter-capsule"))
+        marked = {(r, s.start, s.label) for r in sets for s in workspace.spans(r, "findings")}
+        for finding in ("polyp", "erosion", "angiectasia", "bleeding"):
+            own = sorted((m for m in marked if m[2] == finding), key=lambda m: (m[0].id, m[1]))
+            shares = []
+            for recording, frame, _ in (own[n] for n in random.choice(len(own), 20, replace=False)):
+                search = Search(recording, FrameRange(frame, frame + 1), everywhere=True, count=500)
+                others = [m for m in search.run(workspace).matches if m.recording != recording]
+                shares += [(m.recording, m.frame, finding) in marked for m in others[:10]]
+            figures[f"similar_{finding}"] = 100 * float(np.mean(shares))
+            figures[f"chance_{finding}"] = 100 * len(own) / sum(r.frame_count for r in sets)
+    return figures
+
+
+def retrain():
+    """After a verdict; and then beside a study of 400,000 frames, whose features repeat."""
+    with studies() as workspace:
+        finish(workspace, start_prediction(workspace, "starter-capsule"))
+        first = workspace.recordings.all()[0]
+
+        def after_a_verdict(frame):
+            Editor(workspace, first).reject("angiectasia", FrameRange(frame, frame + 1))
+            return measuring.seconds(
+                lambda: [
+                    finish(workspace, job) for job in start_retraining(workspace, "capsule")[0]
+                ]
+            )
+
+        figures = {"retrain_s": float(np.median([after_a_verdict(n) for n in range(3)]))}
+        file = next(workspace.cache.glob(f"features/vit*/{first.view_digest(True)}.features"))
+        rows, count = np.fromfile(file, regions.row_type(16))[:250], 400_000
+        long = replace(first, name="long", patient="long", frame_count=count, field=None)
+        long = replace(long, parts=(Part(Path("/long"), "f" * 24, True),))
+        long = workspace.recordings.add(long, Timetable.at_rate(count, 5, known=False), None)
+        try:
+            for frames in np.arange(count).reshape(-1, len(rows)):
+                FeatureFile(file.parent, long.digest, rows.dtype).append(frames, rows)
+            search = Search(long, FrameRange(0, 1), (0.5, 0.5))
+            figures["retrain_400000_s"] = after_a_verdict(3)
+            figures["similar_400000_s"] = measuring.seconds(lambda: search.run(workspace))
+        finally:
+            for each in file.parent.glob(f"{long.digest}.*"):
+                each.unlink()
+        return figures | {"bytes_a_frame": rows.dtype.itemsize}
+
+
+if __name__ == "__main__":
+    measuring.main(
+        __doc__,
+        {
+            "capsule-stills": capsule_stills,
+            "colonoscopy-stills": colonoscopy_stills,
+            "heads": lambda: heads(FEATURES),
+            "heads-from-starter": lambda: heads({"from_starter": {}}),
+            **{each.__name__: each for each in (starter, boxes, video, similar, retrain)},
+        },
+    )
