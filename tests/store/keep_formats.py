@@ -21,12 +21,14 @@ from colonview.jobs import spec
 from colonview.jobs.slurm import submission
 from colonview.store import schema
 from tests.support.clips import Recipe, write_clip
+from tests.support.spots import write_stills
 
 SMALL = "--set encoder=resnet18.a1_in1k --set picture_size=64 --set steps=40 --set device=cpu"
 MAKING = (
     "new project",
-    "add project project/a.mp4 --patient first --centre here",
-    "add project project/b.mp4",
+    "add project project/a.mp4 --patient first --centre here --no-predict",
+    "add project project/b.mp4 --no-predict",
+    "add project project/stills --stills --kind capsule --no-predict",
     "label project a insertion --first 0 --last 39",
     "label project a caecum --first 40 --last 99",
     "label project a caecum --first 30 --last 99 --reader second",
@@ -39,7 +41,8 @@ MAKING = (
     "undo project a",
     "sign project a --by synthetic",
     f"train project --name segments {SMALL} --set channels=8 --set levels=3",
-    f"train project --name polyps --model blstm {SMALL} --set units=4",
+    f"train project --name polyps --kind colonoscopy --model blstm {SMALL} --set units=4",
+    "use-model project polyps",
     "export-model project --model segments --out segments.cvmodel",
 )
 READING = (
@@ -87,6 +90,7 @@ def keep(target):
         with contextlib.chdir("made"):
             write_clip(Path("project/a.mp4"))
             write_clip(Path("project/b.mp4"), Recipe(ticks=tuple(range(60))))
+            write_stills(Path("project/stills"), groups=2, each=1)
             for command in MAKING:
                 answer(command)
             shutil.rmtree("project/cache")
