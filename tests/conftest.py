@@ -67,6 +67,12 @@ def recording(workspace, clip):
     return add_recordings(workspace, [clip], Details()).added[0]
 
 
+@pytest.fixture
+def drawn(workspace, clip):
+    """The same recording, as one that a synthetic model may predict."""
+    return add_recordings(workspace, [clip], Details(synthetic=True)).added[0]
+
+
 @pytest.fixture(scope="session")
 def random_weights(tmp_path_factory):
     """A local weights file, so that most tests need no download."""

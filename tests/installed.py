@@ -8,6 +8,7 @@ from pathlib import Path
 
 import colonview
 from colonview.gui.app import run
+from colonview.services.models.starters import starters
 
 # The demo's own trainings take minutes, so small ones take their place.
 SMALL = "--set encoder=resnet18.a1_in1k --set picture_size=64 --set steps=40"
@@ -35,6 +36,7 @@ def check_window():
 
 
 assert Path(colonview.__file__).is_relative_to(sys.prefix), colonview.__file__
+assert [card.name for card in starters()] == ["starter-capsule", "starter-colonoscopy"]
 command("demo demo --no-window")
 for job in json.loads(command("jobs demo --json")):
     command(f"jobs demo --cancel {job['id']}")

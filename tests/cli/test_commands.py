@@ -90,7 +90,7 @@ def test_an_imported_prediction_is_scored_on_the_frames_it_lists(run, project, t
         ("reproduce {} --table 6 --protocol real-colon-4", "no rows for real-colon-4"),
         ("reproduce {} --table 1", "none of REAL-Colon's videos"),
         ("results {}", "no model yet"),
-        ("use-model {} other", "no model yet"),
+        ("use-model {} other", "no model 'other'"),
         ("import-model {} {}/project.sqlite", "not a colonview model"),
         ("import {} {}", "no REAL-Colon frames"),
         ("predict {}", "no model yet"),

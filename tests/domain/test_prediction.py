@@ -34,7 +34,9 @@ def test_an_older_file_is_upgraded_and_a_newer_one_refused(tmp_path, monkeypatch
     old, new = tmp_path / "old.npz", tmp_path / "new.npz"
     sampled([0, 5], [0, 1], whole=True).save(old)
     with monkeypatch.context() as later:
-        later.setattr(module, "UPGRADES", (lambda stored: stored | {"frame_count": 7},))
+        later.setattr(
+            module, "UPGRADES", (*module.UPGRADES, lambda stored: stored | {"frame_count": 7})
+        )
         Prediction.load(old).save(new)
         assert Prediction.load(new).frame_count == 7
     with pytest.raises(ColonviewError, match="newer colonview"):

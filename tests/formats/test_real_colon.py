@@ -39,7 +39,7 @@ def test_a_download_gives_pictures_segments_polyps_boxes_and_details(workspace, 
     assert spans(workspace, name, "findings") == [
         *((f"{name}_1", 20, 24), (f"{name}_2", 22, 22), (f"{name}_1", 30, 30))
     ]
-    assert spans(workspace, name, "read") == [("read", 0, 49)]
+    assert spans(workspace, name, "read") == [("read-polyp", 0, 49)]
     assert workspace.boxes.at(video.id, 30) == [(30, f"{name}_1", 40, 30, 100, 90)]
     assert workspace.entries(video)[f"lesion:{name}_1"]["site"] == "transverse"
     assert workspace.entries(video)["bbps_total"] == 8.5
@@ -61,7 +61,7 @@ def test_a_partial_download_is_completed_later_and_corrections_stay(workspace, t
         "No frame rate",
     ):
         assert words in notes
-    assert spans(workspace, "003-001", "read") == [("read", 0, 48)]
+    assert spans(workspace, "003-001", "read") == [("read-polyp", 0, 48)]
     Editor(workspace, workspace.recording("002-001")).label("ileum", FrameRange(0, 5))
 
     write_video(root / "002-001_frames", "002-001", parts=["frames"])
@@ -173,7 +173,7 @@ def test_a_half_extracted_video_grows_with_its_labels_boxes_and_history_in_place
         (40, 49),
     ]
     assert spans(workspace, "001-001", "findings") == [("001-001_1", 20, 24), ("001-001_2", 22, 22)]
-    assert spans(workspace, "001-001", "read") == [("read", 0, 49)]
+    assert spans(workspace, "001-001", "read") == [("read-polyp", 0, 49)]
     assert [len(workspace.boxes.at(video.id, n)) for n in (15, 22, 23)] == [0, 2, 1]
     assert import_file(workspace, root).rows == 0
     for _ in range(3):

@@ -31,26 +31,26 @@ def imported(workspace, path):
 
 
 @pytest.fixture
-def file(cached, recording, tmp_path):
+def file(cached, drawn, tmp_path):
     cached.train("ours", steps=5)
     export_model(cached.workspace, None, tmp_path / "ours.cvmodel")
     return tmp_path / "ours.cvmodel"
 
 
 def test_another_centre_gets_the_same_predictions_and_learns_no_names(
-    workspace, recording, file, clip, tmp_path
+    workspace, drawn, file, clip, tmp_path
 ):
     with zipfile.ZipFile(file) as archive:
         card = archive.read("model.json").decode()
     assert not any(word in card for word in ('"p0"', '"p1"', "clip", str(tmp_path.parent)))
     with Workspace.create(tmp_path / "there") as there:
-        (theirs,) = add_recordings(there, [clip], Details()).added
+        (theirs,) = add_recordings(there, [clip], Details(synthetic=True)).added
         assert imported(there, file) == find_model(there, None)
         assert "synthetic" in find_model(there, None).origin_scores
     with Workspace.open(there.folder.rename(tmp_path / "moved")) as moved:
         Jobs(moved).wait(start_prediction(moved, None))
         ours, others = (
-            w.predictions.load("ours", r.id) for w, r in ((workspace, recording), (moved, theirs))
+            w.predictions.load("ours", r.id) for w, r in ((workspace, drawn), (moved, theirs))
         )
         assert np.allclose(ours.probabilities, others.probabilities, atol=1e-3)
         assert ours.choices.tolist() == others.choices.tolist()

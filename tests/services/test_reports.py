@@ -4,6 +4,7 @@ import io
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -178,6 +179,8 @@ def test_importing_the_tables_again_keeps_what_a_person_changed(workspace, tmp_p
 
 
 def test_adding_a_recording_starts_its_prediction(cached, workspace, clip, run):
+    for each in workspace.recordings.all():
+        workspace.recordings.update(replace(each, synthetic=False))
     card, _ = cached.train(steps=2)
     assert "is predicting" in run("add", workspace.folder, clip)[2]
     assert json.loads(run("report", workspace.folder, "clip", "--json")[1])["models"] == [card.name]

@@ -152,7 +152,7 @@ def test_a_temporal_model_beats_a_per_frame_one_and_decoding_helps(
 
 
 def test_a_new_recording_gets_a_coarse_prediction_first_and_no_frame_is_encoded_twice(
-    cached, recording, encoded, monkeypatch
+    cached, drawn, encoded, monkeypatch
 ):
     saved, save = [], Prediction.save
 
@@ -164,8 +164,8 @@ def test_a_new_recording_gets_a_coarse_prediction_first_and_no_frame_is_encoded_
     monkeypatch.setattr(Prediction, "save", watched)
     card, _ = cached.train(steps=1)
     assert saved == [(True, 4), (False, 20)]
-    assert not cached.workspace.predictions.load(card.name, recording.id).coarse
-    cached.label(recording, np.ones(100))
+    assert not cached.workspace.predictions.load(card.name, drawn.id).coarse
+    cached.label(drawn, np.ones(100))
     cached.train(steps=1)
     assert sum(encoded) == 20
 

@@ -28,7 +28,7 @@ MAKING = (
     "new project",
     "add project project/a.mp4 --patient first --centre here --no-predict",
     "add project project/b.mp4 --no-predict",
-    "add project project/stills --stills --kind capsule --no-predict",
+    "add project project/stills --stills --no-predict",
     "label project a insertion --first 0 --last 39",
     "label project a caecum --first 40 --last 99",
     "label project a caecum --first 30 --last 99 --reader second",
@@ -41,7 +41,7 @@ MAKING = (
     "undo project a",
     "sign project a --by synthetic",
     f"train project --name segments {SMALL} --set channels=8 --set levels=3",
-    f"train project --name polyps --kind colonoscopy --model blstm {SMALL} --set units=4",
+    f"train project --name polyps --model blstm {SMALL} --set units=4",
     "use-model project polyps",
     "export-model project --model segments --out segments.cvmodel",
 )

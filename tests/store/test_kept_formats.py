@@ -15,7 +15,7 @@ KEPT = sorted(Path(__file__).with_name("kept").glob("*.zip"))
 
 
 @pytest.fixture(params=KEPT, ids=lambda file: file.stem)
-def kept(request, tmp_path, monkeypatch):
+def kept(request, tmp_path, monkeypatch, real_starters):
     shutil.unpack_archive(request.param, tmp_path)
     monkeypatch.chdir(tmp_path)
 
