@@ -12,10 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.recording import Recording
+from colonview.domain.job_status import SITES, Site
+from colonview.domain.procedure_file import DEFAULT_KIND
+from colonview.domain.records import to_json
 from colonview.domain.spans import FrameRange, check_frame
-from colonview.jobs.status import SITES, Site
-from colonview.media.source import Reader
 from colonview.services.exchange.exporting import Export
 from colonview.services.jobs import learning, predicting
 from colonview.services.jobs.running import Jobs
@@ -23,6 +23,7 @@ from colonview.services.labels.editing import Editor
 from colonview.services.project.backups import open_checked
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import summary
+from colonview.services.recordings.pictures import PictureSource
 from colonview.services.recordings.similar import USUAL_COUNT, search_for
 from colonview.services.recordings.stills import add_stills
 from colonview.services.reports.contents import report
@@ -58,7 +59,8 @@ class Job:
     def wait(self) -> dict[str, Any] | None:
         """Wait for the job to finish, and give its metrics if it has any."""
         with self._jobs() as jobs:
-            return jobs.wait(self.id).finished().metrics
+            metrics: dict[str, Any] | None = to_json(jobs.wait(self.id).finished().metrics)
+        return metrics
 
     def cancel(self) -> None:
         with self._jobs() as jobs:
@@ -76,7 +78,7 @@ class Project:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._jobs = Jobs(workspace)
-        self._reading: tuple[Recording, Reader] | None = None
+        self._pictures = PictureSource(workspace)
         self._jobs.collect()
 
     def __enter__(self) -> Self:
@@ -86,14 +88,14 @@ class Project:
         self.close()
 
     def close(self) -> None:
-        self._stop_reading()
+        self._pictures.close()
         self._workspace.close()
 
     def add(
         self,
         path: str | PathLike[str],
         *,
-        kind: str = "colonoscopy",
+        kind: str = DEFAULT_KIND,
         name: str | None = None,
         patient: str | None = None,
         centre: str = "",
@@ -118,17 +120,14 @@ class Project:
 
     def recordings(self) -> pd.DataFrame:
         """A row for each, as `colonview list --json` gives them."""
-        rows = [summary(self._workspace, each) for each in self._workspace.recordings.all()]
+        rows = [summary(self._workspace, each) for each in self._workspace.all_recordings()]
         return pd.DataFrame(rows, columns=None if rows else ["name", "kind", "frames"])
 
     def frame(self, recording: str, frame: int) -> NDArray[np.uint8]:
         """One picture as displayed: rows, columns and RGB."""
         found = self._workspace.recording(recording)
         check_frame(frame, found.frame_count)
-        if self._reading is None or self._reading[0] != found:
-            self._stop_reading()
-            self._reading = found, self._workspace.reader(found)
-        return self._reading[1].read(frame)
+        return self._pictures.read(found.parts, frame)
 
     def labels(self, recording: str | None = None, *, format: str = "spans") -> pd.DataFrame:
         return self._table(format, recording, None)
@@ -171,7 +170,7 @@ class Project:
     def report(self, recording: str) -> dict[str, Any]:
         """What `colonview report --json` prints for it."""
         self._jobs.collect()
-        return report(self._workspace, self._workspace.recording(recording))
+        return report(self._workspace, self._workspace.recording(recording)).to_json()
 
     def train(
         self,
@@ -202,7 +201,7 @@ class Project:
 
     def job(self, job_id: str) -> Job:
         """Any job of the project, whoever started it."""
-        return Job(self._workspace.folder, self._jobs.folder(job_id).id)
+        return Job(self._workspace.folder, self._jobs.status(job_id).id)
 
     def _on(self, site: Site) -> Workspace:
         if site not in SITES:
@@ -216,11 +215,6 @@ class Project:
 
     def _table(self, format: str, recording: str | None, prediction: str | None) -> pd.DataFrame:
         return Export(format, recording, prediction).table(self._workspace)
-
-    def _stop_reading(self) -> None:
-        if self._reading:
-            self._reading[1].close()
-            self._reading = None
 
 
 def _names(recordings: str | Sequence[str]) -> Sequence[str]:

@@ -9,38 +9,37 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
 
-from colonview.analysis.finding_scores import NORMAL, frame_truth, thresholds_of
-from colonview.domain.files import Document
-from colonview.domain.model_card import (
-    SIDES,
-    TEST,
-    TRAINING,
-    VALIDATION,
-    WEIGHTS_FILE,
-    Fold,
-    ModelCard,
-)
+from colonview.domain.candidates import thresholds_of
+from colonview.domain.pictures import Picture
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import CAPSULE, COLONOSCOPY
+from colonview.domain.records import Json
+from colonview.domain.splits import SPLITS, TEST, TRAINING, VALIDATION
 from colonview.media.field import lit_part
 from colonview.media.pictures import read_picture, write_png
-from colonview.media.source import Picture
+from colonview.services.jobs.learning import start_plan
 from colonview.services.jobs.planning import plan_training
 from colonview.services.jobs.running import Jobs
 from colonview.services.models.current import find_model
-from colonview.services.models.material import lessons
 from colonview.services.models.predictions import load_prediction
 from colonview.services.models.scoring import score_prediction
+from colonview.services.models.snapshot import Snapshot
 from colonview.services.models.starters import FOLDER
+from colonview.services.models.training_data import training_labels
 from colonview.services.recordings.adding import Details
 from colonview.services.recordings.catalogue import set_details
 from colonview.services.recordings.stills import add_stills
 from colonview.services.workspace import Workspace
+from colonview.tasks.detecting.labels import NORMAL, frame_truth
+from colonview.tasks.detecting.scores import FindingEvaluation
+from colonview.tasks.detecting.task import DETECTING
+from colonview.tasks.model_card import WEIGHTS_FILE, Fold, ModelCard
+
+COLONOSCOPY, CAPSULE = "colonoscopy", "capsule"
 
 
 class Starter(NamedTuple):
@@ -95,12 +94,12 @@ def build(name: str, data: Path, work: Path) -> None:
         stills = _add(workspace, data / f"{starter.kind}-stills", starter.kind)
         if starter.kind == COLONOSCOPY:
             _add(workspace, _unreadable(stills, data, work / "unreadable"), starter.kind)
-        wishes = SETTINGS | {"target": starter.target}
-        tested = _train(workspace, wishes | {"protocol": starter.protocol}, stills)
-        final = _train(workspace, wishes, ())
+        overrides = SETTINGS | {"target": starter.target}
+        tested = _train(workspace, overrides | {"protocol": starter.protocol}, stills)
+        final = _train(workspace, overrides, ())
         learnt = sorted({mark for each in workspace.recordings.all() for mark in each.fingerprints})
         fold = Fold(
-            patients={side: [] for side in SIDES},
+            patients={split: [] for split in SPLITS},
             recordings={TRAINING: learnt, VALIDATION: []},
             thresholds=[_thresholds(workspace, tested, stills, each) for each in final.classes],
         )
@@ -112,7 +111,7 @@ def build(name: str, data: Path, work: Path) -> None:
             "Terms": TERMS,
         }
         card = replace(final, id=name, name=name, folds=[fold], starter=about)
-        replace(card, metrics={}, curves=[], device="", signature="").save(FOLDER / name)
+        replace(card, metrics=None, curves=[], device="", signature="").save(FOLDER / name)
         weights = workspace.models.folder_of(final.id) / WEIGHTS_FILE
         shutil.copyfile(weights, FOLDER / name / WEIGHTS_FILE)
         print(f"{name}: {about['Scores']}")
@@ -127,15 +126,22 @@ def _add(workspace: Workspace, folder: Path, kind: str) -> list[Recording]:
     return [set_details(workspace, r, r.name, r.patient, r.patient) for r in recordings]
 
 
-def _train(workspace: Workspace, wishes: Document, scored: Sequence[Recording]) -> ModelCard:
+def _train(workspace: Workspace, overrides: Json, scored: Sequence[Recording]) -> ModelCard:
     """Only the groups of `scored` are ever tested. All the rest train, and none validates."""
-    plan, groups = plan_training(workspace, wishes), {each.patient for each in scored}
-    splits = [
-        {n: TEST if side == TEST and n in groups else TRAINING for n, side in split.items()}
-        for split in plan.spec.splits
+    plan, groups = (
+        plan_training(Snapshot.read(workspace), overrides),
+        {each.patient for each in scored},
+    )
+    assignments = [
+        {n: TEST if split == TEST and n in groups else TRAINING for n, split in assignment.items()}
+        for assignment in plan.spec.splits
     ]
-    splits = [split for split in splits if not scored or TEST in split.values()]
-    job = replace(plan, spec=replace(plan.spec, splits=splits, rivals={})).start(workspace)
+    assignments = [
+        assignment for assignment in assignments if not scored or TEST in assignment.values()
+    ]
+    job = start_plan(
+        workspace, replace(plan, spec=replace(plan.spec, splits=assignments, rivals={}))
+    )
     return find_model(workspace, Jobs(workspace).wait(job).finished().model)
 
 
@@ -146,7 +152,11 @@ def _thresholds(
     normal = [
         load_prediction(workspace, tested.name, each).curve(finding)[truth == NORMAL]
         for each in stills
-        for truth in [frame_truth(lessons(workspace, each, [finding]), finding, each.frame_count)]
+        for truth in [
+            frame_truth(
+                training_labels(workspace, each, DETECTING, [finding]), finding, each.frame_count
+            )
+        ]
     ]
     return [round(value, 5) for value in thresholds_of(np.concatenate(normal)).tolist()]
 
@@ -161,9 +171,12 @@ def _scores(
             [each.name for each in stills if each.patient in fold.patients[TEST]]
             for fold in tested.folds
         )
-        scores = [score_prediction(workspace, tested.name, names, finding) for names in folds]
-        area = np.mean([each["auc"] for each in scores])
-        found = np.mean([each["sensitivity_at_specificity"]["95"] for each in scores])
+        scores = [
+            cast(FindingEvaluation, score_prediction(workspace, tested.name, names, finding))
+            for names in folds
+        ]
+        area = np.mean([each.auc or 0 for each in scores])
+        found = np.mean([each.sensitivity_at_specificity["95"] or 0 for each in scores])
         lines.append(f"{finding} {area:.1f} and {found:.0f} %")
     return (
         f"AUC, and sensitivity at 95 % specificity, against normal stills: {'; '.join(lines)}. "

@@ -1,26 +1,15 @@
 """How two readers' labels of one recording differ."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from colonview.analysis.segment_scores import confusion_matrix
+from colonview.domain.comparison import Disagreement
 from colonview.domain.coverage import covered
 from colonview.domain.scheme import SEGMENTS, Scheme
-from colonview.domain.segments import NO_CLASS, Segments, runs
-from colonview.domain.spans import UNLABELLED, FrameRange, Span
-
-
-@dataclass(frozen=True)
-class Disagreement:
-    frames: FrameRange
-    ours: str
-    """The reference's label there, if it has one."""
-    theirs: str
-    finding: Span | None = None
-    """One that only one of the two has."""
+from colonview.domain.segments import NO_CLASS, Segments, confusion_matrix, runs
+from colonview.domain.spans import UNLABELLED, Span
 
 
 def cohens_kappa(ours: Segments, theirs: Segments, scheme: Scheme) -> tuple[float | None, int, int]:

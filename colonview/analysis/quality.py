@@ -1,4 +1,4 @@
-"""Quality measures over many colonoscopies. Each counts only where the answer is known."""
+"""Quality measures over many examinations. Each counts only where the answer is known."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from colonview.analysis.indicators import LABELS, Indicator
-from colonview.domain.lesions import ADENOMA, NO_POLYP, PENDING
+from colonview.domain.indicators import LABELS, Indicator
+from colonview.domain.lesions import NO_POLYP, PENDING
+from colonview.domain.procedure import MeasureRule, Procedure
+from colonview.domain.spans import Entries
 
 Outcome = float | str
 """What an examination adds to a measure, or why it is left out."""
@@ -16,16 +18,18 @@ _UNLABELLED, _UNREVIEWED = "not fully labelled", "not reviewed"
 
 @dataclass(frozen=True, kw_only=True)
 class Examination:
+    procedure: Procedure
+    entries: Entries
     indicators: dict[str, Indicator]
     labelled: bool
     """In full. To count the others only where they prove a success would flatter a rate."""
-    adequate: bool | None
-    scored: bool
-    """Whether it has any BBPS score."""
-    histologies: list[str] | None
-    """One for each lesion; None until someone has said that the list is whole."""
+    reviewed: bool
+    """Until then it may be half done, since one key labels a whole recording."""
+    histologies: list[str]
+    """One for each lesion."""
     eventful: bool
     """Whether it has a finding or an intervention."""
+    events: set[str]
 
 
 @dataclass(frozen=True)
@@ -39,78 +43,74 @@ class Figure:
     excluded: dict[str, int]
 
 
-def _reached(key: str) -> Callable[[Examination], Outcome]:
-    def outcome(each: Examination) -> Outcome:
-        if each.histologies is None:  # One key labels a whole recording, so it may be half done.
-            return _UNREVIEWED
-        reached = each.indicators[key]
-        known = each.labelled and reached.basis == LABELS and reached.value is not None
-        return float(bool(reached.value)) if known else _UNLABELLED
-
-    return outcome
-
-
-def _withdrawal(each: Examination) -> Outcome:
-    time = each.indicators["withdrawal_s"]
-    if each.histologies or each.eventful:
-        return "not a normal examination"
-    if each.histologies is None:
+def _share(each: Examination, indicator: str) -> Outcome:
+    if not each.reviewed:
         return _UNREVIEWED
-    if each.indicators["caecum_reached"].value is False:
-        return "caecum not reached"
+    reached = each.indicators[indicator]
+    known = each.labelled and reached.basis == LABELS and reached.value is not None
+    return float(bool(reached.value)) if known else _UNLABELLED
+
+
+def _mean_time(each: Examination, indicator: str) -> Outcome:
+    time, rules = each.indicators[indicator], each.procedure.indicators
+    if not each.reviewed:
+        return _UNREVIEWED
+    if (needed := rules[indicator].needs) and each.indicators[needed].value is False:
+        return f"{rules[needed].labels[0]} not reached"
     if time.value is None or time.basis != LABELS:
         return "not fully labelled, or no times"
     return time.value / 60
 
 
-def _preparation(each: Examination) -> Outcome:
-    if each.adequate is None:
-        return "BBPS regions missing" if each.scored else "no BBPS"
-    return float(each.adequate)
+def _mean_time_if_normal(each: Examination, indicator: str) -> Outcome:
+    abnormal = each.eventful or (each.reviewed and each.histologies)
+    return "not a normal examination" if abnormal else _mean_time(each, indicator)
 
 
-def _polyps(each: Examination) -> Outcome:
-    if each.histologies is None:
+def _adequate_preparation(each: Examination, _: str) -> Outcome:
+    rating = each.procedure.preparation
+    if (adequate := rating.is_adequate(each.entries)) is not None:
+        return float(adequate)
+    begun = rating.given(each.entries) or rating.total(each.entries) is not None
+    return f"{rating.scale} regions missing" if begun else f"no {rating.scale}"
+
+
+def _detection(each: Examination, histology: str) -> Outcome:
+    """Of any lesion, or of one with that histology."""
+    if not each.reviewed:
         return _UNREVIEWED
-    return float(any(kind != NO_POLYP for kind in each.histologies))
-
-
-def _adenomas(each: Examination) -> Outcome:
-    if each.histologies is None:
-        return _UNREVIEWED
-    if ADENOMA not in each.histologies and PENDING in each.histologies:
+    if not histology:
+        return float(any(kind != NO_POLYP for kind in each.histologies))
+    if histology not in each.histologies and PENDING in each.histologies:
         return "histology pending"
-    return float(ADENOMA in each.histologies)
+    return float(histology in each.histologies)
 
 
-@dataclass(frozen=True)
-class Measure:
-    title: str
-    outcome: Callable[[Examination], Outcome]
-    unit: str = "%"
-
-    def over(self, examinations: Sequence[Examination]) -> Figure:
-        outcomes = [self.outcome(each) for each in examinations]
-        values = [each for each in outcomes if not isinstance(each, str)]
-        excluded = dict(Counter(each for each in outcomes if isinstance(each, str)))
-        if not values:
-            return Figure(None, 0, 0, None, excluded)
-        total, count = sum(values), len(values)
-        if self.unit == "%":
-            return Figure(
-                100 * total / count, int(total), count, _wilson(int(total), count), excluded
-            )
-        return Figure(total / count, total, count, _student(values), excluded)
+def _landmarks(each: Examination, _: str) -> Outcome:
+    wanted = {label.name for label in each.procedure.scheme.landmarks}
+    return float(wanted <= each.events) if each.reviewed else _UNREVIEWED
 
 
-MEASURES = {
-    "caecal_intubation": Measure("Caecal intubation", _reached("caecum_reached")),
-    "ileal_intubation": Measure("Ileal intubation", _reached("ileum_reached")),
-    "mean_withdrawal": Measure("Mean withdrawal time", _withdrawal, "min"),
-    "adequate_preparation": Measure("Adequate preparation", _preparation),
-    "polyp_detection": Measure("Polyp detection", _polyps),
-    "adenoma_detection": Measure("Adenoma detection", _adenomas),
+_FUNCTIONS: dict[str, Callable[[Examination, str], Outcome]] = {
+    "share": _share,
+    "mean_time": _mean_time,
+    "mean_time_if_normal": _mean_time_if_normal,
+    "adequate_preparation": _adequate_preparation,
+    "detection": _detection,
+    "landmarks": _landmarks,
 }
+
+
+def measure(rule: MeasureRule, examinations: Sequence[Examination]) -> Figure:
+    outcomes = [_FUNCTIONS[rule.function](each, rule.of) for each in examinations]
+    values = [each for each in outcomes if not isinstance(each, str)]
+    excluded = dict(Counter(each for each in outcomes if isinstance(each, str)))
+    if not values:
+        return Figure(None, 0, 0, None, excluded)
+    total, count = sum(values), len(values)
+    if rule.unit == "%":
+        return Figure(100 * total / count, int(total), count, _wilson(int(total), count), excluded)
+    return Figure(total / count, total, count, _student(values), excluded)
 
 
 def _wilson(successes: int, count: int) -> tuple[float, float]:

@@ -5,14 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from colonview.domain import regions
+from colonview.domain.pictures import Spot
 from colonview.domain.regions import Rows, Values
-from colonview.domain.timetable import Frames
+from colonview.domain.timestamps import Frames
 
 NEIGHBOURS = 4
 """Samples on each side of a match that give no match of their own."""
-
-Spot = tuple[float, float]
-"""Across and down, as shares of the displayed picture."""
 
 
 class Query:

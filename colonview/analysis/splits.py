@@ -5,18 +5,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.model_card import SIDES, TEST, TRAINING, VALIDATION
 from colonview.domain.recording import Recording
+from colonview.domain.splits import SPLITS, TEST, TRAINING, VALIDATION, Assignment
 
 # Every seventh patient tests and every seventh validates; a test patient comes first, because a
-# small project needs an honest score more than it needs a checkpoint picked.
+# small project needs an honest score more than it needs a checkpoint chosen.
 _TURNS = (TRAINING, TEST, TRAINING, VALIDATION, TRAINING, TRAINING, TRAINING)
-_FOLDS = 5
+FOLDS = 5
 _VALIDATING = 8
-"""Within a fold, one in so many of the patients who are not tested picks the checkpoint."""
-
-Split = dict[str, str]
-"""Each patient's side."""
+"""Within a fold, one in so many of the patients who are not tested validates."""
 
 
 def same_people(recordings: Sequence[Recording]) -> list[list[str]]:
@@ -32,33 +29,35 @@ def same_people(recordings: Sequence[Recording]) -> list[list[str]]:
     return [names for names, _ in groups]
 
 
-def holdout(people: Sequence[Sequence[str]], fixed: Mapping[str, str]) -> Split:
-    """Each patient's side. Those in `fixed` keep theirs, and newcomers fill what is short."""
-    sides: list[str | None] = [
-        min((fixed[name] for name in names if name in fixed), key=SIDES.index, default=None)
+def holdout(people: Sequence[Sequence[str]], fixed: Mapping[str, str]) -> Assignment:
+    """Each patient's split. Those in `fixed` keep theirs, and newcomers fill what is short."""
+    splits: list[str | None] = [
+        min((fixed[name] for name in names if name in fixed), key=SPLITS.index, default=None)
         for names in people
     ]
-    for number, side in enumerate(sides):
-        if side is None:
-            have = Counter(side for side in sides if side)
+    for number, split in enumerate(splits):
+        if split is None:
+            have = Counter(split for split in splits if split)
             turns = (_TURNS[turn % len(_TURNS)] for turn in range(have.total() + 1))
-            sides[number] = next(turn for turn in turns if _claim(have, turn))
-    if sides and TRAINING not in sides:  # The training patients have since lost their labels.
-        sides[0] = TRAINING
-    return {name: side or TEST for names, side in zip(people, sides, strict=True) for name in names}
+            splits[number] = next(turn for turn in turns if _takes_turn(have, turn))
+    if splits and TRAINING not in splits:  # The training patients have since lost their labels.
+        splits[0] = TRAINING
+    return {
+        name: split or TEST for names, split in zip(people, splits, strict=True) for name in names
+    }
 
 
-def five_folds(recordings: Sequence[Recording]) -> list[Split]:
+def patient_folds(recordings: Sequence[Recording], count: int = FOLDS) -> list[Assignment]:
     """Each centre's patients are dealt out evenly. The seed has no say, so runs compare."""
     people = _shuffled_by_centre(recordings)
-    if len(people) < _FOLDS:
+    if len(people) < count:
         raise ColonviewError(
-            f"5-fold needs {_FOLDS} labelled patients, and there are {len(people)}; use holdout."
+            f"5-fold needs {count} labelled patients, and there are {len(people)}; use holdout."
         )
-    return [_fold(people, people[number::_FOLDS], number) for number in range(_FOLDS)]
+    return [_fold(people, people[number::count], number) for number in range(count)]
 
 
-def centre_folds(recordings: Sequence[Recording]) -> list[Split]:
+def centre_folds(recordings: Sequence[Recording]) -> list[Assignment]:
     """Each centre is tested by a network that has seen only the others."""
     if lacking := [each.name for each in recordings if not each.centre]:
         raise ColonviewError(
@@ -70,7 +69,7 @@ def centre_folds(recordings: Sequence[Recording]) -> list[Split]:
         if len(places) > 1:
             raise ColonviewError(
                 f"Patient {names[0]} has recordings from both {places[0]} and {places[1]}, "
-                "so would be on two sides of a split by centre."
+                "so would be both trained on and tested."
             )
         centres.setdefault(places[0], []).append(names)
     if len(centres) < 2:
@@ -80,20 +79,20 @@ def centre_folds(recordings: Sequence[Recording]) -> list[Split]:
 
 def listed_folds(
     recordings: Sequence[Recording], lists: Sequence[Mapping[str, str]]
-) -> list[Split]:
-    """From each fold's sides by benchmark name. Recordings that no list names take no part."""
-    splits: list[Split] = [{} for _ in lists]
+) -> list[Assignment]:
+    """From each fold's splits by benchmark name. Recordings that no list names take no part."""
+    assignments: list[Assignment] = [{} for _ in lists]
     for names in same_people(recordings):
         theirs = [each.benchmark_name for each in recordings if each.patient in names]
-        for split, listed in zip(splits, lists, strict=True):
-            sides = {listed[name] for name in theirs if name in listed}
-            if len(sides) > 1:
+        for assignment, listed in zip(assignments, lists, strict=True):
+            splits = {listed[name] for name in theirs if name in listed}
+            if len(splits) > 1:
                 raise ColonviewError(
                     f"{' and '.join(theirs)} share a patient or their pictures, "
-                    "but the benchmark's lists put them on different sides."
+                    "but the benchmark's lists put them in different splits."
                 )
-            split |= {name: side for side in sides for name in names}
-    return splits
+            assignment |= {name: split for split in splits for name in names}
+    return assignments
 
 
 def _shuffled_by_centre(recordings: Sequence[Recording]) -> list[list[str]]:
@@ -104,14 +103,14 @@ def _shuffled_by_centre(recordings: Sequence[Recording]) -> list[list[str]]:
     )
 
 
-def _fold(people: Sequence[list[str]], tested: Sequence[list[str]], number: int) -> Split:
+def _fold(people: Sequence[list[str]], tested: Sequence[list[str]], number: int) -> Assignment:
     rest = [names for names in people if names not in tested]
     validating = rest[number % min(_VALIDATING, len(rest)) :: _VALIDATING] if len(rest) > 2 else []
-    sides = ((TRAINING, rest), (VALIDATION, validating), (TEST, tested))
-    return {name: side for side, group in sides for names in group for name in names}
+    splits = ((TRAINING, rest), (VALIDATION, validating), (TEST, tested))
+    return {name: split for split, group in splits for names in group for name in names}
 
 
-def _claim(have: Counter[str], side: str) -> bool:
+def _takes_turn(have: Counter[str], split: str) -> bool:
     """Count one patient off against a turn; true if there was none left to take it."""
-    have[side] -= 1
-    return have[side] < 0
+    have[split] -= 1
+    return have[split] < 0

@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.table import Table
 
 from colonview.domain.errors import ColonviewError
-from colonview.jobs.status import LOCAL
+from colonview.domain.job_status import LOCAL
+from colonview.domain.records import to_json
 from colonview.services.jobs.running import Jobs
 from colonview.services.progress import Progress
 from colonview.services.project.backups import open_checked
@@ -36,7 +37,7 @@ def say(message: str) -> None:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))
+    print(json.dumps(to_json(value), indent=2))
 
 
 def print_table(

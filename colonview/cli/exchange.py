@@ -1,10 +1,11 @@
 """Commands that move labels in and out, and make clips to share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from colonview.cli.console import (
     open_workspace,
@@ -21,14 +22,22 @@ from colonview.cli.options import (
     RecordingArgument,
 )
 from colonview.domain.errors import ColonviewError
+from colonview.domain.import_options import ImportOptions
 from colonview.domain.spans import FrameRange
-from colonview.services.exchange.export_formats import FORMATS
+from colonview.services.exchange.formats import format_titles
 from colonview.services.labels.second_reading import reader_named
+from colonview.services.recordings.pictures import save_picture
 
 commands = typer.Typer()
 
 
-@commands.command("import")
+class _ListingFormats(TyperCommand):
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Formats"):
+            formatter.write_dl(format_titles(writing=self.name == "export"))
+
+
+@commands.command("import", cls=_ListingFormats)
 def import_(
     project: ProjectArgument,
     path: Annotated[Path, Argument(help="A file of labels, or a folder of them.")],
@@ -54,12 +63,11 @@ def import_(
     fps: Annotated[float | None, Option(help="The rate at which the file counts frames.")] = None,
 ) -> None:
     """Import labels or a prediction: all of the file, or nothing."""
-    from colonview.formats.intake import Choices
     from colonview.services.exchange.importing import Import
 
     if wrong := [text for text in meanings or () if "=" not in text]:
         raise ColonviewError(f"--map takes TEXT=LABEL, not '{wrong[0]}'.")
-    choices = Choices(
+    options = ImportOptions(
         labels={
             word: label for word, _, label in (text.rpartition("=") for text in meanings or ())
         },
@@ -72,7 +80,7 @@ def import_(
     )
     with open_workspace(project) as workspace:
         whose = reader_named(workspace, reader, new=True)
-        wanted = Import(path, format_name, recording, as_prediction, whose, choices)
+        wanted = Import(path, format_name, recording, as_prediction, whose, options)
         if dry_run:
             sheet = wanted.preview(workspace)
             print_table(sheet.columns, sheet.texts())
@@ -84,11 +92,11 @@ def import_(
     say(transfer.describe("Imported"))
 
 
-@commands.command()
+@commands.command(cls=_ListingFormats)
 def export(
     project: ProjectArgument,
     out: Annotated[Path, Option(metavar="PATH", help="A file; for a file a recording, a folder.")],
-    format_name: Annotated[str, Option("--format", help=f"{', '.join(FORMATS)}.")] = "spans",
+    format_name: Annotated[str, Option("--format", help="One of those below.")] = "spans",
     recording: Annotated[str | None, Option(help="By default, all of them.")] = None,
     prediction: Annotated[
         str | None, Option(metavar="NAME", help="Export this prediction instead of the labels.")
@@ -128,7 +136,6 @@ def share(
     yes: Annotated[bool, Option("--yes", help="Write them, and not only a preview.")] = False,
 ) -> None:
     """Make clips or stills of the field alone, under a pseudonym. By default, of every finding."""
-    from colonview.media.pictures import write_png
     from colonview.services.exchange.sharing import CAUTION, Share
 
     if (first is None) != (last is None) or (label and first is not None):
@@ -145,5 +152,7 @@ def share(
             print(*made.write(out, progress), sep="\n")
             say(f"Wrote {made.describe()} {CAUTION}")
         else:
-            write_png(preview := out / f"{made.pseudonym}-preview.png", made.preview())
+            save_picture(
+                workspace, preview := out / f"{made.pseudonym}-preview.png", made.preview()
+            )
             say(f"Look at {preview}, then add --yes to write {made.describe()} {CAUTION}")

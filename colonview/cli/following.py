@@ -2,18 +2,10 @@
 
 from colonview.cli.console import print_json, print_table, progress_bar, say
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document
-from colonview.domain.prediction import OUTPUTS
-from colonview.jobs.status import JobStatus
+from colonview.domain.job_status import JobStatus
+from colonview.domain.records import Json
+from colonview.domain.scores import Evaluation
 from colonview.services.jobs.running import Jobs
-from colonview.services.models.score_text import (
-    class_figures,
-    figures,
-    fold_scores,
-    headline,
-    main_score,
-    measure,
-)
 from colonview.services.workspace import Workspace
 
 
@@ -39,24 +31,20 @@ def follow(jobs: Jobs, job_id: str) -> JobStatus:
     return status
 
 
-def _print_scores(subject: str, metrics: Document) -> None:
-    if len(findings := metrics.get("findings", {})) > 1:
-        for name, scores in findings.items():
-            _print_scores(f"{subject}, {name}", scores)
-        return
-    print(f"{subject}: {headline(metrics)}")
-    if metrics["frames"]:
-        outputs = {name: metrics[name] for name in OUTPUTS if name in metrics} or {"": metrics}
-        columns = [figures(each) | class_figures(each) for each in outputs.values()]
-        names = dict.fromkeys(name for column in columns for name in column)
-        print_table(["score", *outputs], [(n, *(c.get(n, "") for c in columns)) for n in names])
-        if alone := metrics.get("held_out_only"):
-            print(f"{measure(alone)} on the held-out recordings alone: {main_score(alone)}")
-        if "folds" in metrics:
-            print(fold_scores(metrics))
+def _print_scores(subject: str, metrics: Evaluation) -> None:
+    print(f"{subject}: {metrics.headline()}")
+    if metrics.frames:
+        columns = {heading: each.figures() for heading, each in metrics.variants().items()}
+        names = dict.fromkeys(name for column in columns.values() for name in column)
+        rows = [(name, *(column.get(name, "") for column in columns.values())) for name in names]
+        print_table(["score", *columns], rows)
+        if alone := metrics.held_out_only:
+            print(f"{alone.measure} on the held-out recordings alone: {alone.main()}")
+        if metrics.folds:
+            print(metrics.of_folds())
 
 
-def print_outcome(status: JobStatus, as_json: bool, more: Document) -> None:
+def print_outcome(status: JobStatus, as_json: bool, more: Json) -> None:
     document = {"job": status.id, "model": status.model, **more} if as_json else None
     if status.metrics:
         print_metrics(status.model, status.metrics, document)
@@ -66,11 +54,12 @@ def print_outcome(status: JobStatus, as_json: bool, more: Document) -> None:
         print(status.id)
 
 
-def print_metrics(subject: str, metrics: Document, document: Document | None) -> None:
+def print_metrics(subject: str, metrics: Evaluation, document: object) -> None:
+    """As a table for each target, unless there is a document to print."""
+    targets = metrics.by_target()
     if document:
         print_json(document)
-    else:
-        _print_scores(subject, metrics)
-    parts = metrics.get("findings", {"": metrics}).values()
-    for note in dict.fromkeys(note for part in parts for note in part.get("notes", ())):
+    for name, scores in () if document else targets.items():
+        _print_scores(f"{subject}, {name}" if len(targets) > 1 else subject, scores)
+    for note in dict.fromkeys(note for scores in targets.values() for note in scores.notes):
         say(note)

@@ -26,10 +26,12 @@ from colonview.cli.options import (
     Target,
 )
 from colonview.domain.errors import ColonviewError
-from colonview.jobs.settings import Model, Protocol
+from colonview.domain.records import to_json
 from colonview.services.jobs import learning, predicting
 from colonview.services.jobs.pretraining import start_pretraining
-from colonview.services.models.current import find_model, standing
+from colonview.services.models.current import describe_promotion, find_model
+from colonview.tasks.catalogue import NETWORKS
+from colonview.tasks.settings import Protocol
 
 commands = typer.Typer()
 
@@ -37,7 +39,7 @@ commands = typer.Typer()
 @commands.command()
 def train(
     project: ProjectArgument,
-    model: Annotated[str | None, Option(help=f"{', '.join(get_args(Model))}.")] = None,
+    model: Annotated[str | None, Option(help=f"{', '.join(NETWORKS)}.")] = None,
     recipe: Recipe = None,
     protocol: Annotated[str | None, Option(help=f"{', '.join(get_args(Protocol))}.")] = None,
     target: Target = None,
@@ -55,7 +57,7 @@ def train(
         job_id = learning.start_training(workspace, overrides, name=name, kind=kind)
         status = await_job(workspace, job_id, detach)
         if not status.active:
-            say(standing(workspace, find_model(workspace, status.model)))
+            say(describe_promotion(workspace, find_model(workspace, status.model)))
     print_outcome(status, as_json, {"metrics": status.metrics})
 
 
@@ -124,4 +126,4 @@ def evaluate(
         else:
             job_id = predicting.start_evaluation(workspace, model, recordings or (), target)
             status = await_job(workspace, job_id, detach)
-            print_outcome(status, as_json, status.metrics or {})
+            print_outcome(status, as_json, to_json(status.metrics) or {})

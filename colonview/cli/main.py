@@ -17,6 +17,7 @@ from colonview.cli import (
     pictures,
     projects,
     reports,
+    scheme,
     signing,
     upkeep,
 )
@@ -30,7 +31,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for module in (
-    *(projects, pictures, labels, exchange, reports, signing),
+    *(projects, pictures, labels, scheme, exchange, reports, signing),
     *(learning, jobs, models, papers, upkeep),
 ):
     app.add_typer(module.commands)

@@ -1,5 +1,6 @@
 """Commands that list, choose, move and measure models."""
 
+import textwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -15,16 +16,17 @@ from colonview.cli.console import (
 )
 from colonview.cli.following import await_job, print_outcome
 from colonview.cli.options import Assignments, Detach, JsonOption, ModelName, On, ProjectArgument
-from colonview.domain.model_card import ModelCard
+from colonview.domain.records import to_json
 from colonview.services.models.current import (
     current_models,
+    describe_promotion,
     find_model,
     listed_models,
     make_current,
-    standing,
 )
 from colonview.services.models.profiling import profile_model
-from colonview.services.models.score_text import headline
+from colonview.tasks.catalogue import TASKS
+from colonview.tasks.model_card import ModelCard
 
 commands = typer.Typer()
 _KEYS = (
@@ -40,11 +42,14 @@ def models(project: ProjectArgument, as_json: JsonOption = False) -> None:
         cards = listed_models(workspace)
         current = {card.id for card in current_models(workspace)}
     if as_json:
+        # So that all rows have the same keys.
+        defaults = {key: v for task in TASKS for key, v in to_json(task.settings()).items()}
         print_json(
             [
                 {"current": d["id"] in current, "comparison": next(iter(d["comparisons"]), None)}
                 | {key: d[key] for key in _KEYS}
-                for d in (card.to_document() for card in cards)
+                | {"metrics": d["metrics"] or {}, "settings": defaults | d["settings"]}
+                for d in (card.to_json() for card in cards)
             ]
         )
         return
@@ -52,20 +57,19 @@ def models(project: ProjectArgument, as_json: JsonOption = False) -> None:
         ["name", "network", "for", "protocol", "score", ""],
         (
             [
-                *(
-                    card.name,
-                    card.settings["model"],
-                    ", ".join(card.findings) or "segments",
-                    card.settings["protocol"],
-                ),
-                headline(card.metrics) if card.metrics else _source(card),
-                "current" * (card.id in current),
+                *(card.name, card.settings.model, ", ".join(card.targets), card.settings.protocol),
+                card.metrics.headline() if card.metrics else _source(card),
+                "current" if card.id in current else "",
             ]
             for card in cards
         ),
     )
     for card in (card for card in cards if card.starter):
-        say("\n".join(["", card.name, *(f"{k}: {words}" for k, words in card.starter.items())]))
+        say(
+            "\n".join(
+                ["", card.name, *(textwrap.fill(f"{k}: {v}", 100) for k, v in card.starter.items())]
+            )
+        )
 
 
 def _source(card: ModelCard) -> str:
@@ -109,7 +113,7 @@ def import_model(
         status = await_job(workspace, start_model_import(workspace, path, name), detach)
         if not status.active:
             card = find_model(workspace, status.model)
-            say(f"Imported {card.name}. {standing(workspace, card)}")
+            say(f"Imported {card.name}. {describe_promotion(workspace, card)}")
     print_outcome(status, as_json, {})
 
 
@@ -120,7 +124,7 @@ def profile(
     as_json: JsonOption = False,
 ) -> None:
     """Count a network's parameters, GMACs and receptive field. GMACs are for 5,000 frames."""
-    counted = profile_model(model, parse_assignments(assignments))
+    counted = vars(profile_model(model, parse_assignments(assignments)))
     if as_json:
         print_json(counted)
     else:

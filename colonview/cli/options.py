@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from colonview.jobs.status import Site
+from colonview.domain.job_status import Site
 
 ProjectArgument = Annotated[Path, Argument(metavar="PROJECT", help="The project's folder.")]
 RecordingArgument = Annotated[str, Argument(metavar="RECORDING", help="A recording's name.")]

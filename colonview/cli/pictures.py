@@ -1,6 +1,5 @@
-"""Commands for a recording's pictures: where they are, which part counts, and their copies."""
+"""Commands for a recording's pictures: where they are, which part counts, and their proxies."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -20,9 +19,9 @@ from colonview.cli.options import (
 )
 from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
-from colonview.domain.spans import check_frame
-from colonview.services.recordings import copies, relinking
+from colonview.services.recordings import proxies, relinking
 from colonview.services.recordings.field import found_field, set_field
+from colonview.services.recordings.pictures import save_frames
 
 commands = typer.Typer()
 
@@ -35,16 +34,9 @@ def frame(
     out: Annotated[Path, Option(metavar="DIR", help="Gets N.png for each frame.")],
 ) -> None:
     """Save exact frames as PNG files, whole and as displayed."""
-    from colonview.media.pictures import write_png
-
-    with open_workspace(project) as workspace:
-        found = workspace.recording(recording)
-        for number in frames:
-            check_frame(number, found.frame_count)
-        with closing(workspace.reader(found)) as reader, progress_bar() as progress:
-            for done, number in enumerate(sorted(set(frames))):
-                progress(f"Frame {number}", done / len(frames))
-                write_png(out / f"{number}.png", reader.read(number))
+    with open_workspace(project) as workspace, progress_bar() as progress:
+        paths = {number: out / f"{number}.png" for number in frames}
+        save_frames(workspace, workspace.recording(recording), paths, progress)
 
 
 @commands.command()
@@ -95,18 +87,18 @@ def relink(
 @commands.command("copies")
 def copies_(
     project: ProjectArgument,
-    limit: Annotated[float | None, Option(metavar="GB", help="0 makes no copies.")] = None,
+    limit: Annotated[float | None, Option(metavar="GB", help="0 makes no proxies.")] = None,
     clear: Annotated[bool, Option("--clear", help="Delete them all.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show, limit or clear the copies for scrubbing."""
+    """Show, limit or clear the proxies that make jumps instant."""
     with open_workspace(project) as workspace:
         if limit is not None:
-            copies.limit_copies(workspace, limit)
+            proxies.limit_proxies(workspace, limit)
         if clear:
-            copies.clear_copies(workspace)
+            proxies.clear_proxies(workspace)
         used, most = (
-            f(workspace) / copies.GIGABYTE for f in (copies.copies_size, copies.copies_limit)
+            f(workspace) / proxies.GIGABYTE for f in (proxies.proxies_size, proxies.proxies_limit)
         )
     if as_json:
         print_json({"used_gb": used, "limit_gb": most})

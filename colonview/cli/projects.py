@@ -20,6 +20,7 @@ from colonview.cli.options import (
     ProjectArgument,
 )
 from colonview.domain.errors import ColonviewError
+from colonview.domain.procedure_file import DEFAULT_KIND, SHIPPED
 from colonview.domain.timecode import format_time
 from colonview.services.jobs.predicting import Started, predict_current
 from colonview.services.places import demo_folder
@@ -73,7 +74,7 @@ def new(project: ProjectArgument) -> None:
 def add(
     project: ProjectArgument,
     paths: Annotated[list[Path], Argument(help="Videos, picture folders, or folders of either.")],
-    kind: Annotated[str, Option(help="colonoscopy or capsule.")] = "colonoscopy",
+    kind: Annotated[str, Option(help=f"{', '.join(SHIPPED)}, or your own.")] = DEFAULT_KIND,
     name: Annotated[str | None, Option(help="By default, the file's or folder's name.")] = None,
     patient: Annotated[str | None, Option(help="By default, each is its own patient.")] = None,
     centre: Annotated[str, Option(help="Where it was recorded.")] = "",
@@ -86,7 +87,7 @@ def add(
     on: On = "local",
 ) -> None:
     """Add recordings. One that cannot be read is named and skipped, and the exit status is 1."""
-    details = Details(kind=kind.lower(), name=name, patient=patient, centre=centre, fps=fps)
+    details = Details(kind=kind, name=name, patient=patient, centre=centre, fps=fps)
     if stills and join:
         raise ColonviewError("Stills have no order in time, so they cannot be joined.")
     with open_workspace(project, on) as workspace, progress_bar() as progress:
@@ -96,10 +97,10 @@ def add(
             result = add_recordings(workspace, paths, details, join=join, progress=progress)
         started = predict_current(workspace, result.added) if predict else Started()
     for recording in result.added:
-        unit = "stills" if stills else "frames"
+        unit = f"{recording.kind} stills" if stills else "frames"
         say(f"Added {recording.name}: {recording.frame_count:,} {unit}.")
     for recording in result.present:
-        say(f"{recording.name} is already in the project.")
+        say(f"{recording.name} is already in the project, as {recording.kind}.")
     for job in started.jobs:
         say(f"Job {job} is predicting in the background.")
     for remark in filter(None, [*result.remarks, started.remark]):
@@ -114,7 +115,7 @@ def add(
 def list_recordings(project: ProjectArgument, as_json: JsonOption = False) -> None:
     """List the recordings, with how much of each is labelled."""
     with open_workspace(project) as workspace:
-        rows = {each: summary(workspace, each) for each in workspace.recordings.all()}
+        rows = {each: summary(workspace, each) for each in workspace.all_recordings()}
     if as_json:
         print_json(list(rows.values()))
         return
@@ -126,7 +127,7 @@ def list_recordings(project: ProjectArgument, as_json: JsonOption = False) -> No
                 *(each.patient, each.frame_count),
                 f"{each.width}x{each.height}",
                 "unknown" if each.duration is None else format_time(each.duration),
-                f"{100 * row['labelled_frames'] // each.frame_count}%",
+                "" if each.stills else f"{100 * row['labelled_frames'] // each.frame_count}%",
                 row["state"],
             ]
             for each, row in rows.items()

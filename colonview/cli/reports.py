@@ -19,28 +19,30 @@ from colonview.cli.options import (
     RecordingArgument,
 )
 from colonview.domain.errors import ColonviewError
-from colonview.domain.examination import QUESTIONS
+from colonview.domain.examination import PARTICULARS
 from colonview.domain.files import write_json
 from colonview.domain.lesions import LESION_QUESTIONS, SITE
 from colonview.domain.spans import FrameRange
 from colonview.services.labels import examining
 from colonview.services.labels.editing import Editor
-from colonview.services.reports.audit import audit
+from colonview.services.reports.audit import Audit, audit
 from colonview.services.reports.contents import report
 from colonview.services.reports.wording import wording
 from colonview.services.workspace import Workspace
 
 commands = typer.Typer()
-_KEYS, _LESION_KEYS = (", ".join(n.key for n in each) for each in (QUESTIONS, LESION_QUESTIONS))
+_KEYS, _LESION_KEYS = (", ".join(n.key for n in each) for each in (PARTICULARS, LESION_QUESTIONS))
 
 
 @commands.command()
 def exam(
     project: ProjectArgument,
     recording: RecordingArgument,
-    answers: Annotated[list[str], Argument(metavar="KEY=VALUE...", help=f"Of {_KEYS}.")],
+    answers: Annotated[
+        list[str], Argument(metavar="KEY=VALUE...", help=f"Of {_KEYS}, notes, and the kind's own.")
+    ],
 ) -> None:
-    """Record particulars, BBPS scores or notes. An empty value removes one."""
+    """Record particulars, scores of preparation, or notes. An empty value removes one."""
     with open_workspace(project) as workspace:
         editor = Editor(workspace, workspace.recording(recording))
         edit = examining.record(editor, parse_assignments(answers))
@@ -68,9 +70,8 @@ def lesion(
         if first is not None:
             frames = FrameRange.inclusive(first, first if last is None else last, found.frame_count)
             if name is None:
-                typed = {
-                    SITE.key: examining.suggested_site(workspace.segments(found), first)
-                } | typed
+                procedure, track = workspace.procedure(found.kind), workspace.segments(found)
+                typed = {SITE.key: examining.suggested_site(procedure, track, first)} | typed
         if remove and name:
             edit = examining.remove_lesion(editor, name)
         else:
@@ -86,13 +87,14 @@ def report_(
         Path | None, Option(metavar="FILE", help=".pdf, .html or .json; an audit, .csv or .json.")
     ] = None,
     group_by: Annotated[str, Option(help="Audit by project, endoscopist or centre.")] = "project",
-    guideline: Annotated[str, Option(help="Audit against esge or acg-asge.")] = "esge",
+    guideline: Annotated[str | None, Option(help="Such as esge or acg-asge.")] = None,
+    kind: Annotated[str | None, Option(help="The kind of recording to audit.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Report on one recording, or audit all the colonoscopies."""
+    """Report on one recording, or audit all of one kind."""
     with open_workspace(project) as workspace:
         if recording is None:
-            _audit(workspace, group_by, guideline, out, as_json)
+            _show_audit(workspace, audit(workspace, group_by, guideline, kind), out, as_json)
             return
         found = workspace.recording(recording)
         if out:
@@ -102,29 +104,28 @@ def report_(
             say(f"Saved {out}.")
         else:
             data = report(workspace, found)
-        words = wording(data, workspace.scheme(found.kind))
+        words = wording(data, workspace.procedure(found.kind))
     if as_json:
-        print_json(data)
+        print_json(data.to_json())
     elif not out:
-        print(f"{words['title']} of {found.name}: {words['state']}", *words["warnings"], sep="\n")
-        for table in (each for each in (*words["tables"], words["lesions"]) if each["rows"]):
+        print(f"{words.title} of {found.name}: {words.state}", *words.warnings, sep="\n")
+        for table in (each for each in (*words.tables, words.lesions) if each.rows):
             print()
-            print_table(table["head"], table["rows"])
-        print(f"\n{words['findings']}\n{words['notice']}")
+            print_table(table.head, table.rows)
+        print(f"\n{words.findings}\n{words.notice}")
 
 
-def _audit(workspace: Workspace, by: str, guideline: str, out: Path | None, as_json: bool) -> None:
-    result = audit(workspace, by, guideline)
+def _show_audit(workspace: Workspace, result: Audit, out: Path | None, as_json: bool) -> None:
     sheet = result.sheet()
     if out and out.suffix.lower() not in (".csv", ".json"):
         raise ColonviewError("An audit is saved as .csv or .json; for a report, name a recording.")
     if out and out.suffix.lower() == ".json":
         workspace.check_writable(out)
-        write_json(out, result.document())
+        write_json(out, result.to_json())
     elif out:
         sheet.save(workspace, out)
     if as_json:
-        print_json(result.document())
+        print_json(result.to_json())
     elif not out:
         print_table(sheet.columns, sheet.texts(), whole=True)
-    say(" ".join([f"Saved {out}."] * bool(out) + sheet.notes))
+    say(" ".join([f"Saved {out}.", *sheet.notes] if out else sheet.notes))

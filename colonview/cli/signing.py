@@ -18,11 +18,11 @@ from colonview.cli.options import (
     RecordingArgument,
 )
 from colonview.domain.errors import ColonviewError
+from colonview.domain.review_status import REVIEWED, SIGNED
 from colonview.services.labels.editing import Editor
 from colonview.services.labels.history import history, restore, sign_off
-from colonview.services.labels.second_reading import SecondOpinion, agreement_words, reader_named
-from colonview.services.reports.standing import loose_ends
-from colonview.store.history import REVIEWED, SIGNED
+from colonview.services.labels.second_reading import SecondOpinion, reader_named, second_readers
+from colonview.services.reports.review_progress import loose_ends
 
 commands = typer.Typer()
 
@@ -37,8 +37,8 @@ def sign(
     """Sign a recording's report. Any later edit reopens it."""
     with open_workspace(project) as workspace:
         found = workspace.recording(recording)
-        sign_off(workspace, found, stage := REVIEWED if reviewed else SIGNED, by)
-        say(" ".join([f"{found.name} is {stage}.", *loose_ends(workspace, found)]))
+        sign_off(workspace, found, status := REVIEWED if reviewed else SIGNED, by)
+        say(" ".join([f"{found.name} is {status}.", *loose_ends(workspace, found)]))
 
 
 @commands.command("history")
@@ -77,7 +77,7 @@ def agreement(
 ) -> None:
     """Compare a second reader with the reference. Or settle the disagreement at a frame."""
     with open_workspace(project) as workspace:
-        readers = workspace.labels.readers((found := workspace.recording(recording)).id)
+        readers = second_readers(workspace, found := workspace.recording(recording))
         if (whose := reader_named(workspace, reader) or " or ".join(readers)) not in readers:
             raise ColonviewError(
                 f"Name a second reader of {found.name}; it has {', '.join(readers) or 'none'}."
@@ -93,7 +93,7 @@ def agreement(
     if as_json:
         print_json(figures)
         return
-    print(f"The reference against {whose}. {agreement_words(figures)}")
-    for rows in filter(None, (figures["transitions"], figures["unsettled"])):
+    print(f"The reference against {whose}. {figures}")
+    for rows in filter(None, (figures.transitions, figures.unsettled)):
         print()
         print_table(list(rows[0]), (["none" if v is None else v for v in r.values()] for r in rows))

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from colonview.domain.scheme import READ, read_for
+from colonview.domain.scheme import READ, read_for, unread_for
 from colonview.domain.spans import FrameRange, Span
-from colonview.domain.timetable import Frames
+from colonview.domain.timestamps import Frames
 
 Mask = NDArray[np.bool_]
 
@@ -21,8 +21,12 @@ def covered(spans: Iterable[Span | FrameRange], frame_count: int) -> Mask:
 
 def read_frames(spans: Iterable[Span], frame_count: int, finding: str = "") -> Mask:
     """Those in which someone has looked for a finding; with none named, for every finding."""
-    labels = READ, read_for(finding)
-    return covered((span for span in spans if span.label in labels), frame_count)
+    spans = tuple(spans)
+    for_all, not_for_it, for_it = (
+        covered((span for span in spans if span.label == name), frame_count)
+        for name in (READ, unread_for(finding), read_for(finding))
+    )
+    return for_all & ~not_for_it | for_it
 
 
 def run_edges(mask: Mask) -> Frames:

@@ -1,30 +1,18 @@
-"""What is recorded of an examination as a whole, and the Boston Bowel Preparation Scale."""
+"""What is recorded of an examination as a whole."""
+
+from dataclasses import dataclass, field
 
 from colonview.domain.questions import Question, plain
+from colonview.domain.records import Strict
 from colonview.domain.spans import Entries
 
-BBPS_REGIONS = {
-    "bbps_right": ("caecum", "ascending"),
-    "bbps_transverse": ("transverse",),
-    "bbps_left": ("descending", "sigmoid", "rectum"),
-}
-BBPS_SCORES = (
-    "Solid stool hides the mucosa",
-    "Parts of the mucosa are hidden",
-    "Minor residue; the mucosa is seen well",
-    "No residue",
-)
-ENDOSCOPIST = Question("endoscopist", "Endoscopist")
 AGE = Question("age", "Age", bounds=(0, 125), unit="years")
 SEX = Question(
     "sex", "Sex", plain("female", "male", "other"), spellings={"f": "female", "m": "male"}
 )
+ENDOSCOPIST = Question("endoscopist", "Endoscopist")
 PARTICULARS = (AGE, SEX, ENDOSCOPIST, Question("indication", "Indication", longest=500))
 NOTES = Question("notes", "Notes", longest=4000)
-BBPS = tuple(Question(key, f"BBPS, {key[5:]}", bounds=(0, 3)) for key in BBPS_REGIONS)
-BBPS_TOTAL = Question("bbps_total", "BBPS total", bounds=(0, 9.0))
-"""For a data set that gives no regions."""
-QUESTIONS = (*PARTICULARS, NOTES, *BBPS, BBPS_TOTAL)
 
 LESIONS_LISTED = "lesions_listed"
 """Set where a data set says that its list of lesions is whole."""
@@ -32,20 +20,56 @@ HELPED = "helped:"
 """Begins the key of each prediction from which something was accepted."""
 
 
-def bbps_total(entries: Entries) -> float | None:
-    scores = [entries[key] for key in BBPS_REGIONS if key in entries]
-    total: float | None = sum(scores) if len(scores) == 3 else entries.get(BBPS_TOTAL.key)
-    return total
+@dataclass(frozen=True, kw_only=True)
+class Preparation(Strict):
+    """A scale on which each region's cleanliness is rated. With no regions, nothing is."""
 
+    key: str = "preparation"
+    title: str = "Preparation"
+    scale: str = "Score"
+    scores: tuple[str, ...] = ()
+    """What each means, from 0."""
+    adequate: int = 0
+    """The least that every region needs."""
+    regions: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The segments of each."""
 
-def adequate_preparation(entries: Entries) -> bool | None:
-    """A total of 6 or more, with each region 2 or more. None where the scores leave it open."""
-    scores, total = [entries[key] for key in BBPS_REGIONS if key in entries], bbps_total(entries)
-    if min(scores, default=2) < 2 or (total is not None and total < 6):
-        return False
-    # Two regions give at most 6, so only a total of 8 vouches for the third.
-    return True if len(scores) == 3 or (total or 0) >= 8 else None
+    def key_of(self, region: str) -> str:
+        return f"{self.key}_{region}"
+
+    @property
+    def questions(self) -> list[Question]:
+        bounds = 0, len(self.scores) - 1
+        return [Question(self.key_of(n), f"{self.scale}, {n}", bounds=bounds) for n in self.regions]
+
+    @property
+    def total_question(self) -> Question:
+        """For a data set that gives no regions."""
+        most = float(len(self.regions) * (len(self.scores) - 1))
+        return Question(self.key_of("total"), f"{self.scale} total", bounds=(0, most))
+
+    def given(self, entries: Entries) -> dict[str, int]:
+        return {n: entries[self.key_of(n)] for n in self.regions if self.key_of(n) in entries}
+
+    def total(self, entries: Entries) -> float | None:
+        scores = self.given(entries)
+        whole = bool(scores) and len(scores) == len(self.regions)
+        return sum(scores.values()) if whole else entries.get(self.total_question.key)
+
+    def is_adequate(self, entries: Entries) -> bool | None:
+        """None where the scores leave it open."""
+        scores, total, count = self.given(entries), self.total(entries), len(self.regions)
+        if any(each < self.adequate for each in scores.values()):
+            return False
+        if total is None:
+            return None
+        if total < count * self.adequate:
+            return False
+        # A total vouches for the worst region only if the others' best scores cannot make it up.
+        vouched = total >= (count - 1) * (len(self.scores) - 1) + self.adequate
+        return True if vouched or len(scores) == count else None
 
 
 def helpers(entries: Entries) -> list[str]:
+    """The predictions from which something was accepted."""
     return sorted(key.removeprefix(HELPED) for key in entries if key.startswith(HELPED))

@@ -38,7 +38,7 @@ class Field:
         return box | cuts | {"round": self.round}
 
     def __str__(self) -> str:
-        cuts = f", corners cut {self.cut_across}×{self.cut_down}" * bool(self.cut_across)
+        cuts = f", corners cut {self.cut_across}×{self.cut_down}" if self.cut_across else ""
         return "{}×{} at {}, {}".format(*self.size, self.left, self.top) + (
             ", round" if self.round else cuts
         )

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.records import Json
 
 FEATURE_CACHE = "features"
 """The folder in a project's cache."""
 
-Document = dict[str, Any]
-Upgrade = Callable[[Document], Document]
+Upgrade = Callable[[Json], Json]
 
 
 @contextmanager
@@ -62,7 +62,7 @@ def read_json(path: Path) -> Any:
         raise ColonviewError(f"{path} is damaged: {error}.") from error
 
 
-def upgraded(document: Document, steps: Sequence[Upgrade], what: str) -> Document:
+def upgraded(document: Json, steps: Sequence[Upgrade], what: str) -> Json:
     """`document` in the current format, less its version. `steps[0]` turns version 1 into 2."""
     document = dict(document)
     version = document.pop("version")

@@ -2,26 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from colonview.domain.questions import Question, plain
-from colonview.domain.scheme import POLYP
+from colonview.domain.questions import Answer, Question, plain
+from colonview.domain.scheme import Scheme
 from colonview.domain.spans import Entries, Span
 
 LESION = "lesion:"
 """Begins the key of a lesion's entry, and its name follows."""
-ADENOMA, NO_POLYP, PENDING = "AD", "no polyp", "pending"
-SITE = Question(
-    "site",
-    "Site",
-    plain(
-        *("ileum", "caecum", "ascending", "hepatic flexure", "transverse", "splenic flexure"),
-        *("descending", "sigmoid", "rectum", "oesophagus", "stomach", "small bowel", "colon"),
-    ),
-    spellings={"cecum": "caecum", "ceacum": "caecum", "esophagus": "oesophagus"}
-    | {"sigma": "sigmoid", "trasnverse": "transverse"}
-    | {f"{name}colon": name for name in ("ascending", "transverse", "descending", "sigmoid")},
-)
+NO_POLYP, PENDING = "no polyp", "pending"
+SITE = Question("site", "Site")
 SIZE = Question("size_mm", "Size", bounds=(0.1, 300.0), unit="mm")
 _PARIS = ("Ip", "Isp", "Is", "IIa", "IIb", "IIc", "IIa+IIc", "IIa+Is", "III")
 PARIS = Question(
@@ -37,7 +27,7 @@ HISTOLOGY = Question(
     "Histology",
     {
         PENDING: PENDING,
-        ADENOMA: "adenoma",
+        "AD": "adenoma",
         "HP": "hyperplastic polyp",
         "SSL": "sessile serrated lesion",
         "TSA": "traditional serrated adenoma",
@@ -61,8 +51,8 @@ class Box(NamedTuple):
 @dataclass(frozen=True)
 class Lesion:
     name: str
-    """Empty for a polyp span that nobody has described."""
-    details: Mapping[str, Any]
+    """Empty for a span that nobody has described."""
+    details: Mapping[str, Answer]
     sightings: tuple[Span, ...]
 
     @property
@@ -76,11 +66,12 @@ class Lesion:
         return str(self.details.get(HISTOLOGY.key, PENDING))
 
 
-def find_lesions(entries: Entries, findings: Iterable[Span]) -> list[Lesion]:
+def find_lesions(entries: Entries, findings: Iterable[Span], scheme: Scheme) -> list[Lesion]:
     """In the order of their first sightings, with any unseen ones last."""
     seen: dict[str | int, list[Span]] = {}
+    kinds = {label.name for label in scheme.labels if label.lesion}
     for span in findings:
-        if span.label == POLYP or LESION + span.lesion in entries:
+        if span.label in kinds or LESION + span.lesion in entries:
             seen.setdefault(span.lesion or span.id, []).append(span)
     unseen = [key.removeprefix(LESION) for key in entries if key.startswith(LESION)]
     groups = [(spans[0].lesion, spans) for spans in seen.values()]
@@ -88,7 +79,9 @@ def find_lesions(entries: Entries, findings: Iterable[Span]) -> list[Lesion]:
     return [Lesion(name, entries.get(LESION + name, {}), tuple(spans)) for name, spans in groups]
 
 
-def describe_lesion(details: Mapping[str, Any]) -> str:
+def describe_lesion(details: Mapping[str, Answer]) -> str:
     """Such as `5 mm, ascending, AD`."""
-    size = SIZE.words(details[SIZE.key]) if SIZE.key in details else ""
-    return ", ".join(filter(None, (size, details.get(SITE.key), details.get(HISTOLOGY.key))))
+    size = SIZE.words(details[SIZE.key]) if details.get(SIZE.key) else ""
+    return ", ".join(
+        filter(None, (size, *(str(details.get(q.key) or "") for q in (SITE, HISTOLOGY))))
+    )

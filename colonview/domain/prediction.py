@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.coverage import true_runs
-from colonview.domain.files import Document, Upgrade, replacing, upgraded
+from colonview.domain.files import Upgrade, replacing, upgraded
+from colonview.domain.records import Json
 from colonview.domain.regions import Area
 from colonview.domain.scheme import SEGMENTS, Scheme
 from colonview.domain.segments import NO_CLASS, Classes, Segments
 from colonview.domain.spans import Span
-from colonview.domain.timetable import Frames
+from colonview.domain.timestamps import Frames
 
 NO_ROW = -1
 SPECIFICITIES = (80, 90, 95, 99, 99.9)
@@ -23,7 +24,7 @@ USUAL_SPECIFICITY = 95
 RAW, DECODED = OUTPUTS = ("raw", "decoded")
 
 
-def _with_thresholds_by_label(stored: Document) -> Document:
+def _with_thresholds_by_label(stored: Json) -> Json:
     return stored | {"thresholds": stored["thresholds"].reshape(-1, len(SPECIFICITIES))}
 
 
@@ -107,7 +108,7 @@ class Prediction:
         return {level: float(value) for level, value in pairs if not np.isnan(value)}
 
     def threshold(self, label: str) -> float:
-        """From this probability on, a frame is suspect, unless a reader chooses another."""
+        """From this probability on, a frame is a candidate, unless a reader chooses another."""
         return self.thresholds_of(label).get(USUAL_SPECIFICITY, 0.5)
 
     def heat_map(self, label: str, frame: int) -> HeatMap | None:

@@ -1,23 +1,24 @@
 """Things that a clinician fills in, and how a typed answer is checked."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.scheme import fold
+from colonview.domain.records import Strict
+from colonview.domain.words import folded
 
 NOT_RECORDED, NOT_APPLICABLE = "not recorded", "not applicable"
 Answer = str | int | float | None
 
 
 @dataclass(frozen=True)
-class Question:
+class Question(Strict):
     key: str
     title: str
     choices: Mapping[str, str] = field(default_factory=dict)
     """Each stored answer with its words."""
-    bounds: tuple[float, float] | None = None
+    bounds: tuple[int | float, int | float] | None = None
     """For a number, which is whole if they are."""
     unit: str = ""
     longest: int = 200
@@ -33,8 +34,9 @@ class Question:
             return self._number(typed, *self.bounds)
         if not self.choices:
             return typed
-        known = {fold(w): key for key, words in self.choices.items() for w in (key, words)}
-        if (found := {**self.spellings, **known}.get(fold(typed))) is None:
+        known = {folded(words): key for words, key in self.spellings.items()}
+        known |= {folded(w): key for key, words in self.choices.items() for w in (key, words)}
+        if (found := known.get(folded(typed))) is None:
             raise ColonviewError(
                 f"{self.title} cannot be '{typed}'; choose from {', '.join(self.choices)}."
             )
@@ -53,18 +55,18 @@ class Question:
                 return int(number)
             if not whole:
                 return number
+        wanted = "a whole number" if whole else "a number"
         raise ColonviewError(
-            f"{self.title} must be a {'whole ' * whole}number from {least:g} to {most:g}, "
-            f"not '{typed}'."
+            f"{self.title} must be {wanted} from {least:g} to {most:g}, not '{typed}'."
         )
 
 
-def parse_answers(questions: Sequence[Question], typed: Mapping[str, str]) -> dict[str, Answer]:
-    known = {fold(each.key): each for each in questions}
-    if unknown := [key for key in typed if fold(key) not in known]:
+def parse_answers(questions: Collection[Question], typed: Mapping[str, str]) -> dict[str, Answer]:
+    known = {folded(each.key): each for each in questions}
+    if unknown := [key for key in typed if folded(key) not in known]:
         keys = ", ".join(each.key for each in questions)
         raise ColonviewError(f"'{unknown[0]}' cannot be set; the keys are {keys}.")
-    return {known[fold(key)].key: known[fold(key)].parse(text) for key, text in typed.items()}
+    return {known[folded(key)].key: known[folded(key)].parse(text) for key, text in typed.items()}
 
 
 def plain(*choices: str) -> dict[str, str]:

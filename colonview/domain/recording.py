@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
-from colonview.domain.scheme import CAPSULE
 
 BENCHMARK_NAME = re.compile(r"(\d{3}-\d{3})(?:_frames)?")
 
@@ -69,12 +68,6 @@ class Recording:
     def check_is_examination(self) -> None:
         if self.stills:
             raise ColonviewError(f"{self.name} is a set of stills, and not an examination.")
-
-    @property
-    def capture_times(self) -> bool:
-        """A capsule's video runs at its own pace, so its times are not those of capture."""
-        videos = any(not part.is_folder for part in self.parts)
-        return self.duration is not None and not (self.kind == CAPSULE and videos)
 
     @property
     def size(self) -> tuple[int, int]:

@@ -2,21 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Literal
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.records import Strict
+from colonview.domain.words import folded
 
 SEGMENTS, FINDINGS, EVENTS, READ = TRACKS = ("segments", "findings", "events", "read")
-COLONOSCOPY, CAPSULE = KINDS = ("colonoscopy", "capsule")
-POLYP = "polyp"
-OUTSIDE, INSERTION, WITHDRAWAL = "outside", "insertion", "withdrawal"
-CAECUM, ILEUM = "caecum", "ileum"
-INTERVENTION, WASHING = "intervention", "washing"
-
-
-def fold(text: str) -> str:
-    """`text` without the case, spaces and punctuation in which typed names differ."""
-    return "".join(filter(str.isalnum, text.casefold()))
+GREY = "#777777"
 
 
 def read_for(finding: str) -> str:
@@ -24,62 +17,59 @@ def read_for(finding: str) -> str:
     return f"{READ}-{finding}"
 
 
+def unread_for(finding: str) -> str:
+    """The label of frames that were marked `READ` before a finding was added to the scheme."""
+    return f"unread-{finding}"
+
+
 @dataclass(frozen=True, kw_only=True)
-class Label:
+class Label(Strict):
+    """docs/procedures.md describes each field."""
+
     name: str
     title: str
     colour: str
     short: str = ""
-    """For where the title does not fit."""
-    track: str = SEGMENTS
+    track: Literal["segments", "findings", "events", "read"] = "segments"
     key: str = ""
     phase: str = ""
-    """The name of the label that stands for this segment's whole phase."""
     scored: bool = True
-    landmark: bool = False
-    """An event whose picture goes into the report."""
     spellings: tuple[str, ...] = ()
+    former_names: tuple[str, ...] = ()
+    landmark: bool = False
+    out_of_body: bool = False
+    lesion: bool = False
+    intervention: bool = False
+    timed: bool = False
+    beside: str = ""
+
+
+READ_LABEL = Label(name=READ, title="Read", colour="#6fae8f", track="read")
 
 
 @dataclass(frozen=True)
 class Scheme:
     labels: tuple[Label, ...]
 
-    @classmethod
-    def from_document(cls, document: dict[str, Any]) -> "Scheme":
-        labels = [
-            Label(**{**entry, "spellings": tuple(entry.get("spellings", ()))})
-            for entry in document["labels"]
-        ]
-        names = [label.name for label in labels]
-        for label in labels:
-            if names.count(label.name) > 1 or not label.name:
-                raise ValueError(f"the name '{label.name}' must belong to one label")
-            if label.track not in TRACKS:
-                raise ValueError(f"'{label.track}' is not one of the tracks {', '.join(TRACKS)}")
-            if label.phase and label.phase not in names:
-                raise ValueError(f"the phase '{label.phase}' is not a label")
-        return cls(tuple(labels))
-
     @cached_property
     def _by_spelling(self) -> dict[str, Label]:
         reads = (
             Label(
-                name=read_for(label.name),
-                title=f"Read for {label.title.lower()}",
+                name=name(label.name),
+                title=f"{words} {label.title.lower()}",
                 colour=label.colour,
-                track=READ,
+                track="read",
+                former_names=tuple(map(name, label.former_names)),
             )
             for label in self.findings
+            for name, words in ((read_for, "Read for"), (unread_for, "Not read for"))
         )
-        return {
-            fold(spelling): label
-            for label in (*reads, *self.labels)
-            for spelling in (label.name, label.title, *label.spellings)
-        }
+        labels = (READ_LABEL, *reads, *self.labels)
+        others = {folded(n): x for x in labels for n in (*x.former_names, x.title, *x.spellings)}
+        return others | {folded(label.name): label for label in labels}
 
     def find(self, text: str) -> Label | None:
-        return self._by_spelling.get(fold(text))
+        return self._by_spelling.get(folded(text))
 
     def label(self, text: str) -> Label:
         if label := self.find(text):
@@ -94,10 +84,15 @@ class Scheme:
 
     def describe(self, name: str) -> Label:
         """The label `name`, or a plain stand-in where the scheme no longer lists it."""
-        return self.find(name) or Label(name=name, title=name, colour="#777777", scored=False)
+        return self.find(name) or Label(name=name, title=name, colour=GREY, scored=False)
 
     def on_track(self, track: str) -> tuple[Label, ...]:
         return tuple(label for label in self.labels if label.track == track)
+
+    @cached_property
+    def renamed(self) -> dict[str, str]:
+        """From each name that a label used to have to its present one."""
+        return {old: x.name for x in self._by_spelling.values() for old in x.former_names}
 
     @property
     def findings(self) -> tuple[Label, ...]:
@@ -105,8 +100,21 @@ class Scheme:
         return self.on_track(FINDINGS) + self.on_track(EVENTS)
 
     @property
+    def main_finding(self) -> Label | None:
+        """The first kind of lesion, or else the first finding."""
+        return min(self.on_track(FINDINGS), key=lambda label: not label.lesion, default=None)
+
+    @property
     def landmarks(self) -> tuple[Label, ...]:
         return tuple(label for label in self.on_track(EVENTS) if label.landmark)
+
+    @property
+    def timed_phase(self) -> Label | None:
+        """The phase whose length matters most, such as a withdrawal."""
+        return next((label for label in self.labels if label.timed), None)
+
+    def is_timed(self, name: str) -> bool:
+        return self.describe(self.describe(name).phase).timed
 
     @cached_property
     def classes(self) -> tuple[str, ...]:

@@ -15,6 +15,8 @@ from colonview.domain.spans import UNLABELLED, FrameRange, Span, new_id
 NO_CLASS = -1
 Classes = NDArray[np.int16]
 """For each frame or sample, a position in some list of label names, or `NO_CLASS`."""
+Confusion = NDArray[np.int64]
+"""Frames by label (rows) and prediction (columns)."""
 
 
 @dataclass(frozen=True)
@@ -173,6 +175,12 @@ def runs(values: NDArray[np.generic]) -> list[FrameRange]:
         return []
     edges = [0, *(np.flatnonzero(values[1:] != values[:-1]) + 1).tolist(), len(values)]
     return list(map(FrameRange, edges[:-1], edges[1:]))
+
+
+def confusion_matrix(truth: Classes, predicted: Classes, size: int) -> Confusion:
+    both = (truth != NO_CLASS) & (predicted != NO_CLASS)
+    cells = truth[both].astype(np.int64) * size + predicted[both]
+    return np.bincount(cells, minlength=size * size).reshape(size, size)
 
 
 def _uncovered(span: Span, strokes: Sequence[Span], stops: Sequence[int]) -> Iterator[Span]:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.coverage import Mask, covered
-from colonview.domain.scheme import READ, read_for
+from colonview.domain.scheme import READ, read_for, unread_for
 from colonview.domain.spans import FrameRange, Span
-from colonview.domain.timetable import Frames
+from colonview.domain.timestamps import Frames
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +60,11 @@ class SpanTrack:
 
     def read_frames(self, finding: str = "") -> Mask:
         """As `coverage.read_frames`, and worked out once."""
-        if finding not in self._read:
-            own = self.mask_of(read_for(finding) if finding else READ)
-            self._read[finding] = own | self.read_frames() if finding else own
+        if finding not in self._read and finding:
+            since = self.read_frames() & ~self.mask_of(unread_for(finding))
+            self._read[finding] = since | self.mask_of(read_for(finding))
+        elif finding not in self._read:
+            self._read[finding] = self.mask_of(READ)
         return self._read[finding]
 
     @cached_property

@@ -5,7 +5,7 @@ from datetime import datetime
 from fractions import Fraction
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.timetable import MILLISECOND, SECOND
+from colonview.domain.timestamps import MILLISECOND, SECOND
 
 _CLOCK = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,4}):)?(\d{1,7}(?:\.\d{0,20})?|\.\d{1,20})")
 _EXPONENT = re.compile(r"\d(?:\.\d{1,20})?e[+-]\d\d")
@@ -52,4 +52,4 @@ def format_wait(seconds: float) -> str:
 def local_time(moment: datetime | str, *, zone: bool = False) -> str:
     """On this machine's clock. Text is read as ISO 8601."""
     moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
-    return moment.astimezone().strftime("%Y-%m-%d %H:%M" + " %Z" * zone)
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M %Z" if zone else "%Y-%m-%d %H:%M")

@@ -1,1 +1,1 @@
-"""Label files, one module a format."""
+"""Label files, one module a format. `format` says what such a module declares."""

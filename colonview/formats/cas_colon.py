@@ -6,13 +6,13 @@ from fractions import Fraction
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.timecode import parse_time
-from colonview.domain.timetable import SECOND
-from colonview.formats.claims import TIME, Claim, place_claims
-from colonview.formats.intake import Intake
-from colonview.formats.subject import RECORDING_HEADINGS
+from colonview.domain.timestamps import SECOND
+from colonview.formats.format import Content, Format
+from colonview.formats.import_state import ImportState
+from colonview.formats.parsed_rows import TIME, ParsedRow, place_rows
+from colonview.formats.recording_info import RECORDING_HEADINGS
 from colonview.formats.tables.delimited import Table, frame_number
 
-NEEDS = "VideoID, with a column for each segment"
 RATE = Fraction(60)
 # By ColonTCN's rule, a segment starts at the first sight of its flexure.
 _SEGMENTS = {
@@ -31,9 +31,9 @@ def suffices(columns: Collection[str]) -> bool:
     return "recording" in columns and "frame" not in columns and len(_SEGMENTS.keys() & columns) > 3
 
 
-def read(tables: Sequence[Table], intake: Intake) -> None:
+def read(tables: Sequence[Table], state: ImportState) -> None:
     """A range's last second is included."""
-    claims, shapes = [], {}
+    parsed_rows, shapes = [], {}
     for table in tables:
         columns = {name: table.text(name).to_dict() for name in HEADINGS}
         for row, name in columns["recording"].items():
@@ -43,11 +43,13 @@ def read(tables: Sequence[Table], intake: Intake) -> None:
                 for heading, label in _SEGMENTS.items():
                     place = str(table.header.source), f"row {row} ({heading})"
                     for start, last in _ranges(columns[heading][row]):
-                        claims.append(Claim(*place, name, label, start, last + SECOND, TIME))
+                        parsed_rows.append(
+                            ParsedRow(*place, name, label, start, last + SECOND, TIME)
+                        )
                         # Video 75's labels outlast its count of frames.
                         count = count and max(count, int(last * RATE / SECOND))
                 shapes[name] = count, RATE
-    place_claims(intake, claims, shapes)
+    place_rows(state, parsed_rows, shapes)
 
 
 def _ranges(cell: str) -> list[tuple[int, int]]:
@@ -58,3 +60,14 @@ def _ranges(cell: str) -> list[tuple[int, int]]:
                 raise ColonviewError(f"'{part.strip()}' is not a range such as 0:17-0:23.")
             ranges.append((parse_time(ends[0]), parse_time(ends[1])))
     return ranges
+
+
+FORMAT = Format(
+    name="cas-colon",
+    title="CAS-Colon's table",
+    suffixes=(".csv", ".xlsx"),
+    holds=frozenset({Content.TIMES}),
+    rank=25,
+    recognise=lambda given: given.as_tables(HEADINGS, suffices, read),
+    columns="VideoID, with a column for each segment",
+)

@@ -1,21 +1,23 @@
 """Format `cvat`: CVAT 1.1's XML. Its video kind has no tags, so a span is a full-frame box."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
 from colonview.domain.errors import ColonviewError
-from colonview.formats.claims import Claim, place_claims
 from colonview.formats.documents import whole_number, xml_bytes
-from colonview.formats.intake import Intake
-from colonview.formats.subject import Labelled, Subject
+from colonview.formats.format import EXACT_SPANS, Content, Files, Format, Layout
+from colonview.formats.import_state import ImportState
+from colonview.formats.parsed_rows import ParsedRow, place_rows
+from colonview.formats.recording_info import Labelled, RecordingInfo
 
 ROOT = "annotations"
 
 
-def files_of(labelled: Labelled) -> dict[str, bytes]:
-    subject, recording = labelled.subject, labelled.subject.recording
+def _write(everything: Sequence[Labelled], _: str) -> Files:
+    (labelled,) = everything
+    info, recording = labelled.info, labelled.info.recording
     count, (width, height) = recording.frame_count, (max(1, n) for n in recording.size)
     root = _holding(Element(ROOT), {"version": "1.1"})
     meta = SubElement(root, "meta")
@@ -23,10 +25,10 @@ def files_of(labelled: Labelled) -> dict[str, bytes]:
     task = _holding(SubElement(meta, "task"), facts | {"start_frame": 0, "stop_frame": count - 1})
     labels = SubElement(task, "labels")
     for name in labelled.label_names:
-        colour = subject.scheme.describe(name).colour
+        colour = info.scheme.describe(name).colour
         _holding(SubElement(labels, "label"), {"name": name, "color": colour, "attributes": ""})
     _holding(SubElement(task, "original_size"), {"width": width, "height": height})
-    _holding(meta, {"source": subject.file_name})
+    _holding(meta, {"source": info.file_name})
     box = {"occluded": "0", "keyframe": "1", "xtl": "0.00", "ytl": "0.00", "z_order": "0"}
     box |= {"xbr": f"{width}.00", "ybr": f"{height}.00"}
     for number, span in enumerate(labelled.spans):
@@ -35,7 +37,7 @@ def files_of(labelled: Labelled) -> dict[str, bytes]:
             SubElement(
                 track, "box", {"frame": str(frame), "outside": f"{frame == span.stop:d}"} | box
             )
-    return {".xml": xml_bytes(root)}
+    return {".xml": [xml_bytes(root)]}
 
 
 def _holding(parent: Element, children: Mapping[str, object]) -> Element:
@@ -44,26 +46,26 @@ def _holding(parent: Element, children: Mapping[str, object]) -> Element:
     return parent
 
 
-def read(documents: Mapping[Path, Element], intake: Intake) -> None:
+def read(documents: Mapping[Path, Element], state: ImportState) -> None:
     """Frame numbers are the video's own, whatever the task's start frame and step."""
-    claims, shapes = [], {}
+    parsed_rows, shapes = [], {}
     for path, root in documents.items():
         if len(root.findall("meta/project/tasks/task")) > 1:
             raise ColonviewError(f"{path.name} holds several CVAT tasks; export each on its own.")
         fields = "meta/task/name", "meta//source", "meta/project/tasks/task/name"
         names = [text.strip() for field in fields if (text := root.findtext(field))] + [path.stem]
-        name = next(filter(intake.find, names), names[0])
+        name = next(filter(state.find, names), names[0])
         stepped = re.search(r"step\s*=\s*([1-9]\d{0,8})", root.findtext("meta//frame_filter") or "")
         last = root.findtext("meta//stop_frame")
         end = whole_number(last, f"In {path.name}, stop_frame") + 1 if last else None
         shapes[name] = end or 0, None
-        frames = _frames_of_images(path, root, intake.chosen or intake.find(name))
+        frames = _frames_of_images(path, root, state.chosen or state.find(name))
         step = int(stepped[1]) if stepped else 1
         spans = *_tracks(path, root, end), *_tags(root, frames, step, end)
-        claims += [Claim(path.name, at, name, label, a, b) for at, label, a, b in spans]
+        parsed_rows += [ParsedRow(path.name, at, name, label, a, b) for at, label, a, b in spans]
         if any(shape.get("xtl", "0").strip("0.") or shape.get("points") for shape in root.iter()):
-            intake.note("Shapes were read as the frames that they cover, without their outlines.")
-    place_claims(intake, claims, shapes, alone=len(documents) == 1)
+            state.note("Shapes were read as the frames that they cover, without their outlines.")
+    place_rows(state, parsed_rows, shapes, alone=len(documents) == 1)
 
 
 def _tracks(path: Path, root: Element, end: int | None) -> Iterator[tuple[str, str, int, int]]:
@@ -85,23 +87,23 @@ def _tracks(path: Path, root: Element, end: int | None) -> Iterator[tuple[str, s
             yield place, label, start, max(end or 0, shapes[-1][0] + 1)
 
 
-def _frames_of_images(path: Path, root: Element, subject: Subject | None) -> list[int]:
+def _frames_of_images(path: Path, root: Element, info: RecordingInfo | None) -> list[int]:
     """Ids count a task's pictures, which may be a few of ours, or sorted as 1, 10, 2."""
     images = root.findall("image")
     ids = [whole_number(image.get("id"), f"In {path.name}, an image's id") for image in images]
     named = [re.search(r"(\d{1,9})(\.0)?(\.\w+)?$", image.get("name", "")) for image in images]
     numbers = [int(match[1]) for match in named if match]
-    if subject is None or len(numbers) < len(ids):
+    if info is None or len(numbers) < len(ids):
         return ids
-    places = {number: place for place, number in enumerate(subject.numbers.tolist())}
-    parts = subject.recording.parts
+    places = {number: place for place, number in enumerate(info.numbers.tolist())}
+    parts = info.recording.parts
     ours = any(part.path.is_dir() for part in parts)
     if ours and all(number in places for number in numbers):
         return [places[number] for number in numbers]
     if numbers != ids:
         raise ColonviewError(
             f"In {path.name}, the pictures' names and ids give different frames, and "
-            f"{subject.recording.name} has no such pictures to tell which are right."
+            f"{info.recording.name} has no such pictures to tell which are right."
         )
     return ids
 
@@ -124,3 +126,15 @@ def _tags(
                 start,
                 max(last + 1, min(last + step, end or last + step)),
             )
+
+
+FORMAT = Format(
+    name="cvat",
+    title="CVAT for video 1.1",
+    suffixes=(".xml",),
+    holds=EXACT_SPANS - {Content.TIMES},
+    rank=50,
+    recognise=lambda given: given.as_xml(ROOT, read),
+    write=_write,
+    layout=Layout.FILE_EACH,
+)

@@ -1,6 +1,6 @@
 """Format `elan`: EAF 3.0, with a tier a track and times in whole milliseconds."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -9,11 +9,12 @@ from xml.etree.ElementTree import Element, SubElement
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import Span
-from colonview.domain.timetable import MILLISECOND
-from colonview.formats.claims import TIME, Claim, place_claims
+from colonview.domain.timestamps import MILLISECOND
 from colonview.formats.documents import whole_number, xml_bytes
-from colonview.formats.intake import Intake
-from colonview.formats.subject import Labelled
+from colonview.formats.format import EXACT_SPANS, Files, Format, Layout
+from colonview.formats.import_state import ImportState
+from colonview.formats.parsed_rows import TIME, ParsedRow, place_rows
+from colonview.formats.recording_info import Labelled
 
 ROOT = "ANNOTATION_DOCUMENT"
 _SCHEMA = {
@@ -23,15 +24,16 @@ _SCHEMA = {
 _TYPE, _RECORDING = "default-lt", "recording"
 
 
-def files_of(labelled: Labelled) -> dict[str, bytes]:
-    subject, now = labelled.subject, datetime.now(UTC).isoformat(timespec="seconds")
+def _write(everything: Sequence[Labelled], _: str) -> Files:
+    (labelled,) = everything
+    info, now = labelled.info, datetime.now(UTC).isoformat(timespec="seconds")
     root = Element(ROOT, _SCHEMA, AUTHOR="", DATE=now, FORMAT="3.0", VERSION="3.0")
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
-    beside = f"./{quote(subject.file_name)}"
+    beside = f"./{quote(info.file_name)}"
     SubElement(
         header, "MEDIA_DESCRIPTOR", MEDIA_URL=beside, MIME_TYPE="video/*", RELATIVE_MEDIA_URL=beside
     )
-    SubElement(header, "PROPERTY", NAME=_RECORDING).text = subject.recording.name
+    SubElement(header, "PROPERTY", NAME=_RECORDING).text = info.recording.name
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(labelled.spans))
     order, slots = SubElement(root, "TIME_ORDER"), {}
     ends = sorted((edge, span.id) for span in labelled.spans for edge in span.frames)
@@ -41,12 +43,12 @@ def files_of(labelled: Labelled) -> dict[str, bytes]:
             order,
             "TIME_SLOT",
             TIME_SLOT_ID=slots[end],
-            TIME_VALUE=str(subject.milliseconds(end[0])),
+            TIME_VALUE=str(info.milliseconds(end[0])),
         )
     numbers = count(1)
     for track, spans in labelled.by_track().items():
         for number, layer in enumerate(_layers(spans), 1):
-            name = track + f"-{number}" * (number > 1)
+            name = f"{track}-{number}" if number > 1 else track
             tier = SubElement(root, "TIER", LINGUISTIC_TYPE_REF=_TYPE, TIER_ID=name)
             for span in layer:
                 refs = {
@@ -60,7 +62,7 @@ def files_of(labelled: Labelled) -> dict[str, bytes]:
                 SubElement(note, "ANNOTATION_VALUE").text = span.label
     kind = {"GRAPHIC_REFERENCES": "false", "LINGUISTIC_TYPE_ID": _TYPE, "TIME_ALIGNABLE": "true"}
     SubElement(root, "LINGUISTIC_TYPE", kind)
-    return {".eaf": xml_bytes(root)}
+    return {".eaf": [xml_bytes(root)]}
 
 
 def _layers(spans: Iterable[Span]) -> list[list[Span]]:
@@ -73,12 +75,14 @@ def _layers(spans: Iterable[Span]) -> list[list[Span]]:
     return layers
 
 
-def read(documents: Mapping[Path, Element], intake: Intake) -> None:
-    claims = [claim for path, root in documents.items() for claim in _claims(path, root, intake)]
-    place_claims(intake, claims, alone=len(documents) == 1)
+def read(documents: Mapping[Path, Element], state: ImportState) -> None:
+    parsed_rows = [
+        parsed for path, root in documents.items() for parsed in _parsed_rows(path, root, state)
+    ]
+    place_rows(state, parsed_rows, alone=len(documents) == 1)
 
 
-def _claims(path: Path, root: Element, intake: Intake) -> Iterator[Claim]:
+def _parsed_rows(path: Path, root: Element, state: ImportState) -> Iterator[ParsedRow]:
     media = next(
         (m.attrib for m in root.iter("MEDIA_DESCRIPTOR") if "audio" not in m.get("MIME_TYPE", "")),
         {},
@@ -87,13 +91,13 @@ def _claims(path: Path, root: Element, intake: Intake) -> Iterator[Claim]:
     names = list(
         filter(None, [stated, unquote(media.get("MEDIA_URL", "")).split("/")[-1], path.stem])
     )
-    name = next(filter(intake.find, names), names[0])
+    name = next(filter(state.find, names), names[0])
     origin = whole_number(media.get("TIME_ORIGIN", 0), f"In {path.name}, TIME_ORIGIN")
     slots = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
     for tier in root.findall("TIER"):
         title = tier.get("TIER_ID", "")
         if tier.find("ANNOTATION/REF_ANNOTATION") is not None:
-            intake.note(f"Tier '{title}' has no times of its own, and was passed over.")
+            state.note(f"Tier '{title}' has no times of its own, and was passed over.")
         for note in tier.iter("ALIGNABLE_ANNOTATION"):
             place = f"tier {title}, annotation {note.get('ANNOTATION_ID')}"
             if None in (times := [slots.get(note.get(f"TIME_SLOT_REF{n}")) for n in (1, 2)]):
@@ -103,4 +107,16 @@ def _claims(path: Path, root: Element, intake: Intake) -> Iterator[Claim]:
                 for t in times
             )
             label = (note.findtext("ANNOTATION_VALUE") or "").strip() or title
-            yield Claim(path.name, place, name, label, start, stop, TIME)
+            yield ParsedRow(path.name, place, name, label, start, stop, TIME)
+
+
+FORMAT = Format(
+    name="elan",
+    title="ELAN",
+    suffixes=(".eaf",),
+    holds=EXACT_SPANS,
+    rank=55,
+    recognise=lambda given: given.as_xml(ROOT, read),
+    write=_write,
+    layout=Layout.FILE_EACH,
+)

@@ -1,20 +1,22 @@
 """Format `galar`: a study's CSV with a 0/1 column a label, or the RARE-VISION challenge's JSON."""
 
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.scheme import READ, SEGMENTS, Label, Scheme, fold
-from colonview.domain.timetable import Frames
-from colonview.formats.documents import read_json
+from colonview.domain.scheme import READ, SEGMENTS, Label, Scheme
+from colonview.domain.timestamps import Frames
+from colonview.domain.words import folded
+from colonview.formats.format import Content, Format, Reading, Studies
+from colonview.formats.given import Given
 from colonview.formats.numbered import MOST_FRAMES, NumberedLabels, singly
-from colonview.formats.tables.delimited import Table
+from colonview.formats.tables.delimited import Table, read_table
 
-AUTHOR = "Galar"
-NEEDS = "frame and section"
+_KIND, _AUTHOR = "capsule", "Galar"
 HEADINGS = {"frame": (), "section": (), "index": ()}
 _MOST_IN_ALL = 50_000_000
 _IMPLIED = ("goodview", "")
@@ -37,14 +39,14 @@ def read_studies(table: Table, scheme: Scheme) -> list[NumberedLabels]:
             label = scheme.label(typed)
         masks[label] = masks.get(label, False) | (sections == typed).to_numpy()
     for position, title in enumerate(header.titles):
-        if position in header.columns.values() or fold(title) in _IMPLIED:
+        if position in header.columns.values() or folded(title) in _IMPLIED:
             continue
         if not (found := scheme.find(title)):
             cells = set(table.cells[position].dropna().astype(str).str.strip())
             if cells <= {"0", "1", "0.0", "1.0"} and cells & {"1", "1.0"}:
                 raise ColonviewError(
                     f"{header.path.name} marks frames '{title}', which is not a capsule label; "
-                    "add it to the project's scheme, or remove the column."
+                    "add that label to the project, or remove the column."
                 )
             continue
         values = np.nan_to_num(table.numbers(position))
@@ -57,9 +59,8 @@ def read_studies(table: Table, scheme: Scheme) -> list[NumberedLabels]:
     return [NumberedLabels(header.path.stem, np.sort(frames), ranges)]
 
 
-def read_events(path: Path, scheme: Scheme) -> list[NumberedLabels]:
+def _read_events(document: Any, path: Path, scheme: Scheme) -> list[NumberedLabels]:
     """The challenge makes its ranges from the CSVs' `index`, which counts rows."""
-    document = read_json(path)
     try:
         videos = document["videos"]
         found = [(str(v["video_id"]), _ranges(v, scheme)) for v in videos if v["events"]]
@@ -95,3 +96,25 @@ def _ranges(video: Any, scheme: Scheme) -> dict[Label, Frames]:
         except ColonviewError as error:
             raise ColonviewError(f"video {video['video_id']}, event {number}: {error}") from error
     return {scheme.label(name): np.array(pairs, np.int64) for name, pairs in rows.items()}
+
+
+def _recognise(given: Given) -> Reading | None:
+    if given.is_json and (given.forced or isinstance(given.json, dict)):
+        return Studies(_KIND, _AUTHOR, [given.path], partial(_read_events, given.json))
+    headers = given.data_set_tables(HEADINGS, suffices)
+
+    def read(file: Path, scheme: Scheme) -> list[NumberedLabels]:
+        return read_studies(read_table(headers[file]), scheme)
+
+    return Studies(_KIND, _AUTHOR, list(headers), read) if headers else None
+
+
+FORMAT = Format(
+    name="galar",
+    title="Galar",
+    suffixes=(".csv", ".json"),
+    holds=frozenset({Content.MARKS}),
+    rank=75,
+    recognise=_recognise,
+    columns="frame and section",
+)

@@ -1,16 +1,18 @@
 """Format `kvasir-capsule`: the data set's `metadata.csv`, with a row for each labelled frame."""
 
 from collections.abc import Collection
+from pathlib import Path
 
 import numpy as np
 
 from colonview.domain.lesions import Box
-from colonview.domain.scheme import READ, Scheme, fold
+from colonview.domain.scheme import READ, Scheme
+from colonview.domain.words import folded
+from colonview.formats.format import Content, Format, Reading, Studies
+from colonview.formats.given import Given
 from colonview.formats.numbered import MOST_FRAMES, NumberedLabels, singly
-from colonview.formats.tables.delimited import Table
+from colonview.formats.tables.delimited import Table, read_table
 
-AUTHOR = "Kvasir-Capsule"
-NEEDS = "video_id, frame_number and finding_class"
 _NEEDED = ("video_id", "frame_number", "finding_class")
 _CORNERS = [f"{axis}{corner}" for axis in "xy" for corner in range(1, 5)]
 HEADINGS = dict.fromkeys((*_NEEDED, *_CORNERS), ())
@@ -29,7 +31,7 @@ def read_studies(table: Table, scheme: Scheme) -> list[NumberedLabels]:
     numbers, meanings = table.frame_numbers("frame_number", MOST_FRAMES).to_numpy(), {}
     for row, words in typed.drop_duplicates().items():
         with table.blaming(row):
-            meanings[words] = scheme.label(READ if fold(words) in _NORMAL else words).name
+            meanings[words] = scheme.label(READ if folded(words) in _NORMAL else words).name
     names, boxes = typed.map(meanings).to_numpy(), _boxes(table)
     studies = []
     for video in videos.unique():
@@ -52,3 +54,23 @@ def _boxes(table: Table) -> np.ndarray:
     corners = np.column_stack([table.numbers(columns[name]) for name in _CORNERS])
     corners = corners.clip(-(10**6), 10**6).reshape(-1, 2, 4)
     return np.hstack([np.fmin.reduce(corners, 2), np.fmax.reduce(corners, 2)])
+
+
+def _recognise(given: Given) -> Reading | None:
+    headers = given.data_set_tables(HEADINGS, suffices)
+
+    def read(file: Path, scheme: Scheme) -> list[NumberedLabels]:
+        return read_studies(read_table(headers[file]), scheme)
+
+    return Studies("capsule", "Kvasir-Capsule", list(headers), read) if headers else None
+
+
+FORMAT = Format(
+    name="kvasir-capsule",
+    title="Kvasir-Capsule",
+    suffixes=(".csv",),
+    holds=frozenset({Content.MARKS, Content.BOXES}),
+    rank=70,
+    recognise=_recognise,
+    columns="video_id, frame_number and finding_class",
+)

@@ -4,94 +4,94 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, SubElement
 
+import numpy as np
+
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document
-from colonview.domain.scheme import fold
-from colonview.formats.claims import Claim, place_claims
+from colonview.domain.records import Json
+from colonview.domain.words import folded, listed
 from colonview.formats.documents import whole_number, xml_bytes
-from colonview.formats.intake import Intake
-from colonview.formats.subject import Labelled
+from colonview.formats.format import EXACT_SPANS, Content, Files, Format, Reading
+from colonview.formats.given import Given
+from colonview.formats.import_state import ImportState
+from colonview.formats.parsed_rows import ParsedRow, place_rows
+from colonview.formats.recording_info import Labelled
 
 DEFAULT_RATE = Fraction(24)
 _KIND, _CONTROL, _VIDEO = "timelinelabels", "videoLabels", "video"
 
 
-def files_of(everything: Sequence[Labelled]) -> dict[str, bytes]:
+def _write(everything: Sequence[Labelled], _: str) -> Files:
     """The tasks, and the labelling interface that shows them at each video's own rate."""
     view = Element("View")
     control = SubElement(view, "TimelineLabels", name=_CONTROL, toName=_VIDEO)
     colours = {
-        n: each.subject.scheme.describe(n).colour for each in everything for n in each.label_names
+        n: each.info.scheme.describe(n).colour for each in everything for n in each.label_names
     }
     for name, colour in colours.items():
         SubElement(control, "Label", value=name, background=colour)
     SubElement(view, "Video", name=_VIDEO, value=f"${_VIDEO}", frameRate="$fps")
     tasks = json.dumps(list(map(_task, everything)), indent=1, ensure_ascii=False).encode()
-    return {".json": tasks, ".interface.txt": xml_bytes(view).partition(b"\n")[2]}
+    return {".json": [tasks], ".interface.txt": [xml_bytes(view).partition(b"\n")[2]]}
 
 
-def _task(labelled: Labelled) -> Document:
-    subject = labelled.subject
+def _task(labelled: Labelled) -> Json:
+    info = labelled.info
     result = [
         {"id": f"span-{number}", "type": _KIND, "from_name": _CONTROL, "to_name": _VIDEO}
         | {"value": {"ranges": [{"start": span.start + 1, "end": span.stop}], _KIND: [span.label]}}
         for number, span in enumerate(labelled.spans)
     ]
-    data = {_VIDEO: subject.file_name, "recording": subject.recording.name}
+    data = {_VIDEO: info.file_name, "recording": info.recording.name}
     return {
-        "data": data | {"fps": round(float(subject.rate), 5)},
+        "data": data | {"fps": round(float(info.rate), 5)},
         "predictions" if labelled.prediction else "annotations": [{"result": result}],
     }
 
 
-def is_ours(document: Any) -> bool:
-    first = document[0] if isinstance(document, list) and document else document
-    return isinstance(first, dict) and not {"data", "task", "annotation_id"}.isdisjoint(first)
-
-
-def read(path: Path, document: Any, intake: Intake) -> None:
+def read(path: Path, document: Any, state: ImportState) -> None:
     """Its JSON and JSON-MIN exports, and what it sends to a webhook or a storage."""
-    claims: list[Claim] = []
+    parsed_rows: list[ParsedRow] = []
     tasks = document if isinstance(document, list) else [document]
     for number, entry in enumerate(tasks, 1):
         try:
-            claims += _claims(path, f"task {number}", entry, intake)
+            parsed_rows += _parsed_rows(path, f"task {number}", entry, state)
         except (AttributeError, KeyError, TypeError, ValueError, ZeroDivisionError) as error:
             raise ColonviewError(
                 f"{path.name}, task {number}: It is not laid out as Label Studio's."
             ) from error
         except ColonviewError as error:
             raise ColonviewError(f"{path.name}, task {number}: {error}") from error
-    place_claims(intake, claims, alone=len(tasks) == 1)
+    place_rows(state, parsed_rows, alone=len(tasks) == 1)
 
 
-def _claims(path: Path, place: str, entry: Document, intake: Intake) -> Iterator[Claim]:
+def _parsed_rows(path: Path, place: str, entry: Json, state: ImportState) -> Iterator[ParsedRow]:
     data = (entry["task"] if isinstance(entry.get("task"), dict) else entry).get("data", entry)
     address = next(
-        (v for k, v in data.items() if fold(k).startswith(_VIDEO) and isinstance(v, str)), ""
+        (v for k, v in data.items() if folded(k).startswith(_VIDEO) and isinstance(v, str)), ""
     )
     # It puts eight hexadecimal digits before an uploaded file's name.
     file = re.split(r"[/\\]|\?d=", re.sub(r"\?(?!d=).*", "", unquote(address)))[-1]
     file = re.sub(r"^[0-9a-f]{8}-", "", file) if "/upload/" in address else file
     names = [str(each) for each in (data.get("recording"), file) if each] or [""]
-    name, rate = next(filter(intake.find, names), names[0]), _rate(entry, data, intake)
-    for number, value in enumerate(_values(entry, intake), 1):
+    name, rate = next(filter(state.find, names), names[0]), _rate(entry, data, state)
+    for number, value in enumerate(_values(entry, state), 1):
         for label in value[_KIND]:
             for ends in value["ranges"]:
                 first, last = (whole_number(ends[key], "A frame") for key in ("start", "end"))
                 if first == 0:
                     raise ColonviewError("Label Studio counts frames from 1, and a range has a 0.")
-                yield Claim(
+                yield ParsedRow(
                     path.name, f"{place}, region {number}", name, str(label), first - 1, last, rate
                 )
 
 
-def _values(entry: Document, intake: Intake) -> list[Document]:
+def _values(entry: Json, state: ImportState) -> list[Json]:
     if "annotation_id" in entry:
         lists = (each for each in entry.values() if isinstance(each, list))
         return [
@@ -102,31 +102,64 @@ def _values(entry: Document, intake: Intake) -> list[Document]:
         each for each in (*given, *entry.get("annotations", ())) if not each.get("was_cancelled")
     ]
     guesses = [each for each in entry.get("predictions", ()) if isinstance(each, dict)]
-    if guesses and intake.as_prediction:
+    if guesses and state.as_prediction:
         given = guesses[-1:]
     elif guesses and not given:
-        intake.note("Tasks with nothing but a prediction were passed over; import those as one.")
+        state.note("Tasks with nothing but a prediction were passed over; import those as one.")
     given = [each for each in given if each.get("ground_truth")] or given
     if len(given) > 1:
         raise ColonviewError("It has several annotations; mark one as ground truth, or keep one.")
     results = [result for each in given for result in each["result"]]
     if others := {result["type"] for result in results if _KIND not in result["value"]}:
-        intake.note(f"Only timeline labels were read, and not {', '.join(sorted(others))}.")
+        state.note(f"Only timeline labels were read, and not {', '.join(sorted(others))}.")
     return [result["value"] for result in results if _KIND in result["value"]]
 
 
-def _rate(entry: Document, data: Document, intake: Intake) -> Fraction:
+def _rate(entry: Json, data: Json, state: ImportState) -> Fraction:
     project = entry["project"] if isinstance(entry.get("project"), dict) else {}
     stated = re.findall(r"""(?i)framerate=["']([\d.]+)""", project.get("label_config", ""))
-    stated += [v for k, v in data.items() if fold(k) in ("fps", "framerate") and v]
-    if rate := intake.choices.rate or next(
+    stated += [v for k, v in data.items() if folded(k) in ("fps", "framerate") and v]
+    if rate := state.options.rate or next(
         (Fraction(f"{float(each):.6f}") for each in stated), None
     ):
         if rate < 0:
             raise ColonviewError(f"{float(rate):g} is not a frame rate.")
         return rate
-    intake.note(
+    state.note(
         f"The file gives no frame rate, so Label Studio's {DEFAULT_RATE} a second was used; "
         "if your labelling interface set another, give it with --fps."
     )
     return DEFAULT_RATE
+
+
+def _notes(everything: Sequence[Labelled]) -> Iterator[str]:
+    yield "Paste the .interface.txt file beside it into the labelling interface."
+    if uneven := [each.info.recording.name for each in everything if _is_uneven(each)]:
+        yield f"Label Studio will show other pictures than ours for {listed(uneven)}."
+
+
+def _is_uneven(labelled: Labelled) -> bool:
+    """Whether some frame's time is over half a frame from where a constant rate would put it."""
+    timestamps = labelled.info.timestamps
+    even = np.linspace(0, timestamps.duration, timestamps.frame_count + 1)
+    return bool(np.abs(timestamps.edges - even).max() > even[1] / 2)
+
+
+def _recognise(given: Given) -> Reading | None:
+    if not (given.is_json or (given.forced and given.path.is_file())):
+        return None
+    first = given.json[0] if isinstance(given.json, list) and given.json else given.json
+    ours = isinstance(first, dict) and not {"data", "task", "annotation_id"}.isdisjoint(first)
+    return partial(read, given.path, given.json) if ours or given.forced else None
+
+
+FORMAT = Format(
+    name="label-studio",
+    title="Label Studio",
+    suffixes=(".json",),
+    holds=EXACT_SPANS - {Content.UNEVEN_RATE},
+    rank=80,
+    recognise=_recognise,
+    write=_write,
+    notes=_notes,
+)

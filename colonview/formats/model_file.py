@@ -8,12 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-from pydantic import TypeAdapter
-
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import replacing, upgraded
-from colonview.domain.model_card import CARD_FILE, UPGRADES, WEIGHTS_FILE, ModelCard
+from colonview.domain.files import replacing
 from colonview.domain.prediction import SPECIFICITIES
+from colonview.tasks.model_card import CARD_FILE, DAMAGE, WEIGHTS_FILE, ModelCard
 
 ENCODER_FILES = ("encoder.safetensors", "encoder.pth")
 _MOST_BYTES = {CARD_FILE: 10**7, WEIGHTS_FILE: 2 * 10**9} | dict.fromkeys(ENCODER_FILES, 8 * 10**9)
@@ -26,7 +24,7 @@ def encoder_name(path: Path) -> str:
 
 def write_model(path: Path, card: ModelCard, weights: Path, encoder: Path | None) -> None:
     with replacing(path) as scratch, ZipFile(scratch, "w", strict_timestamps=False) as archive:
-        archive.writestr(CARD_FILE, json.dumps(card.to_document(), indent=1))
+        archive.writestr(CARD_FILE, json.dumps(card.to_json(), indent=1))
         archive.write(weights, WEIGHTS_FILE)
         if encoder:
             archive.write(encoder, encoder_name(encoder))
@@ -34,8 +32,7 @@ def write_model(path: Path, card: ModelCard, weights: Path, encoder: Path | None
 
 def read_card(path: Path) -> ModelCard:
     with _opened(path) as archive:
-        document = upgraded(json.loads(archive.read(CARD_FILE)), UPGRADES, path.name)
-        card = TypeAdapter(ModelCard).validate_python(document)
+        card = ModelCard.from_json(json.loads(archive.read(CARD_FILE)), path.name)
         size = 0 if card.findings else len(card.classes)
         sound = all(
             len(fold.costs) == size
@@ -44,18 +41,17 @@ def read_card(path: Path) -> ModelCard:
             and all(len(row) in (0, len(SPECIFICITIES)) for row in fold.thresholds)
             and all(0 <= each <= 1 for row in fold.thresholds for each in row)
             and all(
-                sides.keys() >= {"training", "validation"}
-                for sides in (fold.patients, fold.recordings)
+                splits.keys() >= {"training", "validation"}
+                for splits in (fold.patients, fold.recordings)
             )
             for fold in card.folds
         )
-        encoder = card.encoder["width"], card.encoder["weights"], card.encoder["architecture"]
         if not (
             sound
-            and ",".join(card.findings) == card.settings["target"]
+            and card.findings in ([], card.classes)
+            and card.targets
             and len(set(card.classes)) == len(card.classes) > 0
             and 0 < len(card.folds) <= _MOST_FOLDS
-            and [*map(type, encoder)] == [int, str, str]
         ):
             raise ValueError
     return card
@@ -83,14 +79,5 @@ def _opened(path: Path) -> Iterator[ZipFile]:
                         f"{path.name}: {member.filename} is over the limit of {most // 10**6:,} MB."
                     )
             yield archive
-    except (
-        AttributeError,
-        BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except (*DAMAGE, BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise ColonviewError(f"{path.name} is damaged, or is not a colonview model.") from error

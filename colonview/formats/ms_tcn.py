@@ -1,19 +1,24 @@
 """Format `ms-tcn`: the folder that MS-TCN, ASFormer and their kin train on."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.scheme import SEGMENTS, fold
+from colonview.domain.import_options import TRIM
+from colonview.domain.scheme import SEGMENTS
 from colonview.domain.segments import runs
-from colonview.domain.timetable import Frames
-from colonview.formats.claims import Claim, place_claims
+from colonview.domain.timestamps import Frames
+from colonview.domain.words import folded
 from colonview.formats.documents import check_size
-from colonview.formats.intake import TRIM, Intake, Shape
-from colonview.formats.subject import Labelled, Subject
+from colonview.formats.format import Content, Files, Format, Layout, Reading
+from colonview.formats.given import Given
+from colonview.formats.import_state import ImportState, Shape
+from colonview.formats.parsed_rows import ParsedRow, place_rows
+from colonview.formats.recording_info import Labelled, RecordingInfo, check_distinct
 
 TRUTH, FEATURES, BACKGROUND = "groundTruth", "features", "background"
 
@@ -23,60 +28,52 @@ def identity(name: str) -> str:
     return re.sub(r"[^\w\-]", "_", name)
 
 
-def files_of(
-    everything: Sequence[Labelled], folds: Sequence[Mapping[str, bool]]
-) -> dict[str, bytes]:
-    """Each fold says of every recording, by name, whether it is tested."""
+def _write(everything: Sequence[Labelled], _: str) -> Files:
+    check_distinct(identity(each.info.recording.name) for each in everything)
     classes = {
         name: identity(name)
         for each in everything
         for name in each.label_names
-        if each.subject.scheme.describe(name).track == SEGMENTS
+        if each.info.scheme.describe(name).track == SEGMENTS
     }
     words = [*classes.values(), BACKGROUND]
     files = {"mapping.txt": [f"{number} {word}" for number, word in enumerate(words)]}
     for each in everything:
         lines = np.array(words, object)[each.segments.classes(list(classes))[each.frames]]
-        files[f"{TRUTH}/{identity(each.subject.recording.name)}.txt"] = lines.tolist()
-    for number, fold_of in enumerate(folds, 1):
-        for side, tested in (("train", False), ("test", True)):
-            names = [f"{identity(name)}.txt" for name in fold_of if fold_of[name] == tested]
-            files[f"splits/{side}.split{number}.bundle"] = names
-    return {name: "".join(f"{line}\n" for line in lines).encode() for name, lines in files.items()}
+        files[f"{TRUTH}/{identity(each.info.recording.name)}.txt"] = lines.tolist()
+    for fold in range(max(len(each.tested) for each in everything)):
+        for split, tested in (("train", False), ("test", True)):
+            own = (e for e in everything if fold < len(e.tested) and e.tested[fold] == tested)
+            names = [f"{identity(each.info.recording.name)}.txt" for each in own]
+            files[f"splits/{split}.split{fold + 1}.bundle"] = names
+    return {name: ["".join(f"{n}\n" for n in lines).encode()] for name, lines in files.items()}
 
 
-def label_files(path: Path) -> list[Path]:
-    """Of the whole folder, its `groundTruth`, or one file in that."""
-    if path.is_file():
-        return [path] * (path.parent.name == TRUTH)
-    return sorted((path if path.name == TRUTH else path / TRUTH).glob("[!.]*.txt"))
-
-
-def read(files: Sequence[Path], intake: Intake) -> None:
+def read(files: Sequence[Path], state: ImportState) -> None:
     texts = {file.stem: (file.name, _lines(file)) for file in files}
-    found = intake.match(
+    found = state.match(
         {name: file for name, (file, _) in texts.items()},
-        lambda name: Shape(len(texts[name][1]), intake.choices.rate, set(texts[name][1])),
+        lambda name: Shape(len(texts[name][1]), state.options.rate, set(texts[name][1])),
         alone=len(files) == 1,
     )
-    claims = []
-    for name, subject in found.items():
-        (file, words), count = texts[name], subject.recording.frame_count
-        edges = np.append(_samples(subject, len(words), file, intake), count).tolist()
-        claims += [
-            Claim(
+    parsed_rows = []
+    for name, info in found.items():
+        (file, words), count = texts[name], info.recording.frame_count
+        edges = np.append(_samples(info, len(words), file, state), count).tolist()
+        parsed_rows += [
+            ParsedRow(
                 file,
                 f"line {start + 1}",
-                subject.recording.name,
+                info.recording.name,
                 words[start],
                 edges[start],
                 edges[stop],
-                subject.rate,
+                info.rate,
             )
             for start, stop in runs(np.array(words[: len(edges) - 1], object))
-            if fold(words[start]) not in ("", BACKGROUND)
+            if folded(words[start]) not in ("", BACKGROUND)
         ]
-    place_claims(intake, claims)
+    place_rows(state, parsed_rows)
 
 
 def _lines(file: Path) -> list[str]:
@@ -92,22 +89,44 @@ def _lines(file: Path) -> list[str]:
     return lines
 
 
-def _samples(subject: Subject, lines: int, file: str, intake: Intake) -> Frames:
+def _samples(info: RecordingInfo, lines: int, file: str, state: ImportState) -> Frames:
     """The frame at which each line starts, and at which the last one stops if that is early."""
-    timetable, name = subject.timetable, subject.recording.name
-    if lines == timetable.frame_count:
+    timestamps, name = info.timestamps, info.recording.name
+    if lines == timestamps.frame_count:
         return np.arange(lines)
-    if rate := intake.choices.fps:
-        if len(frames := timetable.sample(rate)) < lines:
-            intake.stumble(
-                TRIM, f"{file}, line {len(frames) + 1}", f"It is past the end of {name}."
-            )
+    if rate := state.options.fps:
+        if len(frames := timestamps.sample(rate)) < lines:
+            state.stumble(TRIM, f"{file}, line {len(frames) + 1}", f"It is past the end of {name}.")
         return frames[: lines + 1]
-    likely = round(lines * timetable.rate / timetable.frame_count)
-    if not (likely and len(frames := timetable.sample(likely)) == lines):
+    likely = round(lines * timestamps.rate / timestamps.frame_count)
+    if not (likely and len(frames := timestamps.sample(likely)) == lines):
         raise ColonviewError(
-            f"{file} has {lines:,} lines for the {timetable.frame_count:,} frames of {name}; "
+            f"{file} has {lines:,} lines for the {timestamps.frame_count:,} frames of {name}; "
             "give its lines a second with --fps."
         )
-    intake.note(f"By their number, the lines are {likely} a second, and each runs to the next.")
+    state.note(f"By their number, the lines are {likely} a second, and each runs to the next.")
     return frames
+
+
+def _recognise(given: Given) -> Reading | None:
+    if (path := given.path).is_file():
+        return partial(read, [path]) if given.forced or path.parent.name == TRUTH else None
+    files = sorted((path if path.name == TRUTH else path / TRUTH).glob("[!.]*.txt"))
+    if given.forced and not files:
+        raise ColonviewError(f"{path.name} has no {TRUTH} folder with text files.")
+    return partial(read, files) if files else None
+
+
+FORMAT = Format(
+    name="ms-tcn",
+    title="MS-TCN, with features and splits",
+    suffixes=(".txt",),
+    holds=frozenset({Content.UNEVEN_RATE, Content.BARE_PHASES}),
+    rank=90,
+    recognise=_recognise,
+    write=_write,
+    layout=Layout.FOLDER,
+    row_a_frame=True,
+    usual_rate=5,
+    features_file=lambda name: f"{FEATURES}/{identity(name)}.npy",
+)

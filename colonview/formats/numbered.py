@@ -10,7 +10,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.lesions import Box
 from colonview.domain.scheme import SEGMENTS, Label
 from colonview.domain.spans import Span
-from colonview.domain.timetable import Frames
+from colonview.domain.timestamps import Frames
 
 MOST_FRAMES = 5_000_000
 """Of one study."""

@@ -1,108 +1,35 @@
-"""Format `real-colon`: a video's segment CSV, with a row for each picture's file name."""
+"""Format `real-colon`: a segment CSV for each video, or the data set's whole folder."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-
-import numpy as np
-import pandas as pd
-
-from colonview.domain.errors import ColonviewError
-from colonview.domain.scheme import SEGMENTS, Scheme, fold
-from colonview.domain.segments import NO_CLASS, Classes, Segments
-from colonview.domain.spans import Span
-from colonview.domain.timetable import Frames
-from colonview.formats.intake import TRIM, Intake, Shape
-from colonview.formats.subject import Labelled, file_stem
-from colonview.formats.tables.delimited import Table
-
-NEEDS = "frame_filename and GT"
-HEADINGS = {"frame_filename": (), "GT": ()}
-_NO_LABEL = "n.a."
-_SPELLINGS = {"caecum": "ceacum", "withdrawal": _NO_LABEL}
-_PICTURE = r"(?:^|[_\-\s])(\d{1,9})(?:\.0)?(?:\.[A-Za-z]{3,4})?$"
+from colonview.domain.recording import BENCHMARK_NAME
+from colonview.formats.format import Content, Format, Layout, Reading, WholeDownload
+from colonview.formats.given import Given
+from colonview.formats.real_colon_download import find_download
+from colonview.formats.real_colon_segments import COLUMNS, HEADINGS, read, suffices, table_of
+from colonview.formats.tables.csv_writing import csv_chunks
 
 
-@dataclass(frozen=True, eq=False)
-class PictureLabels:
-    numbers: Frames
-    """The number in each picture's file name, ascending."""
-    classes: Classes
-    names: list[str]
-
-    def spans(self, pictures: Frames) -> tuple[Span, ...]:
-        """Over a recording whose pictures have those numbers."""
-        rows = np.searchsorted(self.numbers, pictures).clip(max=len(self.numbers) - 1)
-        classes = np.where(self.numbers[rows] == pictures, self.classes[rows], NO_CLASS)
-        return Segments.from_classes(classes.astype(np.int16), self.names).spans
+def _recognise(given: Given) -> Reading | None:
+    if given.path.is_file():
+        return given.as_tables(HEADINGS, suffices, read)
+    if given.xml_files and not given.forced:
+        return None
+    download = find_download(given.path)
+    if download.only_segments and not all(map(BENCHMARK_NAME.fullmatch, download.videos)):
+        exported = [video.segments for video in download.videos.values() if video.segments]
+        return given.as_tables(HEADINGS, suffices, read, exported)
+    return WholeDownload(given.path)
 
 
-def suffices(columns: Collection[str]) -> bool:
-    return len(columns) == len(HEADINGS)
-
-
-def table_of(labelled: Labelled) -> pd.DataFrame:
-    subject, segments = labelled.subject, labelled.segments
-    names = sorted({span.label for span in segments.spans})
-    words = np.array([*(_SPELLINGS.get(name, name) for name in names), _NO_LABEL], object)
-    stem = file_stem(subject.recording.name)
-    # Even for video 001-012, whose pictures end in `.0.jpg`: the authors' code adds that itself.
-    files = [f"{stem}_{number}.jpg" for number in subject.numbers.tolist()]
-    return pd.DataFrame({"frame_filename": files, "GT": words[segments.classes(names)]})
-
-
-def video_of(table: Table) -> str:
-    """The video that the pictures' names begin with; failing that, the file's name."""
-    stems = table.text("frame_filename").str.replace(_PICTURE, "", regex=True).drop_duplicates()
-    if len(stems) > 1:
-        problem = f"'{stems.iloc[1]}' is not {stems.iloc[0]}, and a file holds one video."
-        raise table.error(stems.index[1], problem)
-    return str(stems.iloc[0]).replace("\\", "/").rpartition("/")[2] or table.header.path.stem
-
-
-def _numbers(table: Table) -> "pd.Series[int]":
-    files = table.text("frame_filename")
-    digits = files.str.extract(_PICTURE)[0]
-    if (wrong := digits.isna()).any():
-        problem = f"'{files[wrong].iloc[0]}' is not a picture's name, such as 001-001_17.jpg."
-        raise table.error(wrong.idxmax(), problem)
-    numbers = digits.astype(np.int64)
-    if (repeated := numbers.duplicated()).any():
-        raise table.error(repeated.idxmax(), f"{files[repeated].iloc[0]} is listed twice.")
-    return numbers
-
-
-def read_pictures(table: Table, scheme: Scheme, intake: Intake | None = None) -> PictureLabels:
-    numbers, words = _numbers(table), table.text("GT")
-    names, meanings = [label.name for label in scheme.on_track(SEGMENTS)], {}
-    for row, typed in words.drop_duplicates().items():
-        with table.blaming(row):
-            label = None
-            if fold(typed) not in ("", fold(_NO_LABEL)):
-                label = (
-                    intake.label(typed, scheme, table.place(row)) if intake else scheme.label(typed)
-                )
-            if label and label.track != SEGMENTS:
-                raise ColonviewError(f"'{typed}' is not a segment.")
-            meanings[typed] = names.index(label.name) if label else NO_CLASS
-    order = np.argsort(numbers.to_numpy())
-    classes = np.asarray(words.map(meanings), np.int16)
-    return PictureLabels(np.asarray(numbers, np.int64)[order], classes[order], names)
-
-
-def read(tables: Sequence[Table], intake: Intake) -> None:
-    named = {video_of(table): table for table in tables}
-    if len(named) < len(tables):
-        raise ColonviewError("Two of the tables list the pictures of one video; keep one.")
-    found = intake.match(
-        {name: table.place(table.cells.index[0]) for name, table in named.items()},
-        lambda name: Shape(int(_numbers(named[name]).max()) + 1, intake.choices.rate, ()),
-        alone=True,
-    )
-    for name, subject in found.items():
-        intake.check_own_frames(subject)
-        labels = read_pictures(table := named[name], subject.scheme, intake)
-        if (beyond := ~(numbers := _numbers(table)).isin(subject.numbers)).any():
-            problem = f"{subject.recording.name} lacks picture {numbers[beyond].iloc[0]}."
-            intake.stumble(TRIM, table.place(beyond.idxmax()), problem)
-        intake.rows += len(table.cells)
-        intake.spans[subject] = list(labels.spans(subject.numbers))
+FORMAT = Format(
+    name="real-colon",
+    title="REAL-Colon",
+    suffixes=(".csv",),
+    holds=frozenset({Content.UNEVEN_RATE}),
+    rank=10,
+    recognise=_recognise,
+    columns=COLUMNS,
+    write=lambda everything, _: {".csv": csv_chunks(map(table_of, everything))},
+    layout=Layout.FILE_EACH,
+    tables=lambda everything: map(table_of, everything),
+    row_a_frame=True,
+)

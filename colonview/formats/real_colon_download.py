@@ -9,11 +9,12 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.examination import AGE, BBPS_TOTAL, LESIONS_LISTED, SEX
+from colonview.domain.examination import AGE, LESIONS_LISTED, SEX
 from colonview.domain.lesions import HISTOLOGY, LESION, SITE, SIZE, Box
+from colonview.domain.procedure_file import shipped_procedure
 from colonview.domain.questions import Answer, Question
-from colonview.domain.scheme import fold
-from colonview.formats import real_colon
+from colonview.domain.words import folded
+from colonview.formats import real_colon_segments as segments
 from colonview.formats.numbered import MOST_FRAMES
 from colonview.formats.tables.delimited import Headings, Table, find_header, read_table
 
@@ -37,8 +38,9 @@ LESION_HEADINGS: Headings = {
     "histology": ("histology_class",),
     "histology_extended": (),
 }
-_ABOUT_VIDEO = {"age": AGE, "sex": SEX, "bbps": BBPS_TOTAL}
-_ABOUT_LESION = {each.key: each for each in (SITE, SIZE, HISTOLOGY)}
+_PROCEDURE = shipped_procedure("colonoscopy")
+_ABOUT_VIDEO = {"age": AGE, "sex": SEX, "bbps": _PROCEDURE.preparation.total_question}
+_ABOUT_LESION = {each.key: _PROCEDURE.lesion_fields[each.key] for each in (SITE, SIZE, HISTOLOGY)}
 
 
 @dataclass
@@ -95,7 +97,7 @@ def find_download(root: Path) -> Download:
             video, kind = name[:7], "pictures" if "frames" in name.lower() else "annotations"
             # Extracting into a folder of the archive's name nests it.
             path = next(p for p in (Path(parent, name, name), Path(parent, name)) if p.is_dir())
-            _claim(download, video, kind, path)
+            _parsed_row(download, video, kind, path)
         deep = len(Path(parent).relative_to(root).parts) >= _DEEPEST
         folders[:] = [
             f for f in folders if not (deep or _PART.fullmatch(f) or f[0] == "." or f == "__MACOSX")
@@ -117,9 +119,9 @@ def find_download(root: Path) -> Download:
 
 
 def read_segments(path: Path) -> Table:
-    if header := find_header(path, real_colon.HEADINGS, real_colon.suffices):
+    if header := find_header(path, segments.HEADINGS, segments.suffices):
         return read_table(header)
-    raise ColonviewError(f"{path.name} has no header with the columns {real_colon.NEEDS}.")
+    raise ColonviewError(f"{path.name} has no header with the columns {segments.COLUMNS}.")
 
 
 def read_annotations(folder: Path, progress: Callable[[float], None]) -> Annotations:
@@ -149,7 +151,7 @@ def _boxes(path: Path, number: int) -> list[Box]:
     return boxes
 
 
-def _claim(download: Download, video: str, kind: str, path: Path) -> None:
+def _parsed_row(download: Download, video: str, kind: str, path: Path) -> None:
     entry = download.videos.setdefault(video, Video())
     if other := getattr(entry, kind):
         raise ColonviewError(f"Both {other} and {path} hold the {kind} of {video}; keep one.")
@@ -157,7 +159,7 @@ def _claim(download: Download, video: str, kind: str, path: Path) -> None:
 
 
 def _take_table(download: Download, path: Path) -> None:
-    if fold(path.stem) == "videoinfo":
+    if folded(path.stem) == "videoinfo":
         for row, cells, table in _rows(path, VIDEO_HEADINGS, "unique_video_name", "fps"):
             cells["fps"] = cells["fps"].replace(",", ".")
             if cells["fps"] and not (
@@ -173,7 +175,7 @@ def _take_table(download: Download, path: Path) -> None:
                 )
             download.answers[cells["unique_video_name"]] = _answers(_ABOUT_VIDEO, row, cells, table)
             download.details[cells.pop("unique_video_name")] = cells
-    elif fold(path.stem) == "lesioninfo":
+    elif folded(path.stem) == "lesioninfo":
         needed = "unique_video_name", "unique_object_id"
         for row, cells, table in _rows(path, LESION_HEADINGS, *needed):
             details = _answers(_ABOUT_LESION, row, cells, table)
@@ -181,20 +183,22 @@ def _take_table(download: Download, path: Path) -> None:
                 details["histology_extended"] = extended
             download.lesions.setdefault(cells[needed[0]], {})[cells[needed[1]]] = details
     elif _VIDEO.fullmatch(path.stem) or _is_segment_table(path):
-        _claim(download, path.stem, "segments", path)
+        _parsed_row(download, path.stem, "segments", path)
 
 
 def _answers(
     questions: dict[str, Question], row: object, cells: dict[str, str], table: Table
 ) -> dict[str, Answer]:
-    given = {name: each for name, each in questions.items() if fold(cells[name]) not in ("", "na")}
+    given = {
+        name: each for name, each in questions.items() if folded(cells[name]) not in ("", "na")
+    }
     with table.blaming(row):
         return {each.key: each.parse(cells[name]) for name, each in given.items()}
 
 
 def _is_segment_table(path: Path) -> bool:
     try:
-        return find_header(path, real_colon.HEADINGS, real_colon.suffices) is not None
+        return find_header(path, segments.HEADINGS, segments.suffices) is not None
     except ColonviewError:  # Some other table that lies in the folder.
         return False
 

@@ -5,21 +5,27 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.import_options import CLOCK, MINUTES
 from colonview.domain.timecode import parse_time
-from colonview.domain.timetable import SECOND
-from colonview.formats.claims import MOST_CLAIMS, TIME, Claim, place_claims
-from colonview.formats.intake import CLOCK, MINUTES, Intake
-from colonview.formats.subject import LABEL_HEADINGS, RECORDING_HEADINGS, Labelled
-from colonview.formats.tables.delimited import TYPED_SHORT, Source, Table, frame_number, shield
+from colonview.domain.timestamps import SECOND
+from colonview.formats.format import EXACT_SPANS, Content, Files, Format
+from colonview.formats.import_state import ImportState
+from colonview.formats.parsed_rows import MOST_PARSED_ROWS, TIME, ParsedRow, place_rows
+from colonview.formats.recording_info import (
+    LABEL_HEADINGS,
+    RECORDING_HEADINGS,
+    Labelled,
+    alike_tables,
+)
+from colonview.formats.tables.csv_writing import csv_chunks
+from colonview.formats.tables.delimited import TYPED_SHORT, Table, frame_number
 
-NEEDS = "label, with first_frame and last_frame or with start and end"
 _TIME_UNITS = ("", "s", "sec", "secs", "seconds", "mm:ss", "m:ss", "min:sec", "hh:mm:ss", "h:mm:ss")
 _ENDS = ("last_frame", "end_s", "duration")
 _THREE_PARTS = re.compile(r"(\d{1,3}):(\d\d):(\d\d)")
@@ -51,6 +57,7 @@ HEADINGS = {
     "duration": _time_headings("duration", "length"),
     "frame": ("frame number", "frame no", "frame index", "frame id"),
     "author": ("annotator",),
+    "picture": (),
 }
 
 
@@ -63,68 +70,55 @@ def suffices(columns: Collection[str]) -> bool:
 
 
 def table_of(labelled: Labelled) -> pd.DataFrame:
-    subject, spans = labelled.subject, labelled.spans
-    if subject.recording.stills:
+    info, spans = labelled.info, labelled.spans
+    if info.recording.stills:
         spans = [replace(s, start=n, stop=n + 1) for s in spans for n in range(*s.frames)]
     starts = np.array([span.start for span in spans], np.int64)
     stops = np.array([span.stop for span in spans], np.int64)
     return pd.DataFrame(
         {
-            "recording": [subject.recording.name] * len(spans),
+            "recording": [info.recording.name] * len(spans),
             "track": [span.track for span in spans],
             "label": [span.label for span in spans],
             "first_frame": starts,
             "last_frame": stops - 1,
-            "start_s": subject.seconds(starts),
-            "end_s": subject.seconds(stops),
+            "start_s": info.seconds(starts),
+            "end_s": info.seconds(stops),
             "author": [span.author for span in spans],
-            **subject.pictures(starts),
+            **info.pictures(starts),
         }
     )
 
 
-def json_bytes(table: pd.DataFrame) -> bytes:
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    return json.dumps(rows, indent=1, ensure_ascii=False).encode()
-
-
-def json_source(path: Path, rows: Any) -> Source:
-    """A list of objects as a table, in which item N is row N + 1."""
-    if not (isinstance(rows, list) and all(isinstance(row, dict) for row in rows)):
-        raise ColonviewError(f"{path.name} is not a list of spans, or of Label Studio's tasks.")
-    table = pd.DataFrame(rows, dtype=object).map(lambda v: shield(v) if isinstance(v, str) else v)
-    return Source(path, table.to_csv(index=False, lineterminator="\n"))
-
-
-def read(tables: Sequence[Table], intake: Intake) -> None:
-    claims = []
+def read(tables: Sequence[Table], state: ImportState) -> None:
+    parsed_rows = []
     shapes: dict[str, tuple[int, int]] = {}
     for table in tables:
-        if len(table.cells) > MOST_CLAIMS:
+        if len(table.cells) > MOST_PARSED_ROWS:
             raise ColonviewError(
-                f"{table.header.source} is over the limit of {MOST_CLAIMS:,} spans."
+                f"{table.header.source} is over the limit of {MOST_PARSED_ROWS:,} spans."
             )
         columns = pd.DataFrame({name: table.text(name) for name in HEADINGS})
         if "recording" not in table.header.columns:
-            columns["recording"] = table.standing_for_recording(chosen=intake.chosen is not None)
+            columns["recording"] = table.name_for_recording(chosen=state.chosen is not None)
         if "start_s" not in table.header.columns:
             columns["start_s"] = columns["time"]
         _check_ends(table, columns)
         _check_colons(table, columns)
-        _settle_clock(table, columns, intake)
+        _settle_clock(table, columns, state)
         for row, cells in zip(columns.index, columns.to_dict("records"), strict=True):
             with table.blaming(row):
-                claims.append(claim := _claim(table, row, cells))
+                parsed_rows.append(parsed := _parsed_row(table, row, cells))
                 if (
-                    claim.rate is None
-                    and claim.stop
+                    parsed.rate is None
+                    and parsed.stop
                     and cells["end_s"]
-                    and intake.choices.add_missing
+                    and state.options.add_missing
                 ):
-                    ending = claim.stop, parse_time(cells["end_s"])
-                    shapes[claim.recording] = max(shapes.get(claim.recording, ending), ending)
+                    ending = parsed.stop, parse_time(cells["end_s"])
+                    shapes[parsed.recording] = max(shapes.get(parsed.recording, ending), ending)
     rates = {name: (0, round(stop * TIME / end, 2)) for name, (stop, end) in shapes.items() if end}
-    place_claims(intake, claims, rates)
+    place_rows(state, parsed_rows, rates)
 
 
 def _check_ends(table: Table, columns: pd.DataFrame) -> None:
@@ -159,7 +153,7 @@ def _check_colons(table: Table, columns: pd.DataFrame) -> None:
                 raise table.error(dotted.idxmax(), f"{problem} be seconds or minutes; add one.")
 
 
-def _settle_clock(table: Table, columns: pd.DataFrame, intake: Intake) -> None:
+def _settle_clock(table: Table, columns: pd.DataFrame, state: ImportState) -> None:
     """Excel turns a typed 1:23 into 1:23:00, so times whose seconds are all 00 are in doubt."""
     names = ["start_s", "end_s", "duration"]
     cells = [(row, name, text) for name in names for row, text in columns[name].items() if text]
@@ -174,12 +168,12 @@ def _settle_clock(table: Table, columns: pd.DataFrame, intake: Intake) -> None:
                     f"{match[0]} may be hours, or a {hours}:{minutes} in minutes and seconds that "
                     "a spreadsheet has changed."
                 )
-                intake.stumble(CLOCK, table.place(row), problem)
-            as_hours = intake.choices.clock not in ("", MINUTES)
+                state.stumble(CLOCK, table.place(row), problem)
+            as_hours = state.options.clock not in ("", MINUTES)
             columns.at[row, name] = match[0] if as_hours else f"{hours}:{minutes}"
 
 
-def _claim(table: Table, row: object, cells: dict[Any, str]) -> Claim:
+def _parsed_row(table: Table, row: object, cells: dict[Any, str]) -> ParsedRow:
     """Only a table with no ends at all runs each row on to the next."""
     endless = table.header.columns.keys().isdisjoint(_ENDS)
     first, last, start = cells["first_frame"], cells["last_frame"], cells["start_s"]
@@ -194,13 +188,14 @@ def _claim(table: Table, row: object, cells: dict[Any, str]) -> Claim:
     else:
         raise ColonviewError("It needs a first and a last frame, or a start and an end time.")
     said = str(table.header.source), f"row {row}", cells["recording"], cells["label"]
-    return Claim(
+    return ParsedRow(
         *said,
         *extent,
         rate,
         cells["track"],
         cells["author"],
         () if rate else _beside(start, cells["end_s"]),
+        cells["picture"],
     )
 
 
@@ -211,3 +206,29 @@ def _beside(*texts: str) -> tuple[tuple[int, int], ...]:
             decimals = len(text.replace(",", ".").partition(".")[2])
             times.append((parse_time(text), SECOND // 10**decimals))
     return tuple(times)
+
+
+def _write(everything: Sequence[Labelled], suffix: str) -> Files:
+    tables = alike_tables(everything, table_of)
+    if suffix == ".xlsx":
+        from colonview.formats.tables.workbook import workbook_bytes
+
+        return {suffix: [workbook_bytes(pd.concat(tables), "spans")]}
+    if suffix == ".json":
+        table = pd.concat(tables)
+        rows = table.astype(object).where(table.notna(), None).to_dict("records")
+        return {suffix: [json.dumps(rows, indent=1, ensure_ascii=False).encode()]}
+    return {suffix: csv_chunks(tables)}
+
+
+FORMAT = Format(
+    name="spans",
+    title="Spans: a row for each segment or finding",
+    suffixes=(".csv", ".xlsx", ".json"),
+    holds=EXACT_SPANS | {Content.AUTHORS},
+    rank=30,
+    recognise=lambda given: given.as_tables(HEADINGS, suffices, read),
+    columns="label, with first_frame and last_frame or with start and end",
+    write=_write,
+    tables=lambda everything: alike_tables(everything, table_of),
+)

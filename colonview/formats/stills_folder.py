@@ -1,12 +1,13 @@
 """Labelled stills as data sets come: a folder for each class, and perhaps `groups.csv`."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Still
-from colonview.domain.scheme import READ, Label, Scheme, fold
+from colonview.domain.scheme import READ, Label, Scheme
+from colonview.domain.words import folded
 
 GROUPS_FILE = "groups.csv"
 MOST_FILES = 200_000
@@ -18,10 +19,10 @@ _HEADINGS = {
 }
 
 
-def has_classes(folder: Path, schemes: Sequence[Scheme]) -> bool:
+def has_classes(folder: Path, schemes: Iterable[Scheme]) -> bool:
     """Whether a folder in it is named after a label."""
-    names = (each.name for each in folder.glob("[!.]*") if each.is_dir())
-    return any(fold(n) in _NORMAL or any(s.find(n) for s in schemes) for n in names)
+    names = [each.name for each in folder.glob("[!.]*") if each.is_dir()]
+    return bool(names) and any(folded(n) in _NORMAL or s.find(n) for s in schemes for n in names)
 
 
 def list_files(folder: Path) -> list[str]:
@@ -37,9 +38,9 @@ def list_files(folder: Path) -> list[str]:
 def label_of(name: str, scheme: Scheme) -> Label | None:
     """By its first folder. A picture in `normal` is read, and one in no folder has no label."""
     word, inside, _ = name.partition("/")
-    if not inside or fold(word) in _UNLABELLED:
+    if not inside or folded(word) in _UNLABELLED:
         return None
-    if label := scheme.find(READ if fold(word) in _NORMAL else word):
+    if label := scheme.find(READ if folded(word) in _NORMAL else word):
         return label
     known = ", ".join(each.name for each in scheme.findings)
     raise ColonviewError(

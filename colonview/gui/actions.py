@@ -54,6 +54,9 @@ class Actions(QObject):
         self.segment_menu.clear()
         self.relabel_menu.clear()
         self.finding_menu.clear()
+        main = scheme.main_finding
+        self["mark_main"].setVisible(main is not None)
+        self["mark_main"].setText(f"Mark the range as {main and main.title.replace('&', '&&')}")
         for label in scheme.findings:
             title, keys = label.title.replace("&", "&&"), [label.key] if label.key else []
             self._add(self.finding_menu, title, keys, f"mark {label.name}")

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
+from colonview.gui.error_handler import ErrorHandler
 from colonview.gui.garbage import Collector
 from colonview.gui.heap import share_one_heap
 from colonview.gui.main_window import MainWindow
-from colonview.gui.mishaps import Mishaps
 from colonview.gui.theme import apply_theme
 from colonview.services.places import log_file
 
@@ -34,6 +34,6 @@ def run(path: Path | None) -> int:
     window = start()
     if path:
         window.open_paths([path])
-    Mishaps(window, log_file())
+    ErrorHandler(window, log_file())
     window.show()
     return application.exec()

@@ -2,23 +2,22 @@
 
 from PySide6.QtWidgets import QFrame, QProgressBar
 
+from colonview.domain.job_status import PRETRAIN, SLURM, TRAIN
 from colonview.gui.actions import Actions
-from colonview.gui.errands import Errands
-from colonview.gui.open_project import OpenProject
+from colonview.gui.state.background import BackgroundTasks
+from colonview.gui.state.open_project import OpenProject
 from colonview.gui.widgets import ElidedText, button, row
-from colonview.jobs.spec import PRETRAIN, TRAIN
-from colonview.jobs.status import SLURM
 from colonview.services.jobs.cluster import chosen_site
 
 _LEAST_TEXT = 90
 
 
 class BottomBar(QFrame):
-    def __init__(self, project: OpenProject, actions: Actions, errands: Errands) -> None:
+    def __init__(self, project: OpenProject, actions: Actions, background: BackgroundTasks) -> None:
         super().__init__()
         self.setProperty("role", "bar")
         self._project = project
-        self._errand: tuple[str, float] | None = None
+        self._running: tuple[str, float] | None = None
         pages = [actions[f"show_{name}"] for name in ("review", "models", "report", "audit")]
         self.tabs = [button(page.text(), page, "tab") for page in pages]
         for tab, page in zip(self.tabs, pages, strict=True):
@@ -49,8 +48,8 @@ class BottomBar(QFrame):
         project.said.connect(self.message.setText)
         project.jobs_changed.connect(self._show_work)
         project.jobs_changed.connect(self._show_site)
-        errands.progressed.connect(self._show_errand)
-        errands.idle.connect(self._forget_errand)
+        background.progressed.connect(self._show_background)
+        background.idle.connect(self._forget_background)
         self._show_work()
         self._show_site()
 
@@ -58,17 +57,17 @@ class BottomBar(QFrame):
         on_slurm = chosen_site(self._project.workspace) == SLURM
         self.retrain.setText("Retrain on Slurm" if on_slurm else "Retrain")
 
-    def _show_errand(self, activity: str, share: float) -> None:
-        self._errand = activity, share
+    def _show_background(self, activity: str, share: float) -> None:
+        self._running = activity, share
         self._show_work()
 
-    def _forget_errand(self) -> None:
-        self._errand = None
+    def _forget_background(self) -> None:
+        self._running = None
         self._show_work()
 
     def _show_work(self) -> None:
         jobs = self._project.active_jobs
-        work = self._errand or ((jobs[0].activity, jobs[0].progress) if jobs else None)
+        work = self._running or ((jobs[0].activity, jobs[0].progress) if jobs else None)
         if work:
             waiting = f" ({len(jobs) - 1} waiting)" if len(jobs) > 1 else ""
             self.activity.setText(work[0] + waiting)

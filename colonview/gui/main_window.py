@@ -10,6 +10,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMainWindow
 
 from colonview.domain.errors import ColonviewError, DamagedProjectError
+from colonview.domain.pictures import VIDEO_SUFFIXES, by_number
 from colonview.domain.timecode import local_time
 from colonview.gui.actions import (
     ALWAYS,
@@ -21,10 +22,9 @@ from colonview.gui.actions import (
     SIGHTED,
     Actions,
 )
-from colonview.gui.dialogs.importing import LABEL_SUFFIXES
+from colonview.gui.dialogs.adding import KindDialog
 from colonview.gui.dialogs.keys import KeysSheet
 from colonview.gui.dialogs.restore import RestoreDialog
-from colonview.gui.errands import Errands
 from colonview.gui.memory import (
     recent_projects,
     remember_geometry,
@@ -33,8 +33,9 @@ from colonview.gui.memory import (
 )
 from colonview.gui.project_view import ProjectView
 from colonview.gui.start_screen import StartScreen
+from colonview.gui.state.background import BackgroundTasks
 from colonview.gui.widgets import tell
-from colonview.media.source import VIDEO_SUFFIXES, by_number
+from colonview.services.exchange.formats import is_label_file
 from colonview.services.places import default_project_folder, demo_folder
 from colonview.services.project.backups import backups, open_checked, restore_backup
 from colonview.services.project.demo import prepare_demo
@@ -53,9 +54,9 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.view: ProjectView | None = None
         self.commands = Actions(self)
-        self.errands = Errands(self)
+        self.background = BackgroundTasks(self)
         self.commands.failed.connect(lambda message: tell(self, "colonview", message))
-        self.errands.failed.connect(lambda title, message: tell(self, title, message))
+        self.background.failed.connect(lambda title, message: tell(self, title, message))
         self.commands.bind(
             {
                 "new_project": self._new_project,
@@ -64,8 +65,8 @@ class MainWindow(QMainWindow):
                 "add_videos": self._choose_videos,
                 "join_videos": lambda: self._choose_videos(join=True),
                 "full_screen": lambda: self._fill_screen(not self.isFullScreen()),
-                "add_folder": lambda: self._choose_folder(Details()),
-                "add_capsule": lambda: self._choose_folder(Details(kind="capsule")),
+                "add_folder": self._choose_folder,
+                "add_other": self._choose_kind,
                 "add_stills": self._choose_stills,
                 "import_real_colon": lambda: self._choose_download("REAL-Colon"),
                 "import_capsule_set": lambda: self._choose_download("Galar or Kvasir-Capsule"),
@@ -95,12 +96,12 @@ class MainWindow(QMainWindow):
             self._open(paths[0])
             if self.view:
                 self.view.predict_first_time()
-        elif len(paths) == 1 and paths[0].suffix.lower() in LABEL_SUFFIXES:
+        elif len(paths) == 1 and is_label_file(paths[0]):
             self._project_view().offer_import(paths[0])
         elif len(paths) == 1 and paths[0].suffix.lower() in (".cvmodel", ".pth"):
             self._project_view().model_commands.import_model(paths[0])
         else:
-            self._add(paths, Details())
+            self._add(paths)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -114,7 +115,7 @@ class MainWindow(QMainWindow):
     def closeEvent(self, _: QCloseEvent) -> None:
         self._fill_screen(False)
         remember_geometry(self)
-        self.errands.close()
+        self.background.close()
         if self.view:
             self.view.release()
 
@@ -157,11 +158,11 @@ class MainWindow(QMainWindow):
 
     def _show(self, workspace: Workspace | None) -> None:
         self._fill_screen(False)
-        view = ProjectView(workspace, self.commands, self.errands) if workspace else None
+        view = ProjectView(workspace, self.commands, self.background) if workspace else None
         if self.view:
             self.view.release()
         self.view = view
-        page = view or StartScreen(self.commands, self.errands, self._try_to_open)
+        page = view or StartScreen(self.commands, self.background, self._try_to_open)
         self.setCentralWidget(page)
         if view:
             view.situation_changed.connect(self._adapt)
@@ -209,13 +210,13 @@ class MainWindow(QMainWindow):
             raise ColonviewError("Restore the project first, and then try again.")
         return self.view
 
-    def _add(self, paths: Sequence[Path], details: Details) -> None:
+    def _add(self, paths: Sequence[Path], details: Details | None = None) -> None:
         if len(paths) == 1 and any(paths[0].glob("[0-9][0-9][0-9]-[0-9][0-9][0-9]_frames")):
             self._project_view().import_download(paths[0])
         elif all(looks_like_stills(self._project_view().project.workspace, p) for p in paths):
             self._project_view().offer_stills(paths)
         else:
-            self._project_view().add(paths, details)
+            self._project_view().offer_recordings(paths, details)
 
     def _choose_stills(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(
@@ -238,13 +239,23 @@ class MainWindow(QMainWindow):
             if self.view:
                 self.view.predict_first_time()
 
-    def _choose_videos(self, join: bool = False) -> None:
+    def _choose_videos(self, details: Details | None = None, join: bool = False) -> None:
         title = "Choose the parts, which are joined in order of name" if join else "Add videos"
         if chosen := QFileDialog.getOpenFileNames(self, title, filter=_VIDEOS)[0]:
             paths = [Path(each) for each in sorted(chosen, key=by_number)]
-            self._project_view().add(paths, Details(), join)
+            self._project_view().offer_recordings(paths, details, join)
 
-    def _choose_folder(self, details: Details) -> None:
+    def _choose_kind(self) -> None:
+        def choose(details: Details, folder: bool) -> None:
+            (self._choose_folder if folder else self._choose_videos)(details)
+
+        workspace, option = (
+            self._project_view().project.workspace,
+            "From a folder of pictures or videos",
+        )
+        KindDialog(self, workspace, choose, option=option).open()
+
+    def _choose_folder(self, details: Details | None = None) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Add a folder of pictures or videos"):
             self._add([Path(chosen)], details)
 
@@ -252,10 +263,10 @@ class MainWindow(QMainWindow):
         from colonview.gui.dialogs.health import HealthDialog
 
         folder = self.view.project.workspace.folder if self.view else None
-        HealthDialog(self, self.errands, folder).open()
+        HealthDialog(self, self.background, folder).open()
 
     def _open_demo(self) -> None:
-        self.errands.run(
+        self.background.run(
             "Demo",
             lambda progress: prepare_demo(demo_folder(), progress),
             lambda _: self.open_paths([demo_folder()]),

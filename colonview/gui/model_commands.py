@@ -7,8 +7,20 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.job_status import (
+    CANCELLED,
+    ENCODE,
+    FAILED,
+    FINISHED,
+    IMPORT,
+    INTERRUPTED,
+    LOCAL,
+    PREDICT,
+    PRETRAIN,
+    TRAIN,
+    JobStatus,
+)
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import KINDS
 from colonview.gui.actions import Actions
 from colonview.gui.dialogs.advanced import AdvancedDialog, ask_for_weights
 from colonview.gui.dialogs.cluster import ClusterDialog
@@ -16,24 +28,22 @@ from colonview.gui.dialogs.evaluate import EvaluateDialog
 from colonview.gui.dialogs.saving import ask_where_to_save
 from colonview.gui.dialogs.tables import TablesDialog
 from colonview.gui.dialogs.train import PretrainDialog, TrainDialog
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.widgets import tell
-from colonview.jobs.settings import DETECTING, SEGMENTING
-from colonview.jobs.spec import ENCODE, IMPORT, PREDICT, PRETRAIN, TRAIN
-from colonview.jobs.status import CANCELLED, FAILED, FINISHED, INTERRUPTED, LOCAL, JobStatus
 from colonview.services.jobs import learning, predicting
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.runs import Run
 from colonview.services.models.current import (
     current_for,
+    describe_promotion,
     find_model,
     make_current,
-    standing,
 )
 from colonview.services.models.recipes import save_settings, saved_settings
-from colonview.services.models.score_text import headline
 from colonview.services.progress import Progress
 from colonview.services.workspace import Workspace
+from colonview.tasks.detecting.task import DETECTING
+from colonview.tasks.segmenting.task import SEGMENTING
 
 _MODELS = "Models (*.cvmodel *.pth);;All files (*)"
 
@@ -74,7 +84,7 @@ class ModelCommands:
 
     @property
     def _kind(self) -> str:
-        return self._review.recording.kind if self._review.recording else KINDS[0]
+        return self._review.procedure.kind
 
     def retrain(self) -> None:
         project, kind = self._project, self._kind
@@ -144,8 +154,8 @@ class ModelCommands:
             Jobs(workspace, patient=False).cancel(job_id)
 
         for status in self._project.active_jobs[:1]:
-            # The request alone stops a worker, however long other errands keep the rest waiting.
-            self._project.jobs.folder(status.id).cancel_request.touch()
+            # The request alone stops a worker, however long other tasks keep the rest waiting.
+            self._project.jobs.ask_to_stop(status.id)
             self._project.in_background("Cancelling", partial(cancel, status.id), quiet=True)
 
     def _resume(self) -> None:
@@ -159,7 +169,7 @@ class ModelCommands:
     def _make_current(self) -> None:
         if (run := self._chosen()) and run.card:
             make_current(self._project.workspace, run.card)
-            self._review.predictions.show([run.card.name])
+            self._review.show_predictions([run.card.name])
             self._project.jobs_changed.emit()
             self._project.said.emit(f"{run.card.name} is now the current model.")
         else:
@@ -175,7 +185,7 @@ class ModelCommands:
         elif status.state == FINISHED and status.kind == ENCODE:
             say(" ".join(["The features are ready.", *status.notes]))
         elif status.state == FINISHED and status.metrics:
-            say(f"{status.model} was evaluated: {headline(status.metrics)}. More under Models.")
+            say(f"{status.model} was evaluated: {status.metrics.headline()}. More under Models.")
         elif status.state == FINISHED:
             say(" ".join([f"The prediction of {status.model} is ready.", *status.notes]))
         elif status.state == CANCELLED:
@@ -190,7 +200,7 @@ class ModelCommands:
                 tell(self._view, "The job stopped", status.error, offer)
             self._last_error = status.error if self._project.active_jobs else ""
         if status.state == FINISHED and status.kind == PREDICT:
-            self._review.predictions.show([status.model])
+            self._review.show_predictions([status.model])
 
     def _introduce(self, status: JobStatus) -> None:
         """A model that has not taken over is stacked beneath the one that stays."""
@@ -198,12 +208,16 @@ class ModelCommands:
         card = find_model(workspace, status.model)
         recording = self._review.recording
         current = current_for(workspace, recording).get(card.targets[0]) if recording else None
-        score = f": {headline(card.metrics)}" if card.metrics else ""
-        self._project.said.emit(f"{card.name} is ready{score}. {standing(workspace, card)}")
-        self._review.predictions.show([(current or card).name, card.name])
+        score = f": {card.metrics.headline()}" if card.metrics else ""
+        self._project.said.emit(
+            f"{card.name} is ready{score}. {describe_promotion(workspace, card)}"
+        )
+        self._review.show_predictions([(current or card).name, card.name])
 
     def _retrain_from_file(self) -> None:
         if path := ask_for_weights(self._view):
             workspace = self._project.workspace
-            save_settings(workspace, saved_settings(workspace) | {"encoder": path})
+            save_settings(
+                workspace, saved_settings(workspace, SEGMENTING) | {"encoder": path}, SEGMENTING
+            )
             self.retrain()

@@ -1,16 +1,16 @@
 """Commands for the open recording's pictures."""
 
 from collections.abc import Callable
-from contextlib import closing
 from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from colonview.gui.dialogs.copies import CopiesDialog
 from colonview.gui.dialogs.field import FieldDialog
+from colonview.gui.dialogs.proxies import ProxiesDialog
 from colonview.gui.dialogs.saving import ask_where_to_save
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.widgets import tell
+from colonview.services.recordings.pictures import save_frames
 from colonview.services.recordings.relinking import Relinking, relink
 from colonview.services.workspace import Workspace
 
@@ -22,7 +22,7 @@ class PictureCommands:
     def handlers(self) -> dict[str, Callable[[], object]]:
         return {
             "field": lambda: FieldDialog(self._parent, self._review).open(),
-            "copies": lambda: CopiesDialog(self._parent, self._review).open(),
+            "proxies": lambda: ProxiesDialog(self._parent, self._review).open(),
             "relink": self._relink,
             "still": self._save_still,
         }
@@ -47,11 +47,7 @@ class PictureCommands:
             return
 
         def save(workspace: Workspace, _: object) -> None:
-            from colonview.media.pictures import write_png
-
-            workspace.check_writable(path)
-            with closing(workspace.reader(recording)) as reader:
-                write_png(path, reader.read(frame))
+            save_frames(workspace, recording, {frame: path})
 
         done = f"Saved frame {frame:,} as {path}, with any name that it shows."
         self._project.in_background("Saving", save, lambda _: self._project.said.emit(done))

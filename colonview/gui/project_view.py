@@ -9,35 +9,37 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog, QStackedWidget, QWidget
 
-from colonview.analysis.provenance import listed
 from colonview.domain.errors import ColonviewError
+from colonview.domain.pictures import Picture
+from colonview.domain.procedure_file import DEFAULT_KIND
 from colonview.domain.recording import Recording
+from colonview.domain.words import listed
 from colonview.gui.actions import Actions
 from colonview.gui.bottom_bar import BottomBar
+from colonview.gui.dialogs.adding import KindDialog, StillsDialog
 from colonview.gui.dialogs.details import DetailsDialog
 from colonview.gui.dialogs.exporting import ExportDialog
-from colonview.gui.dialogs.importing import LABEL_FILES, ImportDialog
+from colonview.gui.dialogs.importing import ImportDialog, label_files
+from colonview.gui.dialogs.labels import LabelsDialog
 from colonview.gui.dialogs.sharing import ShareDialog
-from colonview.gui.dialogs.stills import StillsDialog
-from colonview.gui.errands import Errands
 from colonview.gui.model_commands import ModelCommands
-from colonview.gui.open_project import OpenProject
 from colonview.gui.picture_commands import PictureCommands
 from colonview.gui.player.decoder import as_image
 from colonview.gui.player.poster import Poster
 from colonview.gui.reports.page import ReportPage
 from colonview.gui.reports.signing import signing_handlers
 from colonview.gui.review.page import ReviewPage
-from colonview.gui.review.review import Review
+from colonview.gui.state.background import BackgroundTasks
+from colonview.gui.state.open_project import OpenProject
+from colonview.gui.state.review import Review
 from colonview.gui.widgets import column, tell
-from colonview.media.opening import first_picture
-from colonview.media.source import Picture
 from colonview.services.exchange.transfer import Transfer
 from colonview.services.jobs.predicting import Started, predict_current, predict_first_time
 from colonview.services.jobs.runs import Run
 from colonview.services.progress import Progress
 from colonview.services.recordings.adding import Additions, Details, add_recordings
 from colonview.services.recordings.catalogue import remove_recording
+from colonview.services.recordings.pictures import poster_of
 from colonview.services.recordings.stills import add_stills
 from colonview.services.workspace import Workspace
 
@@ -53,18 +55,18 @@ class ProjectView(QWidget):
     situation_changed = Signal()
     """The page or the recording is another, so other actions may apply."""
 
-    def __init__(self, workspace: Workspace, actions: Actions, errands: Errands) -> None:
+    def __init__(self, workspace: Workspace, actions: Actions, background: BackgroundTasks) -> None:
         super().__init__()
         self._actions = actions
-        self.project = OpenProject(workspace, errands, self)
+        self.project = OpenProject(workspace, background, self)
         self.review = Review(self.project)
         self.review_page = ReviewPage(self.review, actions)
-        self.bar = BottomBar(self.project, actions, errands)
+        self.bar = BottomBar(self.project, actions, background)
         self.report_page, self.poster = ReportPage(self.review, actions), Poster()
         self._pages = QStackedWidget()
         for page in (self.review_page, self.report_page, self.poster):
             self._pages.addWidget(page)
-        errands.idle.connect(self._drop_poster)
+        background.idle.connect(self._drop_poster)
         self.setLayout(column(self._pages, self.bar, spacing=0))
         self.model_commands = ModelCommands(self, self.review, actions, self._chosen_run)
         actions.bind(self.model_commands.handlers() | PictureCommands(self, self.review).handlers())
@@ -76,6 +78,9 @@ class ProjectView(QWidget):
                 "show_audit": lambda: self.show_page(3),
                 "save_report": self.report_page.choose_file,
                 **signing_handlers(self, self.review, actions["show_report"].trigger),
+                "labels": lambda: LabelsDialog(
+                    self, self.project, self.review.procedure.kind
+                ).open(),
                 "details": self._edit_details,
                 "remove_recording": self._confirm_removal,
                 "export": lambda: ExportDialog(self, self.review).open(),
@@ -95,6 +100,7 @@ class ProjectView(QWidget):
 
         page = ModelsPage(self.review, self._actions)
         page.review_wanted.connect(lambda: self.show_page(0))
+        page.tour_wanted.connect(self.review_page.keys.tour.start)
         return page
 
     @cached_property
@@ -124,7 +130,22 @@ class ProjectView(QWidget):
         self.bar.setVisible(not alone)
 
     def offer_stills(self, folders: Sequence[Path]) -> None:
-        StillsDialog(self, folders[0], lambda given, s: self.add(folders, given, stills=s)).open()
+        def add(details: Details, stills: bool) -> None:
+            self.add(folders, details, stills=stills)
+
+        StillsDialog(self, self.project.workspace, folders[0], add).open()
+
+    def offer_recordings(
+        self, paths: Sequence[Path], details: Details | None = None, join: bool = False
+    ) -> None:
+        """Ask for their kind, unless it is given or the project has only the default one."""
+        if details or all(each.kind == DEFAULT_KIND for each in self.project.recordings):
+            self.add(paths, details or Details(), join)
+        else:
+            workspace, usual = self.project.workspace, self.review.procedure.kind
+            KindDialog(
+                self, workspace, lambda given, _: self.add(paths, given, join), usual=usual
+            ).open()
 
     def predict_first_time(self) -> None:
         if recording := self.review.recording:
@@ -139,9 +160,7 @@ class ProjectView(QWidget):
         self, paths: Sequence[Path], details: Details, join: bool = False, *, stills: bool = False
     ) -> None:
         if join or len(paths) == 1:
-            self.project.errands.run(
-                "Opening", lambda _: first_picture(paths[0]), self._show_poster
-            )
+            self.project.background.run("Opening", lambda _: poster_of(paths[0]), self._show_poster)
 
         def add(workspace: Workspace, progress: Progress) -> Additions:
             if stills:
@@ -222,7 +241,7 @@ class ProjectView(QWidget):
         if result.remarks:
             tell(self, "Added, with remarks", "\n".join(result.remarks[:_MOST_NAMED]))
         if skipped := result.skipped:
-            more = [f"…and {len(skipped) - _MOST_NAMED} more."] * (len(skipped) > _MOST_NAMED)
+            more = [f"…and {len(skipped) - _MOST_NAMED} more."] if skipped[_MOST_NAMED:] else []
             heading = f"Added {len(result.added)}, skipped {len(skipped)}:\n"
             tell(
                 self, "Some files were skipped", "\n".join([heading, *skipped[:_MOST_NAMED], *more])
@@ -233,7 +252,7 @@ class ProjectView(QWidget):
             tell(self, "No prediction", started.remark)
 
     def _choose_import(self) -> None:
-        if chosen := QFileDialog.getOpenFileName(self, "Import", filter=LABEL_FILES)[0]:
+        if chosen := QFileDialog.getOpenFileName(self, "Import", filter=label_files())[0]:
             self.offer_import(Path(chosen))
 
     def _choose_label_folder(self) -> None:

@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QProgressBar, QPushButton, QWidget
 
 from colonview.gui.actions import Actions
-from colonview.gui.errands import Errands
 from colonview.gui.memory import recent_projects
+from colonview.gui.state.background import BackgroundTasks
 from colonview.gui.widgets import CENTRE, STRETCH, as_tooltip, button, column, row, text
 
 
@@ -23,12 +23,12 @@ def invitation(title: str, advice: str, *buttons: QPushButton) -> QBoxLayout:
 
 class StartScreen(QWidget):
     def __init__(
-        self, actions: Actions, errands: Errands, open_path: Callable[[Path], object]
+        self, actions: Actions, background: BackgroundTasks, open_path: Callable[[Path], object]
     ) -> None:
         super().__init__()
         layout = invitation(
             "colonview",
-            "Drop a colonoscopy video, a folder of pictures or a project here.",
+            "Drop a video, a folder of pictures or a project here.",
             button("Open videos…", actions["add_videos"], "primary"),
             button("New project…", actions["new_project"]),
             button("Open project…", actions["open_project"]),
@@ -56,9 +56,9 @@ class StartScreen(QWidget):
             choice.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             choice.setAutoDefault(True)
         self.setFocusProxy((recent or buttons)[0])
-        errands.progressed.connect(self._show_progress)
-        errands.idle.connect(self._bar.hide)
-        errands.idle.connect(self._activity.clear)
+        background.progressed.connect(self._show_progress)
+        background.idle.connect(self._bar.hide)
+        background.idle.connect(self._activity.clear)
 
     def _show_progress(self, activity: str, share: float) -> None:
         self._activity.setText(activity)

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QColor, QIcon, QKeySequence, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -40,6 +40,12 @@ def text(content: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
 
 def as_tooltip(content: str) -> str:
     return f"<p>{html.escape(content)}</p>" if content else ""
+
+
+def swatch(fill: QColor) -> QIcon:
+    pixmap = QPixmap(12, 12)
+    pixmap.fill(fill)
+    return QIcon(pixmap)
 
 
 def keys_of(action: QAction) -> str:
@@ -210,7 +216,13 @@ class LabelBars(QWidget):
         with QPainter(self) as painter:
             for number, (label, value) in enumerate(self.values):
                 line = QRectF(0, number * self._PITCH, self.width(), self._PITCH)
-                painter.drawText(line, LEFT, label.title)
+                fits = self.fontMetrics().horizontalAdvance(label.title) < left
+                title = label.title if fits else label.short or label.title
+                painter.drawText(
+                    line,
+                    LEFT,
+                    self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideRight, left - 4),
+                )
                 painter.drawText(line, RIGHT, self._format.format(value))
                 bar = QRectF(left, line.top() + 6, length, 8)
                 painter.fillRect(bar, colour("well"))

@@ -15,16 +15,18 @@ from typing import Any
 import numpy as np
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import FEATURE_CACHE, Document, read_json, write_json
-from colonview.domain.model_card import LABELS_FILE
+from colonview.domain.files import FEATURE_CACHE, read_json, write_json
+from colonview.domain.job_status import FAILED, SLURM, JobStatus
 from colonview.domain.recording import Recording
+from colonview.domain.records import Json, from_json, to_json
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Span
-from colonview.domain.timetable import Frames, Timetable
-from colonview.jobs.settings import Settings, encoder_file
+from colonview.domain.timestamps import Frames, Timestamps
 from colonview.jobs.slurm.cluster import PathMap
 from colonview.jobs.spec import JobSpec
-from colonview.jobs.status import FAILED, SLURM, JobStatus
+from colonview.tasks.cases import Truth
+from colonview.tasks.model_card import LABELS_FILE
+from colonview.tasks.settings import Settings, encoder_file
 
 SPEC_FILE = "spec.json"
 SILENT_SECONDS = 60
@@ -60,7 +62,7 @@ class JobFolder:
         self,
         spec: JobSpec,
         labels: Mapping[int, Sequence[Span]],
-        timetables: Mapping[int, Timetable],
+        timestamps_of: Mapping[int, Timestamps],
         breaks: Mapping[int, Frames],
     ) -> None:
         frozen = {
@@ -68,19 +70,21 @@ class JobFolder:
             for recording, spans in labels.items()
         }
         write_json(self.labels_file, frozen)
-        steps: dict[str, Any] = {str(key): np.diff(each.edges) for key, each in timetables.items()}
+        steps: dict[str, Any] = {
+            str(key): np.diff(each.edges) for key, each in timestamps_of.items()
+        }
         steps |= {f"{key}-breaks": each for key, each in breaks.items()}
         np.savez_compressed(self.path / "times.npz", **steps)
         self.beat()
         self.write_spec(spec)
 
     def write_spec(self, spec: JobSpec) -> None:
-        write_json(self.path / SPEC_FILE, spec.to_document())
+        write_json(self.path / SPEC_FILE, spec.to_json())
         self.spec = spec
 
     @cached_property
     def spec(self) -> JobSpec:
-        return JobSpec.from_document(read_json(self.path / SPEC_FILE)).relocated(self._paths)
+        return JobSpec.from_json(read_json(self.path / SPEC_FILE)).relocated(self._paths)
 
     def encoder_source(self, settings: Settings) -> str:
         """Its name, or its file as this machine sees it."""
@@ -92,7 +96,7 @@ class JobFolder:
         return self.project / "models" / identity
 
     @cached_property
-    def _labels(self) -> Document:
+    def _labels(self) -> Json:
         return dict(read_json(self.labels_file))
 
     def spans(self, recording: Recording) -> tuple[Span, ...]:
@@ -110,9 +114,20 @@ class JobFolder:
     def breaks(self, recording: Recording) -> Frames:
         return self._times[f"{recording.id}-breaks"]
 
-    def timetable(self, recording: Recording) -> Timetable:
+    def timestamps(self, recording: Recording) -> Timestamps:
         edges = np.cumsum(np.append(0, self._times[str(recording.id)]))
-        return Timetable(edges, known=recording.duration is not None)
+        return Timestamps(edges, known=recording.duration is not None)
+
+    def truth(self, recording: Recording, split: str) -> Truth:
+        return Truth(
+            recording=recording,
+            split=split,
+            spans=self.spans(recording),
+            scheme=self.spec.scheme,
+            timestamps=self.timestamps(recording),
+            breaks=self.breaks(recording),
+            samples_only=self.spec.settings.on_benchmark,
+        )
 
     def cached_features(self, recording: Recording) -> list[Path]:
         """Its files in the project's cache, of any encoder."""
@@ -122,7 +137,7 @@ class JobFolder:
         """Append to the log: a `note`, a point of the `curve`, or new values for the status."""
         with self._events.open("a", encoding="utf-8") as file:
             # The leading break parts this event from one that a crash cut short.
-            file.write("\n" + json.dumps({"time": round(time.time(), 1), **event}))
+            file.write("\n" + json.dumps({"time": round(time.time(), 1), **to_json(event)}))
 
     def beat(self, **facts: object) -> None:
         # The monotonic clock leaves out any time for which the machine slept.
@@ -130,7 +145,7 @@ class JobFolder:
         with suppress(PermissionError):  # Windows, while a reader has the file open.
             write_json(self._heartbeat, now | facts, durable=False)
 
-    def last_beat(self) -> Document:
+    def last_beat(self) -> Json:
         """Empty if there is none, or if a power cut has spoilt it."""
         for _ in range(_TRIES):
             try:
@@ -152,7 +167,7 @@ class JobFolder:
         """A value that changes with each event."""
         return self._events.stat().st_size if self._events.exists() else 0
 
-    def events(self) -> list[Document]:
+    def events(self) -> list[Json]:
         events = []
         for line in self._events.read_bytes().splitlines() if self._events.exists() else ():
             with suppress(ValueError):
@@ -167,8 +182,17 @@ class JobFolder:
             made = datetime.fromtimestamp(self.path.stat().st_mtime, UTC).isoformat()
             unknown = JobStatus(id=self.id, kind="unknown", model="", created=made)
             return replace(unknown, state=FAILED, error=str(error))
-        status = JobStatus(id=self.id, kind=spec.kind, model=spec.model_name, created=spec.created)
-        status.take_in(self.events())
+        status = JobStatus(
+            id=self.id,
+            kind=spec.kind,
+            model=spec.model_name,
+            created=spec.created,
+            network=spec.settings.model,
+        )
+        events = self.events()
+        for event in (each for each in events if each.get("metrics")):
+            event["metrics"] = from_json(spec.task.evaluation, event["metrics"])
+        status.take_in(events)
         of_parts = (event for part in self.parts() for event in part.events())
         status.take_in(e for e in of_parts if status.on == SLURM or "device" not in e)
         return status

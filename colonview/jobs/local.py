@@ -1,4 +1,4 @@
-"""A worker on this machine: starting it so that it outlives its starter, and telling its fate."""
+"""A worker on this machine: starting it so that it outlives its starter, and how it ended."""
 
 import os
 import shutil
@@ -10,11 +10,11 @@ from contextlib import suppress
 
 import psutil
 
-from colonview.domain.files import Document
+from colonview.domain.job_status import CANCELLED, INTERRUPTED, LOCAL, QUEUED, JobStatus
+from colonview.domain.records import Json
 from colonview.domain.timecode import format_wait
 from colonview.jobs.folder import SILENT_SECONDS, JobFolder
 from colonview.jobs.processes import NO_CONSOLE, OWN_GROUP, module_command
-from colonview.jobs.status import CANCELLED, INTERRUPTED, LOCAL, QUEUED, JobStatus
 
 # By default, torch's threads spin for milliseconds while they wait for each other. That makes a job
 # tens of times slower whenever the window, or anything else, needs one of the cores.
@@ -64,11 +64,11 @@ def status(job: JobFolder) -> JobStatus:
     return found
 
 
-def _is_here(beat: Document) -> bool:
+def _is_here(beat: Json) -> bool:
     return "pid" in beat and beat["host"] == socket.gethostname()
 
 
-def _process(job: JobFolder, beat: Document) -> psutil.Process | None:
+def _process(job: JobFolder, beat: Json) -> psutil.Process | None:
     """After a restart, another program may have the same process id."""
     with suppress(psutil.Error):
         if _is_here(beat) and any(job.id in a for a in psutil.Process(beat["pid"]).cmdline()):
@@ -76,7 +76,7 @@ def _process(job: JobFolder, beat: Document) -> psutil.Process | None:
     return None
 
 
-def _trouble(job: JobFolder, beat: Document) -> str:
+def _trouble(job: JobFolder, beat: Json) -> str:
     """Why the worker is not at work, if it is not."""
     if not beat:
         return "The machine stopped while the job ran."
@@ -97,7 +97,7 @@ def _is_running(pid: int) -> bool:
     return False
 
 
-def _cause_of_death(job: JobFolder, beat: Document) -> str:
+def _cause_of_death(job: JobFolder, beat: Json) -> str:
     if psutil.boot_time() > beat["time"]:
         return "The machine was restarted while the job ran."
     if beat.get("memory_percent", 0) >= _FULL_PERCENT:

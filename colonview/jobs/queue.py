@@ -16,10 +16,9 @@ from filelock import FileLock, Timeout
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import read_json, write_json
+from colonview.domain.job_status import LOCAL, PREDICT, QUEUED, RUNNING, JobStatus
 from colonview.jobs import local
 from colonview.jobs.folder import JobFolder
-from colonview.jobs.spec import PREDICT
-from colonview.jobs.status import LOCAL, QUEUED, RUNNING, JobStatus
 
 _POLL_SECONDS = 0.3
 

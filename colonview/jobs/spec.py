@@ -1,25 +1,36 @@
 """What a job is asked to do."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from colonview.domain.field import Field
-from colonview.domain.files import Document, Upgrade, upgraded
+from colonview.domain.files import Upgrade, upgraded
+from colonview.domain.job_status import ENCODE, PRETRAIN, TRAIN
+from colonview.domain.procedure_file import with_shipped_roles
 from colonview.domain.recording import Part, Recording
-from colonview.jobs.settings import Settings
-
-TRAIN, PREDICT, EVALUATE, IMPORT = "train", "predict", "evaluate", "import"
-PRETRAIN, ENCODE = "pretrain", "encode"
-
-
-def _with_rivals(spec: Document) -> Document:
-    if spec["kind"] != TRAIN or not spec["model_id"]:
-        return spec
-    return spec | {"model_id": "", "rivals": {spec["settings"]["target"]: spec["model_id"]}}
+from colonview.domain.records import Json, from_json, to_json
+from colonview.domain.scheme import SEGMENTS, Scheme
+from colonview.domain.timestamps import Frames, Timestamps
+from colonview.tasks.catalogue import stored_settings, task_of
+from colonview.tasks.settings import Settings
+from colonview.tasks.task import Task
 
 
-UPGRADES: tuple[Upgrade, ...] = (_with_rivals,)
+def _with_procedures(spec: Json) -> Json:
+    target = spec["settings"]["target"]
+    if spec["recordings"]:
+        procedure = with_shipped_roles(spec["recordings"][0]["kind"], spec["scheme"])
+        spec["every_frame"] |= procedure.every_frame and bool(target or spec["kind"] == PRETRAIN)
+        spec["scheme"] = procedure.scheme
+    if spec["kind"] == TRAIN and spec["model_id"]:
+        spec["rivals"], spec["model_id"] = {target or SEGMENTS: spec["model_id"]}, ""
+    return spec
+
+
+UPGRADES: tuple[Upgrade, ...] = (_with_procedures,)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,12 +38,12 @@ class JobSpec:
     kind: str
     created: str
     model_name: str
-    scheme: Document
+    scheme: Scheme
     settings: Settings
     recordings: list[Recording]
     """All of them get a prediction."""
     splits: list[dict[str, str]] = field(default_factory=list)
-    """For training: each labelled patient's side, in each fold."""
+    """For training: each labelled patient's split, in each fold."""
     open_settings: list[str] = field(default_factory=list)
     """Settings that the worker fits to the data and the device."""
     signature: str = ""
@@ -50,6 +61,20 @@ class JobSpec:
     """For encoding: the file that gets each recording's features, if any is wanted."""
     every_frame: bool = False
 
+    @property
+    def task(self) -> Task:
+        return task_of(self.settings.model)
+
+    @property
+    def targets(self) -> list[str]:
+        return [] if self.kind == ENCODE else self.settings.targets
+
+    def samples(self, recording: Recording, timestamps: Timestamps) -> Frames:
+        """The frames that a model sees."""
+        if recording.stills or self.every_frame:
+            return np.arange(recording.frame_count)
+        return timestamps.sample(self.settings.sample_rate)
+
     def relocated(self, there: Callable[[Path], Path]) -> "JobSpec":
         """For a machine that sees the same files under other paths."""
         return replace(
@@ -62,21 +87,22 @@ class JobSpec:
             outputs=[str(there(Path(each))) for each in self.outputs],
         )
 
-    def to_document(self) -> Document:
-        document = asdict(self)
+    def to_json(self) -> Json:
+        document = to_json(self)
         for stored, recording in zip(document["recordings"], self.recordings, strict=True):
             stored["parts"] = [part.to_row() for part in recording.parts]
         return {"version": len(UPGRADES) + 1, **document}
 
     @classmethod
-    def from_document(cls, document: Document) -> "JobSpec":
+    def from_json(cls, document: Json) -> "JobSpec":
         values = upgraded(document, UPGRADES, "This job")
-        values["settings"] = Settings(**values["settings"])
+        values["settings"] = stored_settings(values["settings"])
+        values["scheme"] = from_json(Scheme, values["scheme"])
         values["recordings"] = list(map(_recording, values["recordings"]))
         return cls(**values)
 
 
-def _recording(stored: Document) -> Recording:
+def _recording(stored: Json) -> Recording:
     parts = tuple(map(Part.from_row, stored["parts"]))
-    values: Document = {"parts": parts, "field": stored["field"] and Field(**stored["field"])}
+    values: Json = {"parts": parts, "field": stored["field"] and Field(**stored["field"])}
     return Recording(**stored | values)

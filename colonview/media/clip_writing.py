@@ -7,18 +7,18 @@ from pathlib import Path
 import av
 import numpy as np
 
-from colonview.domain.timetable import SECOND, Timetable
-from colonview.media.source import Picture, Size
+from colonview.domain.pictures import Picture, Size
+from colonview.domain.timestamps import SECOND, Timestamps
 
 TICK = Fraction(1, 90_000)
 _QUALITY = {"crf": "18", "preset": "veryfast", "bf": "0"}
 
 
-def write_clip(path: Path, pictures: Iterable[Picture], size: Size, timetable: Timetable) -> None:
+def write_clip(path: Path, pictures: Iterable[Picture], size: Size, timestamps: Timestamps) -> None:
     """H.264 needs even sides, so an odd one gains a black line."""
-    ticks = np.rint(timetable.edges * (TICK.denominator / SECOND)).astype(np.int64).tolist()
+    ticks = np.rint(timestamps.edges * (TICK.denominator / SECOND)).astype(np.int64).tolist()
     lengths = dict(zip(ticks, np.diff(ticks).tolist(), strict=False))
-    rate = timetable.rate.limit_denominator(1001)
+    rate = timestamps.rate.limit_denominator(1001)
     with av.open(str(path), "w", "mp4", options={"fflags": "+bitexact"}) as container:
         stream = container.add_stream("libx264", rate, _QUALITY)
         assert isinstance(stream, av.VideoStream)

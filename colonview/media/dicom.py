@@ -15,9 +15,10 @@ from pydicom.uid import MPEGTransferSyntaxes
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import replacing, scratch_beside
-from colonview.domain.timetable import Frames, Timetable
+from colonview.domain.pictures import Picture, Size
+from colonview.domain.timestamps import Frames, Timestamps
 from colonview.media.pictures import resized
-from colonview.media.source import DamagedFrameError, Picture, Size, is_dicom
+from colonview.media.source import DamagedFrameError, is_dicom
 
 _MOST_FRAMES = 5_000_000
 _MOST_SIDE = 16_384
@@ -44,16 +45,16 @@ class DicomFile:
             self.is_video = self.header.file_meta.TransferSyntaxUID in MPEGTransferSyntaxes
             self.frame_count = int(self.header.get("NumberOfFrames") or 1)
 
-    def timetable(self, count: int) -> Timetable | None:
+    def timestamps(self, count: int) -> Timestamps | None:
         """As the header states it, if it does."""
         with _explaining(self.path.name):
             steps = np.array(self.header.get("FrameTimeVector") or (), float).ravel()[1:]
             if count > 1 and len(steps) == count - 1 and ((steps >= 0.001) & (steps < 1e8)).all():
                 microseconds = np.rint(1000 * np.cumsum([0, *steps, steps[-1]])).astype(np.int64)
-                return Timetable.from_ticks(microseconds, Fraction(1, 10**6))
+                return Timestamps.from_ticks(microseconds, Fraction(1, 10**6))
             step = float(self.header.get("FrameTime") or 0)
             rate = 1000 / step if step else float(self.header.get("CineRate") or 0)
-        return Timetable.at_rate(count, Fraction(rate)) if 0.001 <= rate <= 1000 else None
+        return Timestamps.at_rate(count, Fraction(rate)) if 0.001 <= rate <= 1000 else None
 
     def unwrap(self, to: Path) -> None:
         """Write out the video stream, which lies in one or more fragments."""

@@ -7,7 +7,8 @@ import numpy as np
 from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
-from colonview.media.source import Picture, Size, letterboxed
+from colonview.domain.pictures import Picture, Size
+from colonview.media.source import letterboxed
 
 
 def displayed_size(frame: av.VideoFrame, aspect: Fraction | None) -> Size:

@@ -1,4 +1,4 @@
-"""Telling that a video file was cut off, and which of its packets are whole."""
+"""Detecting that a video file was cut off, and which of its packets are whole."""
 
 import re
 from bisect import bisect_left

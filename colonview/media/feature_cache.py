@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from colonview.domain.timetable import Frames
+from colonview.domain.timestamps import Frames
 
 ENCODER_FILE = "encoder.json"
 """In an encoder's folder of the cache, its identity."""

@@ -10,8 +10,9 @@ import numpy as np
 
 from colonview.domain.coverage import Mask
 from colonview.domain.field import SMALLEST_SIDE, Field
+from colonview.domain.pictures import Picture, Size
 from colonview.media.pictures import resized
-from colonview.media.source import DamagedFrameError, Picture, Reader, Size
+from colonview.media.source import DamagedFrameError, Reader
 
 _SAMPLES = 20
 _WORKING_SIDE = 480

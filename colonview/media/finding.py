@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from colonview.media.source import PICTURE_SUFFIXES, VIDEO_SUFFIXES, by_number, is_dicom
+from colonview.domain.pictures import PICTURE_SUFFIXES, VIDEO_SUFFIXES, by_number
+from colonview.media.source import is_dicom
 
 
 def sources_in(path: Path) -> list[Path]:

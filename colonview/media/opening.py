@@ -17,17 +17,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from colonview.domain.errors import ColonviewError, MissingPicturesError
+from colonview.domain.pictures import Picture, Size
 from colonview.domain.recording import Part
-from colonview.domain.timetable import Frames, Timetable
-from colonview.media.source import (
-    Picture,
-    Reader,
-    Size,
-    Survey,
-    file_fingerprint,
-    is_dicom,
-    letterboxed,
-)
+from colonview.domain.timestamps import Frames, Timestamps
+from colonview.media.source import Reader, Survey, file_fingerprint, is_dicom, letterboxed
 
 if TYPE_CHECKING:
     from colonview.media.dicom import DicomPictures
@@ -62,7 +55,7 @@ def survey(
         return Survey(
             digest,
             pictures.folder_reader(path, names).size,
-            Timetable.at_rate(len(names), rate or nominal_rate, known=rate is not None),
+            Timestamps.at_rate(len(names), rate or nominal_rate, known=rate is not None),
             np.array([pictures.number_in(os.fsdecode(name)) for name in names]),
         )
     if not path.is_file():
@@ -70,7 +63,7 @@ def survey(
     digest, remarks = file_fingerprint(path), []
     if series := _dicom_pictures(path):
         cut_off = series.cut_off
-        size, timetable = series.size, Timetable.at_rate(series.frame_count, nominal_rate, False)
+        size, timestamps = series.size, Timestamps.at_rate(series.frame_count, nominal_rate, False)
     else:
         from colonview.media.video_index import cached_index
 
@@ -79,21 +72,21 @@ def survey(
             index = cached_index(stream, digest, cache, progress)
         except ColonviewError as error:
             raise ColonviewError(str(error).replace(stream.name, path.name)) from error
-        size, timetable = (index.width, index.height), index.timetable
+        size, timestamps = (index.width, index.height), index.timestamps
         cut_off = index.cut_off or (stream != path and stream.suffix != UNWRAPPED)
         if index.mended:
             remarks.append(
                 f"{path.name} has broken timestamps, so {index.mended:,} had to be estimated."
             )
     if cut_off:
-        remarks.append(f"{path.name} was cut off; it has {timetable.frame_count:,} frames.")
-    if not timetable.known and is_dicom(path):
+        remarks.append(f"{path.name} was cut off; it has {timestamps.frame_count:,} frames.")
+    if not timestamps.known and is_dicom(path):
         from colonview.media.dicom import DicomFile
 
-        timetable = DicomFile(path).timetable(timetable.frame_count) or timetable
-    if rate and not timetable.known:
-        timetable = Timetable.at_rate(timetable.frame_count, rate)
-    return Survey(digest, size, timetable, remarks=tuple(remarks))
+        timestamps = DicomFile(path).timestamps(timestamps.frame_count) or timestamps
+    if rate and not timestamps.known:
+        timestamps = Timestamps.at_rate(timestamps.frame_count, rate)
+    return Survey(digest, size, timestamps, remarks=tuple(remarks))
 
 
 def first_picture(path: Path) -> Picture | None:

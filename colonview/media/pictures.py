@@ -13,16 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.files import replacing
-from colonview.domain.timetable import Frames
+from colonview.domain.pictures import PICTURE_SUFFIXES, Picture, Size, by_number
+from colonview.domain.timestamps import Frames
 from colonview.media import array_cache
-from colonview.media.source import (
-    PICTURE_SUFFIXES,
-    DamagedFrameError,
-    Picture,
-    Size,
-    by_number,
-    letterboxed,
-)
+from colonview.media.source import DamagedFrameError, letterboxed
 
 # The last number before the suffix. One REAL-Colon video writes them as `17.0`.
 _NUMBER = re.compile(r"(\d{1,18})(?:\.0)?\D*$")

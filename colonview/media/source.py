@@ -1,31 +1,19 @@
 """What the player, the models and the exports need from anything that holds pictures."""
 
 import hashlib
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.timetable import Frames, Timetable
-
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
-VIDEO_SUFFIXES = (
-    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".mxf", ".dv"),
-    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".h264", ".h265", ".dcm", ".dicom"),
-)
+from colonview.domain.pictures import Picture, Size
+from colonview.domain.timestamps import Frames, Timestamps
 
 _SAME_SHAPE = 0.025
 _SAMPLE_BYTES = 1 << 18
-
-Picture = NDArray[np.uint8]
-"""Rows, columns and RGB, upright and with square pixels."""
-Size = tuple[int, int]
-"""Width and height."""
 
 
 class DamagedFrameError(ColonviewError):
@@ -53,7 +41,7 @@ class Survey:
 
     fingerprint: str
     size: Size
-    timetable: Timetable
+    timestamps: Timestamps
     numbers: Frames | None = None
     """The number in each picture's file name."""
     remarks: tuple[str, ...] = ()
@@ -74,11 +62,6 @@ def file_fingerprint(path: Path) -> str:
 def is_dicom(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(132)[128:] == b"DICM"
-
-
-def by_number(name: str) -> str:
-    """A key that sorts `part 2` before `part 10`."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.lower())
 
 
 def letterboxed(read: Callable[[Size], Picture], own: Size, whole: Size, size: Size) -> Picture:

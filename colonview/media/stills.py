@@ -8,9 +8,10 @@ from pathlib import Path
 
 from PIL import Image
 
+from colonview.domain.pictures import Picture, Size
 from colonview.domain.recording import Part, Still
 from colonview.media.pictures import PictureReader, decode_picture
-from colonview.media.source import DamagedFrameError, Picture, Size
+from colonview.media.source import DamagedFrameError
 
 _CHECKED = 5
 

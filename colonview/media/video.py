@@ -10,9 +10,10 @@ import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from colonview.domain.timetable import Frames
+from colonview.domain.pictures import Picture, Size
+from colonview.domain.timestamps import Frames
 from colonview.media.display import Display
-from colonview.media.source import DamagedFrameError, Picture, Size
+from colonview.media.source import DamagedFrameError
 from colonview.media.video_index import (
     DTS,
     HIDDEN,
@@ -46,7 +47,7 @@ class VideoReader:
         interrupt: Callable[[], None] = lambda: None,
     ) -> None:
         """`interrupt` is called between pictures, and can end a long read by raising."""
-        self.frame_count, self.size = index.timetable.frame_count, (index.width, index.height)
+        self.frame_count, self.size = index.timestamps.frame_count, (index.width, index.height)
         self._interrupt = interrupt
         self._path, self._index = path, index
         keys = np.flatnonzero(index.packets[:, KEY])

@@ -18,11 +18,11 @@ from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.timetable import Timetable
+from colonview.domain.pictures import Picture
+from colonview.domain.timestamps import Timestamps
 from colonview.media import array_cache
 from colonview.media.display import Display, displayed_size, quarter_turns
 from colonview.media.endings import ends_inside_a_packet, last_byte, promises_more, written_size
-from colonview.media.source import Picture
 
 MISSING = np.iinfo(np.int64).min
 HIDDEN = -1
@@ -57,8 +57,8 @@ class VideoIndex:
     """How many broken timestamps were replaced."""
 
     @property
-    def timetable(self) -> Timetable:
-        return Timetable(self.edges, self.times_known)
+    def timestamps(self) -> Timestamps:
+        return Timestamps(self.edges, self.times_known)
 
 
 def open_stream(path: Path, threads: int = 0) -> tuple[InputContainer, VideoStream]:
@@ -142,13 +142,13 @@ def build_index(path: Path, progress: Callable[[float], None]) -> VideoIndex:
         order = np.array(list(dict.fromkeys(numbers)))
     frame_of_packet = np.full(len(packets), HIDDEN)
     frame_of_packet[order] = np.arange(len(order))
-    timetable, mended = _timetable(packets[order], tick, rate)
+    timestamps, mended = _timestamps(packets[order], tick, rate)
     width, height = displayed_size(first := trial[0], aspect)
     return VideoIndex(
         packets=packets,
         frame_of_packet=frame_of_packet,
-        edges=timetable.edges,
-        times_known=timetable.known,
+        edges=timestamps.edges,
+        times_known=timestamps.known,
         width=width,
         height=height,
         quarter_turns=quarter_turns(first),
@@ -201,9 +201,9 @@ def _order_by_timestamps(
     return order if order[: len(trial)].tolist() == trial else None
 
 
-def _timetable(
+def _timestamps(
     shown: NDArray[np.int64], tick: Fraction | None, rate: Fraction | None
-) -> tuple[Timetable, int]:
+) -> tuple[Timestamps, int]:
     """With the number of steps that stood still, went back or leapt, and got the usual length."""
     clocks = [shown[:, PTS], np.sort(shown[:, DTS])] if tick else []
     restarted = (np.diff(shown[:, DTS]) < 0).any() and (np.diff(shown[:, PTS]) < 0).any()
@@ -215,5 +215,7 @@ def _timetable(
             if tick and ticks[0] != MISSING and broken.sum() <= allowed * len(steps):
                 usual = int(np.median(steps[~broken])) if len(steps) else 1
                 steps = np.append(np.where(broken, usual, steps), shown[-1, DURATION] or usual)
-                return Timetable.from_ticks(np.cumsum(np.append(0, steps)), tick), int(broken.sum())
-    return Timetable.at_rate(len(shown), rate or NOMINAL_RATE, known=False), 0
+                return Timestamps.from_ticks(np.cumsum(np.append(0, steps)), tick), int(
+                    broken.sum()
+                )
+    return Timestamps.at_rate(len(shown), rate or NOMINAL_RATE, known=False), 0

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from colonview.domain.field import Field
+from colonview.domain.pictures import Picture, Size
 from colonview.domain.recording import Recording
 from colonview.domain.regions import Area
 from colonview.media.field import FieldReader, lit_part
 from colonview.media.opening import open_reader
 from colonview.media.pictures import resized
-from colonview.media.source import Picture, Size
 from colonview.media.stills import read_still
 
 

@@ -30,4 +30,5 @@ class Sheet:
         from colonview.formats.tables.csv_writing import csv_chunks
 
         workspace.check_writable(path)
-        write_together([(path, csv_chunks([pd.DataFrame(self.texts(), columns=self.columns)]))])
+        table = pd.DataFrame(self.rows, columns=self.columns, dtype=object)
+        write_together([(path, csv_chunks([table]))])

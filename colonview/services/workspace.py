@@ -2,28 +2,31 @@
 
 import getpass
 import os
-import tomllib
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-import colonview_resources
 from colonview.domain.errors import ColonviewError, DamagedProjectError
-from colonview.domain.files import Document
+from colonview.domain.job_status import LOCAL
+from colonview.domain.lesions import Box
+from colonview.domain.procedure import Procedure
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import SEGMENTS, Scheme
+from colonview.domain.review_status import REFERENCE
+from colonview.domain.scheme import SEGMENTS, TRACKS, Scheme
 from colonview.domain.segments import Segments
-from colonview.domain.spans import Entries, Span
-from colonview.jobs.status import LOCAL
+from colonview.domain.spans import Entries, FrameRange, Span
+from colonview.domain.timestamps import Frames, Timestamps
+from colonview.domain.words import listed
 from colonview.media.opening import open_reader
 from colonview.media.source import Reader
 from colonview.store.boxes import BoxStore
 from colonview.store.database import BACKUPS, Database
 from colonview.store.encoders import EncoderStore
-from colonview.store.labels import REFERENCE, LabelStore
+from colonview.store.labels import LabelStore
 from colonview.store.models import ModelStore
 from colonview.store.predictions import PredictionStore
+from colonview.store.procedures import ProcedureStore
 from colonview.store.recordings import RecordingStore
 from colonview.store.viewing import ViewingStore
 
@@ -40,6 +43,7 @@ class Workspace:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self.cache = self.folder / "cache"
+        self.procedures = ProcedureStore(self.folder)
         self.database = Database(self.folder / DATABASE_FILE)
         self.recordings = RecordingStore(self.database)
         self.labels = LabelStore(self.database)
@@ -50,7 +54,6 @@ class Workspace:
         self.viewing = ViewingStore(self.database)
         self.jobs_on = LOCAL
         """Where the jobs that it starts will run."""
-        self._schemes: dict[str, Scheme] = {}
 
     @classmethod
     def create(cls, folder: Path) -> Self:
@@ -86,6 +89,9 @@ class Workspace:
     def author(self) -> str:
         return os.environ.get("COLONVIEW_AUTHOR") or getpass.getuser()
 
+    def all_recordings(self) -> list[Recording]:
+        return self.recordings.all()
+
     def recording(self, name: str) -> Recording:
         """By its name; failing that, in any letter case, and with or without a file's suffix."""
         recordings = self.recordings.all()
@@ -97,9 +103,8 @@ class Workspace:
         ):
             if len(matches) == 1:
                 return matches[0]
-        known = ", ".join(each.name for each in recordings[:8]) + ", …" * (len(recordings) > 8)
-        hint = f"it has {known}" if recordings else "it has none yet"
-        raise ColonviewError(f"The project has no recording '{name}'; {hint}.")
+        known = listed([each.name for each in recordings]) or "none yet"
+        raise ColonviewError(f"The project has no recording '{name}'; it has {known}.")
 
     def check_writable(self, path: Path) -> None:
         """Refuse to let an export replace anything that the project rests on."""
@@ -113,24 +118,37 @@ class Workspace:
                 f"{path} is a folder, a recording or the project; name a new file."
             )
 
-    def scheme_document(self, kind: str) -> Document:
-        """The project's own `schemes/KIND.toml` if it has one, or else the standard scheme."""
-        name = f"schemes/{kind}.toml"
-        if (own := self.folder / name).exists():
-            return tomllib.loads(own.read_text(encoding="utf-8-sig"))
-        return colonview_resources.read_toml(name)
+    def kinds(self) -> list[str]:
+        return self.procedures.kinds()
+
+    def procedure(self, kind: str) -> Procedure:
+        return self.procedures.get(kind)
 
     def scheme(self, kind: str) -> Scheme:
-        if kind not in self._schemes:
-            try:
-                self._schemes[kind] = Scheme.from_document(self.scheme_document(kind))
-            except (KeyError, TypeError, ValueError) as error:
-                problem = f"it lacks {error}" if isinstance(error, KeyError) else error
-                raise ColonviewError(f"schemes/{kind}.toml cannot be used: {problem}.") from error
-        return self._schemes[kind]
+        return self.procedure(kind).scheme
+
+    def timestamps(self, recording: Recording) -> Timestamps:
+        return self.recordings.timestamps(recording)
 
     def spans(self, recording: Recording, track: str, reader: str = REFERENCE) -> tuple[Span, ...]:
         return self.labels.spans(self.labels.set_of(recording.id, reader), track)
+
+    def tracks(self, recording: Recording) -> dict[str, tuple[Span, ...]]:
+        return {track: self.spans(recording, track) for track in TRACKS}
+
+    def labels_at(self, recording: Recording, frame: int, reader: str = REFERENCE) -> list[Span]:
+        label_set, frames = (
+            self.labels.set_of(recording.id, reader) or 0,
+            FrameRange(frame, frame + 1),
+        )
+        return [span for t in TRACKS for span in self.labels.spans_in(label_set, t, frames)]
+
+    def boxes_at(self, recording: Recording, frame: int) -> list[Box]:
+        return self.boxes.at(recording.id, frame)
+
+    def breaks(self, recording: Recording) -> Frames:
+        """The frames that do not follow on from the one before."""
+        return self.recordings.breaks(recording)
 
     def segments(self, recording: Recording, reader: str = REFERENCE) -> Segments:
         return Segments(recording.frame_count, self.spans(recording, SEGMENTS, reader))
@@ -138,9 +156,9 @@ class Workspace:
     def entries(self, recording: Recording, reader: str = REFERENCE) -> Entries:
         return self.labels.entries(self.labels.set_of(recording.id, reader))
 
-    def stage(self, recording: Recording) -> str:
+    def status(self, recording: Recording) -> str:
         """New, in progress, reviewed or signed."""
-        return self.labels.history.stage(self.labels.set_of(recording.id, REFERENCE) or 0)
+        return self.labels.history.status(self.labels.set_of(recording.id, REFERENCE) or 0)
 
     def reader(self, recording: Recording) -> Reader:
         return open_reader(recording.parts, self.cache)

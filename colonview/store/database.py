@@ -80,6 +80,11 @@ class Database:
     def set_setting(self, key: str, value: Any) -> None:
         self.rows("INSERT OR REPLACE INTO settings VALUES (?, ?)", key, json.dumps(value))
 
+    def settings(self, prefix: str) -> dict[str, Any]:
+        """Those whose keys begin with a prefix, by the rest of their keys."""
+        rows = self.rows("SELECT key, value FROM settings WHERE instr(key, ?) = 1", prefix)
+        return {key.removeprefix(prefix): json.loads(value) for key, value in rows}
+
     def check(self, *, thoroughly: bool = False) -> None:
         """It reads every page, so is for when a person opens the project."""
         query = "PRAGMA integrity_check(1)" if thoroughly else "PRAGMA quick_check(1)"

@@ -3,12 +3,11 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from colonview.domain.review_status import CLOSED, IN_PROGRESS, NEW, STATUSES
 from colonview.domain.timecode import local_time
 from colonview.store.database import Database
 
 EDITED, UNDID, REDID, REOPENED = "edited", "undid", "redid", "reopened"
-NEW, IN_PROGRESS, REVIEWED, SIGNED = STAGES = ("new", "in progress", "reviewed", "signed")
-DONE = (REVIEWED, SIGNED)
 
 
 class Event(NamedTuple):
@@ -24,7 +23,7 @@ class Event(NamedTuple):
     def words(self) -> str:
         if self.action == EDITED:
             return self.summary
-        return self.action.capitalize() + f": {self.summary}" * bool(self.summary)
+        return ": ".join(filter(None, [self.action.capitalize(), self.summary]))
 
     @property
     def local_time(self) -> str:
@@ -43,13 +42,13 @@ class HistoryStore:
         )
         return [Event(*row) for row in self._database.rows(query, label_set, most)]
 
-    def stage(self, label_set: int) -> str:
+    def status(self, label_set: int) -> str:
         for event in self.events(label_set, 1):
-            return event.action if event.action in STAGES else IN_PROGRESS
+            return event.action if event.action in STATUSES else IN_PROGRESS
         return NEW
 
     def reopen(self, label_set: int, author: str) -> None:
-        if self.stage(label_set) in DONE:
+        if self.status(label_set) in CLOSED:
             self.add(label_set, author, REOPENED)
 
     def add(self, label_set: int, author: str, action: str, edit: int | None = None) -> None:

@@ -1,19 +1,18 @@
 """Spans and entries, and the edits that made them."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.review_status import REFERENCE
 from colonview.domain.spans import Change, FrameRange, Span
 from colonview.store.database import Database
 from colonview.store.history import EDITED, REDID, UNDID, HistoryStore
 
 _SPAN = "start, stop, label, track, author, id, lesion"
 DONE, UNDONE = "done", "undone"
-REFERENCE = ""
-"""In place of a reader's name, for the label set that trains and exports."""
 
 
 class LabelStore:
@@ -133,25 +132,40 @@ class LabelStore:
 
     def move_frames(self, recording: int, edges: Sequence[int]) -> None:
         """Frames have come in between, and each old edge is now `edges[old]`. History follows."""
-        database, sets = (
-            self._database,
-            "label_set IN (SELECT id FROM label_sets WHERE recording = ?)",
+        self._rewrite(recording, lambda s: replace(s, start=edges[s.start], stop=edges[s.stop]))
+
+    def rename(self, recording: int, names: Mapping[str, str]) -> None:
+        """Give labels other names. History follows."""
+        self._rewrite(recording, lambda s: replace(s, label=names.get(s.label, s.label)))
+
+    def with_label(self, kind: str, label: str) -> list[tuple[int, str, Span]]:
+        """Each span of a label in one kind of recording, with the recording's id and the reader."""
+        rows = self._database.rows(
+            "SELECT recording, reader, start, stop, label, track, author, spans.id, lesion"
+            " FROM spans JOIN label_sets ON label_sets.id = label_set"
+            " JOIN recordings ON recordings.id = recording WHERE kind = ? AND label = ?",
+            *(kind, label),
         )
+        return [(recording, reader, Span(*row)) for recording, reader, *row in rows]
 
-        def moved(text: str) -> str:
-            return _dump(replace(s, start=edges[s.start], stop=edges[s.stop]) for s in _load(text))
+    def add_unrecorded(self, label_set: int, spans: Iterable[Span]) -> None:
+        """For what is nobody's edit, and so has no undo and reopens nothing."""
+        self._apply(label_set, Change((), tuple(spans)))
 
-        spans = database.rows(f"SELECT start, stop, id FROM spans WHERE {sets}", recording)
+    def _rewrite(self, recording: int, changed: Callable[[Span], Span]) -> None:
+        database = self._database
+        sets = "label_set IN (SELECT id FROM label_sets WHERE recording = ?)"
+        spans = database.rows(f"SELECT {_SPAN} FROM spans WHERE {sets}", recording)
         database.for_each(
-            "UPDATE spans SET start = ?, stop = ? WHERE id = ?",
-            [(edges[start], edges[stop], identity) for start, stop, identity in spans],
+            "UPDATE spans SET start = ?, stop = ?, label = ? WHERE id = ?",
+            [(s.start, s.stop, s.label, s.id) for s in (changed(Span(*row)) for row in spans)],
         )
         changes = database.rows(
-            f"SELECT removed, added, rowid FROM changes WHERE {sets}", recording
+            f"SELECT rowid, removed, added FROM changes WHERE {sets}", recording
         )
         database.for_each(
             "UPDATE changes SET removed = ?, added = ? WHERE rowid = ?",
-            [(moved(removed), moved(added), row) for removed, added, row in changes],
+            [(*(_dump(map(changed, _load(t))) for t in texts), row) for row, *texts in changes],
         )
 
     def _blocked(self, label_set: int, summary: str, state: str) -> ColonviewError:

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from colonview.domain.files import replacing
-from colonview.domain.model_card import CARD_FILE, ModelCard
+from colonview.tasks.model_card import CARD_FILE, ModelCard
 
 
 class ModelStore:

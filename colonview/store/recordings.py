@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from colonview.domain.coverage import breaks_in
 from colonview.domain.field import Field
 from colonview.domain.recording import Part, Recording
-from colonview.domain.timetable import Frames, Timetable
+from colonview.domain.timestamps import Frames, Timestamps
 from colonview.store.database import Database
 
 _COLUMNS = (
@@ -40,7 +40,9 @@ class RecordingStore:
             kin.setdefault(each.patient, set()).update(each.marks)
         return [replace(each, kin=tuple(sorted(kin[each.patient]))) for each in recordings]
 
-    def add(self, recording: Recording, timetable: Timetable, numbers: Frames | None) -> Recording:
+    def add(
+        self, recording: Recording, timestamps: Timestamps, numbers: Frames | None
+    ) -> Recording:
         """Store a recording under a new id, with an empty reference label set."""
         values = self._values(recording) | {"id": None}
         with self._database.transaction():
@@ -52,7 +54,7 @@ class RecordingStore:
             self._database.rows(
                 "INSERT INTO frame_tables VALUES (?, ?, ?)",
                 identity,
-                _pack(timetable.edges),
+                _pack(timestamps.edges),
                 None if numbers is None else _pack(numbers),
             )
             self._database.rows("INSERT INTO label_sets (recording) VALUES (?)", identity)
@@ -67,10 +69,12 @@ class RecordingStore:
             recording.id,
         )
 
-    def set_frames(self, recording: Recording, timetable: Timetable, numbers: Frames) -> Recording:
+    def set_frames(
+        self, recording: Recording, timestamps: Timestamps, numbers: Frames
+    ) -> Recording:
         query = "UPDATE frame_tables SET times = ?, numbers = ? WHERE recording = ?"
-        self._database.rows(query, _pack(timetable.edges), _pack(numbers), recording.id)
-        duration = timetable.duration if timetable.known else None
+        self._database.rows(query, _pack(timestamps.edges), _pack(numbers), recording.id)
+        duration = timestamps.duration if timestamps.known else None
         self.update(recording := replace(recording, frame_count=len(numbers), duration=duration))
         return recording
 
@@ -97,10 +101,10 @@ class RecordingStore:
     def remove(self, recording: Recording) -> None:
         self._database.rows("DELETE FROM recordings WHERE id = ?", recording.id)
 
-    def timetable(self, recording: Recording) -> Timetable:
+    def timestamps(self, recording: Recording) -> Timestamps:
         query = "SELECT times FROM frame_tables WHERE recording = ?"
         edges = _unpack(self._database.value(query, recording.id))
-        return Timetable(edges, known=recording.duration is not None)
+        return Timestamps(edges, known=recording.duration is not None)
 
     def picture_numbers(self, recording: Recording) -> Frames:
         """The number in each picture's file name; its position, where names do not number them."""

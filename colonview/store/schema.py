@@ -140,5 +140,6 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
         _read_by_finding,
         # Each now lists the models that were chosen, the latest first.
         "UPDATE settings SET value = '[' || value || ']' WHERE key LIKE 'current_model.%'",
+        "UPDATE settings SET key = key || 'segments' WHERE key LIKE 'current_model.%.'",
     ],
 ]

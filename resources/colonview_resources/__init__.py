@@ -1,4 +1,4 @@
-"""Data that ships with colonview: label schemes, recipes, the key map and the theme."""
+"""Data that ships with colonview: procedures, recipes, the key map and the theme."""
 
 import tomllib
 from pathlib import Path

@@ -5,13 +5,14 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 from colonview.analysis import agreement
-from colonview.analysis.checking import DOUBT, ORDER, REST, TIMING, TRANSITION, Checklist
+from colonview.domain.checking import DOUBT, ORDER, REST, TIMING, TRANSITION, Checklist
 from colonview.domain.prediction import Prediction
+from colonview.domain.procedure_file import shipped_procedure
 from colonview.domain.segments import Segments
-from colonview.domain.timetable import Timetable
-from tests.analysis.test_indicators import COLON
+from colonview.domain.timestamps import Timestamps
 from tests.support.courses import track, written
 
+COLON = shipped_procedure("colonoscopy").scheme
 USUAL = (
     "outside 20, insertion 80, caecum 40, ascending 60, sigmoid 10, ascending 60, rectum 90, "
     "outside 40"
@@ -28,7 +29,7 @@ def checklist(predicted, labels=None, doubted=slice(0)):
     chances = 0.9 * prediction.probabilities
     chances[doubted] /= 3
     prediction = replace(prediction, probabilities=chances)
-    return Checklist(labels or Segments(count), prediction, COLON, Timetable.at_rate(count, 1))
+    return Checklist(labels or Segments(count), prediction, COLON, Timestamps.at_rate(count, 1))
 
 
 def adopting(labels, draft, ranges):

@@ -3,19 +3,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from colonview.analysis.candidates import core_of, find_candidates
-from colonview.analysis.finding_evaluation import (
-    cross_validated,
-    finding_evaluation,
-    judge_recording,
-)
-from colonview.analysis.finding_scores import thresholds_of
+from colonview.domain.candidates import core_of, find_candidates, thresholds_of
 from colonview.domain.coverage import breaks_in
 from colonview.domain.prediction import SPECIFICITIES
+from colonview.domain.procedure_file import shipped_procedure
 from colonview.domain.recording import Recording
 from colonview.domain.spans import FrameRange, Span
+from colonview.domain.timestamps import Timestamps
+from colonview.tasks.cases import Truth
+from colonview.tasks.detecting.evaluation import (
+    cross_validate_finding,
+    evaluate_finding,
+    judge_recording,
+)
 from tests.support.capsule import polyp_prediction
 
+SCHEME = shipped_procedure("capsule").scheme
 NO_BREAKS = np.empty(0, np.int64)
 
 
@@ -34,30 +37,39 @@ def judged(curve, polyps, read=None, name="a"):
     )
     spans = [Span(a, b, "polyp", "findings", lesion=lesion) for a, b, lesion in polyps]
     spans.append(Span(*(read or (0, count)), "read", "read"))
-    return judge_recording(recording, "test", spans, polyp_prediction(curve), "polyp", NO_BREAKS)
+    timestamps = Timestamps.at_rate(count, 5)
+    truth = Truth(
+        recording=recording,
+        split="test",
+        spans=spans,
+        scheme=SCHEME,
+        timestamps=timestamps,
+        breaks=NO_BREAKS,
+    )
+    return judge_recording(truth, polyp_prediction(curve), "polyp")
 
 
 def test_only_frames_that_were_read_count_as_normal():
     case = judged(curve_of(100, (10, 30, 1), (90, 91, 1)), [(10, 20, "")], read=(25, 75))
-    scores = finding_evaluation([case], "polyp")
-    assert (scores["frames"], scores["auc"]) == (60, pytest.approx(95))
-    assert scores["sensitivity_at_specificity"] == {"80": 100, "90": 100, "95": 0}
-    assert scores["false_alarms_per_study"] == 0
-    assert "only where someone has read" in scores["notes"][-1]
+    scores = evaluate_finding([case], SCHEME, "polyp")
+    assert (scores.frames, scores.auc) == (60, pytest.approx(95))
+    assert scores.sensitivity_at_specificity == {"80": 100, "90": 100, "95": 0}
+    assert scores.false_alarms_per_study == 0
+    assert "only where someone has read" in scores.notes[-1]
 
 
 def test_a_lesion_is_found_by_its_best_frame_in_any_sighting():
     curve = curve_of(1000, (100, 101, 0.9), (300, 305, 0.8), (500, 540, 0.7), (700, 702, 0.3))
     polyps = [(98, 103, "twice"), (800, 810, "twice"), (700, 702, "")]
-    scores = finding_evaluation([judged(curve, polyps)], "polyp")
-    assert (scores["lesions"], scores["lesions_found"], scores["false_alarms_per_study"]) == (
+    scores = evaluate_finding([judged(curve, polyps)], SCHEME, "polyp")
+    assert (scores.lesions, scores.lesions_found, scores.false_alarms_per_study) == (
         2,
         1,
         2,
     )
-    found = scores["lesions_found_at_viewed"]
+    found = scores.lesions_found_at_viewed
     assert [found[share] for share in ("0.05", "0.1", "2", "5")] == [0, 50, 50, 100]
-    assert scores["sequences"]["worst"][0]["frames"] == list(range(801, 810))
+    assert scores.sequences["worst"][0].frames == list(range(801, 810))
 
 
 def test_a_fold_without_positives_is_named_and_left_out_of_the_mean():
@@ -65,10 +77,10 @@ def test_a_fold_without_positives_is_named_and_left_out_of_the_mean():
     folds = [
         [judged(curve, polyps, name=str(polyps))] for polyps in ([(10, 20, "")], [], [(10, 30, "")])
     ]
-    scores = cross_validated(folds, "polyp")
-    assert [fold["auc"] for fold in scores["folds"]] == [100, None, 75]
-    assert (scores["auc"], scores["deviation"]["auc"]) == (87.5, 12.5)
-    assert "Fold 2 has no polyp frames" in scores["notes"][-1]
+    scores = cross_validate_finding(folds, SCHEME, "polyp")
+    assert [fold.auc for fold in scores.folds] == [100, None, 75]
+    assert (scores.auc, scores.deviation.auc) == (87.5, 12.5)
+    assert "Fold 2 has no polyp frames" in scores.notes[-1]
 
 
 def test_neighbouring_frames_are_one_candidate_but_never_across_a_gap():

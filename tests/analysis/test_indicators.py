@@ -1,25 +1,20 @@
 import numpy as np
 import pytest
 
-import colonview_resources
-from colonview.analysis.indicators import Course
-from colonview.domain.examination import adequate_preparation
-from colonview.domain.scheme import Scheme
+from colonview.domain.indicators import Course
+from colonview.domain.procedure_file import shipped_procedure
 from colonview.domain.spans import Span
-from colonview.domain.timetable import SECOND, Timetable
+from colonview.domain.timestamps import SECOND, Timestamps
 from tests.support.courses import track
 
-COLON, CAPSULE = (
-    Scheme.from_document(colonview_resources.read_toml(f"schemes/{kind}.toml"))
-    for kind in ("colonoscopy", "capsule")
-)
+COLON, CAPSULE = map(shipped_procedure, ("colonoscopy", "capsule"))
 WHOLE = "outside 5, insertion 20, caecum 10, ileum 5, uncertain 3, ascending 30, outside 7"
 
 
-def indicators(labels, predicted=None, events=(), timetable=None):
+def indicators(labels, predicted=None, events=(), timestamps=None):
     labels = track(labels)
-    timetable = timetable or Timetable.at_rate(labels.frame_count, 1)
-    return Course(labels, predicted and track(predicted), COLON, timetable).colonoscopy(events)
+    timestamps = timestamps or Timestamps.at_rate(labels.frame_count, 1)
+    return Course(labels, predicted and track(predicted), COLON, timestamps).indicators(events)
 
 
 def test_withdrawal_loses_the_union_of_the_interventions_inside_it():
@@ -33,11 +28,11 @@ def test_withdrawal_loses_the_union_of_the_interventions_inside_it():
 
 
 def test_times_come_from_timestamps():
-    uneven = Timetable(np.array([0, 1, 2, 10, 11]) * SECOND)
-    assert indicators("insertion 2, caecum 2", timetable=uneven)["withdrawal_s"].value == 9
-    nominal = Timetable.at_rate(4, 25, known=False)
+    uneven = Timestamps(np.array([0, 1, 2, 10, 11]) * SECOND)
+    assert indicators("insertion 2, caecum 2", timestamps=uneven)["withdrawal_s"].value == 9
+    nominal = Timestamps.at_rate(4, 25, known=False)
     assert (
-        str(indicators("insertion 2, caecum 2", timetable=nominal)["withdrawal_s"])
+        str(indicators("insertion 2, caecum 2", timestamps=nominal)["withdrawal_s"])
         == "not recorded"
     )
 
@@ -67,7 +62,7 @@ def test_each_says_what_it_rests_on_and_none_is_a_false_zero(labels, predicted, 
 
 def test_a_transit_runs_between_first_pictures():
     labels = track("mouth 2, stomach 10, small-bowel 3, stomach 4, small-bowel 50")
-    found = Course(labels, None, CAPSULE, Timetable.at_rate(69, 1)).capsule()
+    found = Course(labels, None, CAPSULE, Timestamps.at_rate(69, 1)).indicators(())
     assert [str(each) for each in found.values()] == ["0:10", "not applicable", "no"]
 
 
@@ -82,4 +77,6 @@ def test_a_transit_runs_between_first_pictures():
     ],
 )
 def test_adequate_preparation_needs_every_region(scores, adequate):
-    assert adequate_preparation({f"bbps_{key}": n for key, n in scores.items()}) is adequate
+    assert (
+        COLON.preparation.is_adequate({f"bbps_{key}": n for key, n in scores.items()}) is adequate
+    )

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from colonview.analysis import order_scores
+from colonview.tasks.segmenting import order_scores
 
 
 def classes(*runs):

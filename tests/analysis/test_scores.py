@@ -4,16 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-import colonview_resources
-from colonview.analysis.comparison import differences, suggestions
-from colonview.analysis.intervals import bootstrap_intervals
-from colonview.analysis.segment_scores import pooled_scores, tally
+from colonview.domain.comparison import differences, suggestions
 from colonview.domain.prediction import Prediction
-from colonview.domain.scheme import Scheme
+from colonview.domain.procedure_file import shipped_procedure
 from colonview.domain.segments import Segments
-from colonview.domain.timetable import Timetable
+from colonview.domain.timestamps import Timestamps
+from colonview.tasks.segmenting.counting import pooled_scores, tally
+from colonview.tasks.segmenting.intervals import bootstrap_intervals
 
-SCHEME = Scheme.from_document(colonview_resources.read_toml("schemes/colonoscopy.toml"))
+SCHEME = shipped_procedure("colonoscopy").scheme
 NAMES = [*SCHEME.classes, "withdrawal", "uncertain"]
 
 
@@ -27,7 +26,7 @@ def count(truth, predicted):
         truth,
         Prediction.from_spans(truth.frame_count, predicted.spans),
         SCHEME,
-        Timetable.at_rate(truth.frame_count, 5),
+        Timestamps.at_rate(truth.frame_count, 5),
     )
 
 
@@ -43,14 +42,14 @@ def test_pooled_scores_agree_with_scikit_learn(seed):
     truth, guess = np.concatenate(truth), np.concatenate(guess)
     scored = (truth >= 0) & (truth < 9) & (guess >= 0)
     truth, guess = truth[scored], guess[scored]
-    assert scores["wf1"] == pytest.approx(100 * metrics.f1_score(truth, guess, average="weighted"))
-    assert scores["wjacc"] == pytest.approx(
+    assert scores.wf1 == pytest.approx(100 * metrics.f1_score(truth, guess, average="weighted"))
+    assert scores.wjacc == pytest.approx(
         100 * metrics.jaccard_score(truth, guess, average="weighted")
     )
-    assert list(scores["f1"].values()) == pytest.approx(
+    assert list(scores.f1.values()) == pytest.approx(
         100 * metrics.f1_score(truth, guess, average=None)
     )
-    assert scores["confusion"]["counts"] == metrics.confusion_matrix(truth, guess).tolist()
+    assert scores.confusion.counts == metrics.confusion_matrix(truth, guess).tolist()
 
 
 def test_wmape_is_a_mean_over_recordings_without_uncertain_frames():
@@ -61,7 +60,7 @@ def test_wmape_is_a_mean_over_recordings_without_uncertain_frames():
         ),
         count(track(("insertion", 9)), track(("caecum", 9))),
     ]
-    assert pooled_scores(tallies, SCHEME)["wmape"] == pytest.approx((50 + 10) / 2)
+    assert pooled_scores(tallies, SCHEME).wmape == pytest.approx((50 + 10) / 2)
 
 
 def test_a_bare_withdrawal_is_not_contradicted_by_its_segments_but_can_be_refined():
@@ -75,17 +74,17 @@ def test_a_flicker_costs_the_order_scores_what_wf1_forgives():
     truth = track(("insertion", 50), ("uncertain", 5), ("insertion", 50), ("caecum", 100))
     guess = track(("insertion", 20), ("rectum", 1), ("insertion", 94), ("caecum", 90))
     scores = pooled_scores([count(truth, guess)], SCHEME)
-    assert scores["wf1"] > 94
-    assert (scores["edit"], scores["segments"], scores["predicted_segments"]) == (50, 2, 4)
-    assert scores["f1_at"]["50"] == pytest.approx(200 * 2 / 6)
-    assert (scores["transition_error_s"], scores["missed_transitions"]) == (2, 0)
+    assert scores.wf1 > 94
+    assert (scores.edit, scores.segments, scores.predicted_segments) == (50, 2, 4)
+    assert scores.f1_at["50"] == pytest.approx(200 * 2 / 6)
+    assert (scores.transition_error_s, scores.missed_transitions) == (2, 0)
 
 
 def test_intervals_resample_patients_and_not_their_recordings():
     truth = track(("insertion", 50), ("caecum", 50))
     tallies = [count(truth, track(("insertion", n), ("caecum", 100 - n))) for n in range(20, 50, 5)]
     low, high = bootstrap_intervals([[each] for each in tallies])["wf1"]
-    assert low < pooled_scores(tallies, SCHEME)["wf1"] < high
+    assert low < pooled_scores(tallies, SCHEME).wf1 < high
     assert bootstrap_intervals([[each] * 9 for each in tallies])["wf1"] == pytest.approx(
         [low, high]
     )

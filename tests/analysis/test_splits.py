@@ -5,7 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from colonview.analysis.splits import centre_folds, five_folds, holdout, listed_folds, same_people
+from colonview.analysis.splits import (
+    centre_folds,
+    holdout,
+    listed_folds,
+    patient_folds,
+    same_people,
+)
 from colonview.domain.errors import ColonviewError
 from colonview.services.models.protocols import benchmark_folds
 from tests.support.shared import shared
@@ -49,7 +55,7 @@ def recordings(*rows):
     ]
 
 
-@given(st.sets(st.integers(0, 99), min_size=5), st.sampled_from([five_folds, centre_folds]))
+@given(st.sets(st.integers(0, 99), min_size=5), st.sampled_from([patient_folds, centre_folds]))
 def test_cross_validation_tests_each_patient_once_whatever_their_order(patients, make):
     given = recordings(*((name, "abc"[n % 3]) for n, name in enumerate(patients) for _ in range(2)))
     folds = make(given)
@@ -73,7 +79,7 @@ def test_by_centre_never_trains_or_validates_on_the_tested_centre():
 @pytest.mark.parametrize(
     ("make", "rows", "cause"),
     [
-        (five_folds, [(n, "") for n in range(4)], "there are 4"),
+        (patient_folds, [(n, "") for n in range(4)], "there are 4"),
         (centre_folds, [(1, "a"), (2, "")], "v1 has none"),
         (centre_folds, [(1, "a"), (2, "a")], "two centres"),
         (centre_folds, [(1, "a"), (1, "b")], "both a and b"),

@@ -10,17 +10,16 @@ from itertools import pairwise
 import measuring
 import numpy as np
 
-import colonview_resources
-from colonview.analysis.checking import TIMING, Checklist
-from colonview.analysis.indicators import Course
+from colonview.domain.checking import TIMING, Checklist
+from colonview.domain.indicators import Course
 from colonview.domain.prediction import Prediction
-from colonview.domain.scheme import WITHDRAWAL, Scheme
+from colonview.domain.procedure_file import shipped_procedure
 from colonview.domain.segments import Segments
 from colonview.domain.spans import FrameRange, Span
-from colonview.domain.timetable import Timetable
+from colonview.domain.timestamps import Timestamps
 from tests.support.shared import SHARED
 
-SCHEME = Scheme.from_document(colonview_resources.read_toml("schemes/colonoscopy.toml"))
+SCHEME = shipped_procedure("colonoscopy").scheme
 RATE, COLUMN = 5, 25
 """Frames a second, and frames for a column of the figure, which makes a procedure 30 minutes."""
 FINDING = 3
@@ -42,8 +41,8 @@ def timelines():
         }
 
 
-def side(label, step):
-    return SCHEME.label(label).phase == WITHDRAWAL if step.kind == TIMING else label
+def tab(label, step):
+    return SCHEME.label(label).phase == "withdrawal" if step.kind == TIMING else label
 
 
 def answer(checklist, step, truth, viewed):
@@ -54,11 +53,11 @@ def answer(checklist, step, truth, viewed):
         right = draft.at(step.frames.start).label == SCHEME.classes[seen]
         return draft.paint([Span(*step.frames, SCHEME.classes[seen])]), 1 if right else 2
     before, after = draft.at(frame - 1), draft.at(frame)
-    wanted = side(after.label, step)
+    wanted = tab(after.label, step)
     starts = [
         b.start
         for a, b in pairwise(truth.spans)
-        if side(b.label, step) == wanted != side(a.label, step)
+        if tab(b.label, step) == wanted != tab(a.label, step)
         and (step.kind == TIMING or before.start < b.start < after.stop)
     ]
     if not starts:  # It searches both segments in vain, and labels what it saw there.
@@ -74,14 +73,14 @@ def answer(checklist, step, truth, viewed):
 
 def check(truth, predicted):
     count = truth.frame_count
-    prediction, timetable = (
+    prediction, timestamps = (
         Prediction.from_spans(count, predicted.spans),
-        Timetable.at_rate(count, RATE),
+        Timestamps.at_rate(count, RATE),
     )
     labels, viewed, keys = Segments(count), np.zeros(count, bool), 1
-    while (checklist := Checklist(labels, prediction, SCHEME, timetable)).steps:
+    while (checklist := Checklist(labels, prediction, SCHEME, timestamps)).steps:
         step = checklist.steps[0]
-        viewed[slice(*step.shown(timetable))] = True
+        viewed[slice(*step.shown(timestamps))] = True
         draft, spent = answer(checklist, step, truth, viewed)
         ranges = checklist.settled_by(step, draft)
         labels, keys = (
@@ -90,7 +89,11 @@ def check(truth, predicted):
         )
 
     def withdrawal(track):
-        return Course(track, None, SCHEME, timetable).colonoscopy(())["withdrawal_s"].value
+        return (
+            Course(track, None, shipped_procedure("colonoscopy"), timestamps)
+            .indicators(())["withdrawal_s"]
+            .value
+        )
 
     def right(track):
         return 100 * np.mean(track.classes(SCHEME.classes) == truth.classes(SCHEME.classes))

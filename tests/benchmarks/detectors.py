@@ -8,8 +8,8 @@ import measuring
 import numpy as np
 import torch
 
-from colonview.jobs.settings import Settings
 from colonview.media.feature_cache import FeatureRows, pooled_row
+from colonview.tasks.detecting.settings import DetectorSettings
 from colonview_training.detecting.windows import scan, windows_at
 from colonview_training.networks.catalogue import build_network
 
@@ -21,7 +21,10 @@ def features_in(file, count):
 
 
 def scanning(file, count):
-    head, features = build_network(WIDTH, 1, Settings(model="blstm")), features_in(file, count)
+    head, features = (
+        build_network(WIDTH, 1, DetectorSettings(model="blstm")),
+        features_in(file, count),
+    )
     seconds = measuring.seconds(lambda: scan(head, features.read, np.array([0, len(features)]), 9))
     return len(features) / seconds, driving.peak_megabytes()
 
@@ -29,7 +32,10 @@ def scanning(file, count):
 @torch.inference_mode()
 def plain_scanning(file, count):
     """The same windows through `nn.LSTM`."""
-    head, features = build_network(WIDTH, 1, Settings(model="blstm")), features_in(file, count)
+    head, features = (
+        build_network(WIDTH, 1, DetectorSettings(model="blstm")),
+        features_in(file, count),
+    )
     anchors, edges = np.arange(0, len(features), 3), np.array([0, len(features)])
     batches = np.array_split(windows_at(anchors, range(-3, 6), edges)[0], len(anchors) // 384)
     seconds = measuring.seconds(lambda: [head(torch.from_numpy(features.read(b))) for b in batches])

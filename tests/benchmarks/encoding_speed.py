@@ -81,12 +81,12 @@ def rates(path, device, repeats):
     encoder = Encoder(timm.create_model("resnet50", num_classes=0), "resnet50", "", 224, device)
     with tempfile.TemporaryDirectory() as scratch, Workspace.create(Path(scratch)) as workspace:
         (recording,) = add_recordings(workspace, [path], Details(fps=5)).added
-        frames = workspace.recordings.timetable(recording).sample(5)
+        frames = workspace.recordings.timestamps(recording).sample(5)
         few, batch = frames[: max(60, len(frames) // 10)], encoder.blank_batch(encoder.batch)
         batches = len(frames) // len(batch)
 
         def ours():
-            encoder.identity["weights"] += "x"  # So that nothing is cached.
+            encoder.identity.weights += "x"  # So that nothing is cached.
             Extractor(encoder, workspace.cache, print).features(recording, frames, lambda _: None)
 
         encoder(batch.random_())

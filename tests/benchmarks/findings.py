@@ -14,12 +14,12 @@ from pathlib import Path
 import measuring
 import numpy as np
 
-from colonview.analysis.candidates import find_candidates
 from colonview.domain import regions
+from colonview.domain.candidates import find_candidates
 from colonview.domain.recording import Part
+from colonview.domain.records import to_json
 from colonview.domain.spans import FrameRange
-from colonview.domain.timetable import Timetable
-from colonview.jobs.settings import HEADS
+from colonview.domain.timestamps import Timestamps
 from colonview.media.feature_cache import FeatureFile
 from colonview.services.jobs.learning import start_retraining, start_training
 from colonview.services.jobs.predicting import start_evaluation, start_prediction
@@ -30,6 +30,7 @@ from colonview.services.recordings.catalogue import remove_recording, set_detail
 from colonview.services.recordings.similar import Search
 from colonview.services.recordings.stills import add_stills
 from colonview.services.workspace import Workspace
+from colonview.tasks.detecting.task import DETECTING
 from tests.support.exchange import import_file
 from tests.support.shared import SHARED
 
@@ -50,7 +51,7 @@ def project(name):
 
 
 def finish(workspace, job):
-    return Jobs(workspace).wait(job).finished().metrics
+    return to_json(Jobs(workspace).wait(job).finished().metrics)
 
 
 def cross_validate(workspace, **settings):
@@ -79,9 +80,9 @@ def colonoscopy_stills():
             set_details(workspace, each, each.name, each.patient, each.patient)
             if each.patient == "width-other":
                 remove_recording(workspace, each)
-        wishes = {"target": "polyp", "protocol": "by-centre"}
+        overrides = {"target": "polyp", "protocol": "by-centre"}
         return {
-            f"colonoscopy_stills_{name}": cross_validate(workspace, **wishes, **more)["polyp"]
+            f"colonoscopy_stills_{name}": cross_validate(workspace, **overrides, **more)["polyp"]
             for name, more in FEATURES.items()
         }
 
@@ -99,7 +100,7 @@ def heads(features):
         return {
             f"{finding}_{head}_{name}": scores
             for name, more in features.items()
-            for head in HEADS[::-1]
+            for head in list(DETECTING.networks)[::-1]
             for finding, scores in cross_validate(
                 workspace, model=head, target=BOTH, **more
             ).items()
@@ -194,7 +195,7 @@ def retrain():
         rows, count = np.fromfile(file, regions.row_type(16))[:250], 400_000
         long = replace(first, name="long", patient="long", frame_count=count, field=None)
         long = replace(long, parts=(Part(Path("/long"), "f" * 24, True),))
-        long = workspace.recordings.add(long, Timetable.at_rate(count, 5, known=False), None)
+        long = workspace.recordings.add(long, Timestamps.at_rate(count, 5, known=False), None)
         try:
             for frames in np.arange(count).reshape(-1, len(rows)):
                 FeatureFile(file.parent, long.digest, rows.dtype).append(frames, rows)

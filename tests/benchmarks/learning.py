@@ -9,9 +9,11 @@ from pathlib import Path
 import measuring
 import numpy as np
 
-from colonview.analysis.splits import TEST
 from colonview.domain.prediction import DECODED, OUTPUTS, RAW
+from colonview.domain.records import to_json
+from colonview.domain.splits import TEST
 from colonview.services.jobs.planning import plan_training
+from colonview.services.models.snapshot import Snapshot
 from colonview.services.workspace import Workspace
 from tests.support.cached_project import (
     RATE,
@@ -71,14 +73,19 @@ def train_all(timelines, draw):
         for number, targets in enumerate(courses):
             project.add(f"{number}", targets, synthetic_features(targets, 512, seed + number))
         # On a handful of recordings, chance moves wF1 by more than decoding does.
-        (sides,) = plan_training(workspace, project.settings | {"seed": draw}, None).spec.splits
-        tested = [patient for patient, side in sides.items() if side == TEST]
+        (assignment,) = plan_training(
+            Snapshot.read(workspace), project.settings | {"seed": draw}
+        ).spec.splits
+        tested = [patient for patient, split in assignment.items() if split == TEST]
         for number, patient in zip(range(len(tested), TESTED), cycle(tested)):
             targets = courses[int(patient)]
             features = synthetic_features(targets, 512, seed + 2000 + number)
             project.add(f"again-{number}", targets, features, patient=patient)
         fixed = {"causal": False, "warm_start": False, "steps": 300, "batch": 1, "seed": draw}
-        return {name: project.train(**fixed | own)[0].metrics for name, own in CONTENDERS.items()}
+        return {
+            name: to_json(project.train(**fixed | own)[0].metrics)
+            for name, own in CONTENDERS.items()
+        }
 
 
 def in_brief(scores):

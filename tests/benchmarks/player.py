@@ -18,7 +18,7 @@ from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
 from colonview.services.recordings.adding import Details, add_recordings
-from colonview.services.recordings.copies import copies_size, limit_copies
+from colonview.services.recordings.proxies import limit_proxies, proxies_size
 from colonview.services.workspace import Workspace
 
 JUMPS, STEPS = 30, 300
@@ -58,8 +58,8 @@ class Watched(driving.Window):
     def jump(self, frame):
         return driving.milliseconds(lambda: self.player.seek(frame), lambda: self.shows(frame))
 
-    def await_copy(self):
-        driving.until(lambda: self.player.supply.copier.share == 1, 600)
+    def await_proxy(self):
+        driving.until(lambda: self.player.frame_cache.proxy.share == 1, 600)
 
 
 def by_opencv(capture, frame):
@@ -75,7 +75,7 @@ def jumps(window, capture, seed):
     ours, theirs = [], []
     for frame in np.random.default_rng(seed).integers(FRAMES, size=JUMPS).tolist():
         ours.append(window.jump(frame))
-        window.player.supply.order((), urgent=True)
+        window.player.frame_cache.order((), urgent=True)
         window.player._rest.stop()
         theirs.append(by_opencv(capture, frame))
     return statistics.median(ours), statistics.median(theirs)
@@ -83,7 +83,7 @@ def jumps(window, capture, seed):
 
 def playing(window, direction, speed, seconds):
     """The share of frames never painted, the pictures a second, and how far behind the clock."""
-    window.jump(start := 0 if direction > 0 else window.player.timetable.frame_count - 1)
+    window.jump(start := 0 if direction > 0 else window.player.timestamps.frame_count - 1)
     driving.wait(1)
     window.player.set_speed(speed)
     window.seen, begun = [], time.perf_counter()
@@ -103,12 +103,12 @@ def moving(folder, video):
     import cv2
 
     with Workspace.open(Path(folder)) as workspace:
-        limit_copies(workspace, 0)
+        limit_proxies(workspace, 0)
     window, capture = Watched(folder), cv2.VideoCapture(video)
     driving.wait(2)
     cold, cold_theirs = jumps(window, capture, 0)
-    limit_copies(window.workspace, 20)
-    building = measuring.seconds(window.await_copy)
+    limit_proxies(window.workspace, 20)
+    building = measuring.seconds(window.await_proxy)
     driving.wait(1)
     warm, theirs = jumps(window, capture, 1)
     window.jump(last := 1100)
@@ -133,13 +133,13 @@ def moving(folder, video):
         "backwards_dropped_percent": playing(window, -1, 1, 10)[0],
         "wrong_frames": window.wrong,
         "copy_frames_a_second": FRAMES / building,
-        "copy_mb_a_minute": copies_size(window.workspace) / 1e6 / (FRAMES / RATE / 60),
+        "copy_mb_a_minute": proxies_size(window.workspace) / 1e6 / (FRAMES / RATE / 60),
     }
 
 
 def speeds(folder):
     window, figures = Watched(folder), {}
-    window.await_copy()
+    window.await_proxy()
     for speed in (0.25, 2, 8, 32):
         for direction in (1, -1):
             _, rate, late = playing(window, direction, speed, min(4, 0.9 * FRAMES / RATE / speed))
@@ -186,7 +186,7 @@ def long_recordings():
 
 def during_a_job(folder, weights):
     window, answers = Watched(folder), []
-    window.await_copy()
+    window.await_proxy()
     job = start_training(window.workspace, {"encoder": weights, "steps": 100_000, "device": "cpu"})
     jobs, random, trained = Jobs(window.workspace), np.random.default_rng(0), 0
     while trained < 200:

@@ -72,7 +72,7 @@ def demo():
         "demo_predicted_s": first,
         "demo_capsules_predicted_s": time.perf_counter() - start,
         "demo_device": status.device,
-        "demo_synthetic_wf1": status.metrics["wf1"],
+        "demo_synthetic_wf1": status.metrics.wf1,
     }
 
 

@@ -8,7 +8,7 @@ import measuring
 import torch
 from torch.nn import functional
 
-from colonview.jobs.settings import Settings
+from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview_training.networks.tcn import ColonTCN
 from colonview_training.segmenting.stepper import Stepper
 from tests.support.features import random_examples
@@ -42,7 +42,7 @@ def measure(device):
     count = 50 if on_cuda else 1
     with tempfile.TemporaryDirectory() as scratch:
         examples = random_examples(Path(scratch), LENGTHS, 2048)
-        settings = Settings(temporal_augmentation=0)
+        settings = SegmenterSettings(temporal_augmentation=0)
         stepper = Stepper(ColonTCN(2048, 9, settings).to(device), examples, 9, settings)
         numbers = itertools.count(1)
 

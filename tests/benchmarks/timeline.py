@@ -89,7 +89,7 @@ def working(project):
     window = driving.Window(Path(project))
     driving.until(window.shows)
     driving.wait(1)
-    timeline, suspects = window.timeline, window.review.suspects
+    timeline, candidates = window.timeline, window.review.candidates
     zooms = [driving.milliseconds(lambda v=view: timeline.show_frames(*v)) for view in views()]
     timeline.fit()
     edits, random = [], np.random.default_rng(0)
@@ -106,7 +106,7 @@ def working(project):
         verdicts.append(driving.milliseconds(lambda key=key: window.press(key), window.shows))
         assert window.player.position != before
     return {
-        "candidates": len(suspects.candidates),
+        "candidates": len(candidates.candidates),
         "zoom_p95_ms": driving.p95(zooms),
         "edit_p95_ms": driving.p95(edits),
         "next_candidate_p95_ms": driving.p95(verdicts[1:]),

@@ -69,7 +69,7 @@ def test_an_imported_prediction_is_scored_on_the_frames_it_lists(run, project, t
     [
         ("new {}", "already a project"),
         ("list {}/nowhere", "not a project"),
-        ("add {} x.mp4 --kind stomach", "colonoscopy or capsule"),
+        ("add {} x.mp4 --kind stomach", "colonoscopy, capsule"),
         ("add {} x.mp4 --fps 0", "frame rate"),
         ("frame {} clip 100 --out {}/out", "0 to 99"),
         ("label {} other caecum --first 0 --last 1", "no recording 'other'"),

@@ -5,14 +5,15 @@ import pandas as pd
 import pytest
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.pictures import file_stem
 from colonview.domain.prediction import Prediction
 from colonview.domain.segments import Segments
 from colonview.domain.spans import FrameRange
-from colonview.formats.subject import file_stem
 from colonview.formats.tables import delimited
 from colonview.services.labels.editing import Editor, lay_over
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import set_details
+from colonview.services.sheet import Sheet
 from tests.support.clips import Recipe, write_clip
 from tests.support.exchange import export_file, import_file
 
@@ -195,3 +196,10 @@ def test_an_export_never_overwrites_a_video(workspace, recording, clip):
 )
 def test_a_recordings_name_makes_a_file_name_that_windows_allows(name, stem):
     assert file_stem(name) == stem
+
+
+def test_a_table_keeps_negative_numbers_and_shields_formulas(workspace, tmp_path):
+    rows = [{"name": "=a", "gain": -1.25, "count": -3}, {"name": "b\rc", "gain": None, "count": 0}]
+    Sheet("", rows).save(workspace, tmp_path / "t.csv")
+    table = pd.read_csv(tmp_path / "t.csv")
+    assert table.fillna(9).to_numpy().tolist() == [["'=a", -1.25, -3], ["b\rc", 9, 0]]

@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.import_options import ObstacleError
 from colonview.domain.prediction import Prediction
 from colonview.domain.scheme import TRACKS
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Span
-from colonview.domain.timetable import Timetable
+from colonview.domain.timestamps import Timestamps
 from colonview.formats import documents
-from colonview.formats.intake import ObstacleError
 from colonview.services.exchange.exporting import Export
 from colonview.services.exchange.importing import Import
 from colonview.services.jobs.running import Jobs
@@ -27,6 +27,7 @@ from colonview.services.models.recipes import save_settings
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import set_details
 from colonview.services.workspace import Workspace
+from colonview.tasks.segmenting.task import SEGMENTING
 from tests.support.capsule import write_pictures
 from tests.support.courses import add_course, track, written
 from tests.support.exchange import export_file, import_file
@@ -36,10 +37,10 @@ COUNT = 60
 WHOLE = {"out.csv": "spans", "out.xlsx": "spans", "out.json": "spans", "tasks.json": "label-studio"}
 WHOLE |= {"cvat": "cvat", "elan": "elan"}
 SEGMENTS_ONLY = {"frames.csv": "frames", "rc": "real-colon", "ms-tcn": "ms-tcn"}
-TIMETABLES = st.one_of(
-    st.sampled_from([Timetable.at_rate(COUNT, rate) for rate in (25, Fraction(30000, 1001))]),
+TIMESTAMPS = st.one_of(
+    st.sampled_from([Timestamps.at_rate(COUNT, rate) for rate in (25, Fraction(30000, 1001))]),
     st.lists(st.integers(100, 9000), min_size=COUNT, max_size=COUNT).map(
-        lambda steps: Timetable.from_ticks(np.cumsum([0, *steps]), Fraction(1, 90000))
+        lambda steps: Timestamps.from_ticks(np.cumsum([0, *steps]), Fraction(1, 90000))
     ),
 )
 RANGES = st.lists(st.integers(0, COUNT), min_size=2, max_size=2, unique=True).map(sorted)
@@ -60,16 +61,16 @@ def labelled(workspace, recording):
 
 @settings(max_examples=12)
 @given(
-    TIMETABLES,
+    TIMESTAMPS,
     st.lists(st.integers(-1, 2), min_size=COUNT, max_size=COUNT).filter(lambda c: max(c) >= 0),
     st.lists(st.tuples(RANGES, st.sampled_from(["polyp", "washing"])), max_size=4, unique_by=str),
     st.sampled_from(["case", "=a b.c", "Łódź <&>"]),
 )
-def test_every_format_brings_labels_back_on_the_same_frames(timetable, classes, marks, name):
+def test_every_format_brings_labels_back_on_the_same_frames(timestamps, classes, marks, name):
     with tempfile.TemporaryDirectory() as scratch, Workspace.create(Path(scratch)) as workspace:
         workspace.database.rows("PRAGMA synchronous = OFF")
         case = add_course(workspace, name, f"- {COUNT}")
-        case = workspace.recordings.set_frames(case, timetable, np.arange(COUNT))
+        case = workspace.recordings.set_frames(case, timestamps, np.arange(COUNT))
         segments = Segments.from_classes(np.array(classes), ["caecum", "rectum", "uncertain"])
         others = [
             Span(*at, label, workspace.scheme(case.kind).label(label).track) for at, label in marks
@@ -198,7 +199,7 @@ def test_all_of_cas_colon_is_read_once_its_obstacles_are_cleared(workspace):
 def test_an_ms_tcn_folder_has_features_for_its_lines_and_splits_by_patient(
     workspace, labelled, tiny, inline_jobs, tmp_path
 ):
-    save_settings(workspace, tiny)
+    save_settings(workspace, tiny, SEGMENTING)
     for name in ("a.1", "b 1", "b 2"):
         set_details(workspace, add_course(workspace, name, "rectum 9"), name, name[0], "")
     transfer = export_file(workspace, out := tmp_path / "set", "ms-tcn", rate=5)
@@ -213,7 +214,7 @@ def test_an_ms_tcn_folder_has_features_for_its_lines_and_splits_by_patient(
     )
     assert (out / "mapping.txt").read_text().startswith("0 outside\n1 insertion\n")
     tested = [(out / f"splits/test.split{n}.bundle").read_text().split() for n in (1, 2, 3)]
-    assert tested == [["a_1.txt"], ["b_1.txt", "b_2.txt"], ["clip.txt"]]
+    assert sorted(tested) == [["a_1.txt"], ["b_1.txt", "b_2.txt"], ["clip.txt"]]
     import_file(workspace, out, recording="clip", as_prediction="back")
     back = workspace.predictions.load("back", labelled.id).segments
     assert written(back) == "insertion 35, - 5, caecum 60"

@@ -80,7 +80,7 @@ def test_missing_pictures_shift_neither_labels_nor_times(workspace, root):
     video = workspace.recording("001-001")
     assert spans(workspace, "001-001")[2] == ("caecum", 10, 19)
     assert number_on(workspace.reader(video).read(10)) == 20
-    assert workspace.recordings.timetable(video).time_of(10) == 0.8e9
+    assert workspace.recordings.timestamps(video).time_of(10) == 0.8e9
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from PySide6.QtCore import QSettings
 
 from colonview.gui import main_window
 from colonview.gui.garbage import Collector
-from colonview.gui.player.copier import Copier
 from colonview.gui.theme import apply_theme
+from colonview.services.recordings.proxy_building import ProxyBuild
 from tests.support.window import User
 
 
@@ -37,10 +37,10 @@ def private_default_project(monkeypatch, tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def no_background_copy(request, monkeypatch):
+def no_background_proxy(request, monkeypatch):
     """At its low priority, the builder's process would starve beside the other tests."""
     if "builder" not in request.fixturenames:
-        monkeypatch.setattr(Copier, "_start_process", lambda *_: None)
+        monkeypatch.setattr(ProxyBuild, "_start", lambda *_: None)
 
 
 @pytest.fixture

@@ -58,7 +58,7 @@ def test_a_clinician_goes_from_a_prediction_to_a_signed_pdf(
     assert question(guided) == "Nothing is left to check."
     assert indicator(guided, "withdrawal_s") == ["0:03", "labels"]
     guided.click(guided.page.check.card.buttons["exam"])
-    guided.click(guided.page.exam.scores["bbps_right", 2])
+    guided.click(guided.page.exam.scores["right", 2])
     guided.go_to(60)
     guided.click(guided.page.exam.landmarks["ileocaecal-valve"][1])
     guided.press("Shift+P")
@@ -69,7 +69,7 @@ def test_a_clinician_goes_from_a_prediction_to_a_signed_pdf(
     assert guided.view.report_page.sheets.count() == 1
     guided.click(guided.view.report_page.sign)
     guided.submit()
-    assert guided.view.report_page.stage.text() == "Signed"
+    assert guided.view.report_page.status.text() == "Signed"
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "r"), ""))
     guided.press("Ctrl+S")
     assert (tmp_path / "r.pdf").read_bytes().startswith(b"%PDF")
@@ -89,9 +89,9 @@ def test_undo_brings_the_question_back(guided):
 def test_polyp_candidates_come_last(guided, workspace, recording):
     curve = np.where(np.arange(100) == 66, 0.9, 0.1)
     workspace.predictions.save("polyps", recording.id, polyp_prediction(curve))
-    guided.until(lambda: guided.review.suspects.shown)
+    guided.until(lambda: guided.review.candidates.shown)
     guided.press(*["Return"] * 5)
-    assert (guided.review.side, guided.number_on_screen()) == ("Findings", 66)
+    assert (guided.review.tab, guided.number_on_screen()) == ("Findings", 66)
     guided.press("Y")
     assert question(guided) == "Nothing is left to check."
 
@@ -101,7 +101,7 @@ def test_a_bbps_button_plays_just_its_region(qtbot, workspace, recording):
     user, seen = User(qtbot, workspace.folder), set()
     user.press("Ctrl+B")
     user.player.moved.connect(lambda: seen.add(user.player.frame))
-    user.click(user.page.exam.regions["bbps_right"])
+    user.click(user.page.exam.regions["right"])
     user.until(lambda: not user.player.direction and user.player.frame == 57)
     assert {20, 57} <= seen - {0} <= {*range(20, 24), *range(54, 58)}
 
@@ -118,6 +118,7 @@ def test_a_blind_reading_hides_all_else_and_is_then_settled_by_keys(
     assert (user.review.prediction, user.review.segments.spans) == (None, ())
     assert user.page.banner.isVisible()
     assert not user.view.bar.tabs[2].isEnabled()
+    (workspace.folder / "labels.csv").write_text("label,start_frame,end_frame\npolyp,1,2\n")
     with pytest.raises(ColonviewError, match="End the blind reading"):
         user.window.open_paths([workspace.folder / "labels.csv"])
     for frame, key in ((0, "2"), (35, "3"), (50, "9")):
@@ -141,13 +142,13 @@ def test_history_restores_a_chosen_point(user):
     assert labels(user) == "insertion 100"
 
 
-def test_the_neediest_recordings_come_first_and_the_audit_counts_them(user, workspace):
+def test_recordings_with_most_to_check_come_first_and_the_audit_counts_them(user, workspace):
     sign_off(workspace, add_course(workspace, "done", "insertion 50, caecum 50"), "signed")
     predict(workspace, add_course(workspace, "few", "- 100"), "insertion 50, caecum 50")
     predict(workspace, add_course(workspace, "many", "- 100"), GUESS)
     user.until(lambda: len(user.review.project.recordings) == 4)
     listing = user.page.recordings
-    listing.order.setCurrentText("Neediest first")
+    listing.order.setCurrentText("Most to check first")
     user.settle()
     assert [listing.list.item(n).text() for n in range(4)] == ["clip", "many", "few", "done"]
     listing.order.setCurrentText("As added")

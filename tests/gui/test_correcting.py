@@ -71,7 +71,7 @@ def test_the_picture_follows_a_dragged_transition_and_the_drag_is_one_edit(phase
     for frame in (55, 95, 25):
         phased.mouse("Move", frame, row)
         assert phased.number_on_screen() == min(frame, 89)
-        assert phased.page.side.label.text() == "Withdrawal"
+        assert phased.page.segments.label.text() == "Withdrawal"
     assert phased.stored() == before
     phased.mouse("Release", 25, row)
     assert phased.stored()[1:3] == [("insertion", 10, 24), ("withdrawal", 25, 89)]
@@ -101,7 +101,7 @@ def test_a_segment_is_split_relabelled_merged_and_cleared(phased):
 def test_a_range_is_painted_by_keys_or_by_mouse(user):
     user.press("Right", "I", "Shift+Right", "O", "End", "0")
     user.drag(70.5, 50.5, user.timeline.labels, Qt.KeyboardModifier.ShiftModifier)
-    user.click(user.page.side.legend["ileum"])
+    user.click(user.page.segments.legend["ileum"])
     assert user.stored() == [("uncertain", 1, 26), ("ileum", 50, 70)]
 
 
@@ -125,7 +125,7 @@ def test_a_prediction_is_accepted_place_by_place_by_range_or_for_the_rest(predic
 
 def test_hovering_reads_out_the_probabilities(predicted):
     predicted.mouse("Move", 45.5, predicted.timeline.predicted)
-    readout = predicted.timeline.gestures.readout
+    readout = predicted.page.gestures.readout
     assert readout.isVisible()
     assert "frame 45" in readout.where.text()
     label, chance = readout.chances.values[0]
@@ -147,7 +147,7 @@ def test_an_edit_that_cannot_be_stored_is_not_shown(user):
     user.view.project.workspace.database.rows("PRAGMA query_only = ON")
     user.press("3")
     assert "read-only, so nothing was stored" in user.dismiss_message()
-    assert user.page.side.label.text() == "Not labelled"
+    assert user.page.segments.label.text() == "Not labelled"
 
 
 def test_retrain_without_labels_says_what_to_do(user):

@@ -18,7 +18,7 @@ def reader(qtbot, spotted, monkeypatch):
     spotted.install_starter(monkeypatch)
     spotted.add_study("study", labelled=False)
     user = User(qtbot, spotted.workspace.folder)
-    user.until(lambda: user.review.suspects.shown)
+    user.until(lambda: user.review.candidates.shown)
     return user
 
 
@@ -38,15 +38,15 @@ def point_of(user, finding):
 
 
 def test_findings_show_together_or_apart_and_a_verdict_is_about_one(reader):
-    suspects, panel = reader.review.suspects, reader.page.findings
+    candidates, panel = reader.review.candidates, reader.page.findings
     assert [row.title for row in reader.timeline.probabilities] == ["Polyp %", "Bleeding %"]
-    assert (np.diff(suspects.candidates.scores) <= 0).all()
-    owners = [suspects.tile(n).label.name for n in range(len(suspects.candidates))]
+    assert (np.diff(candidates.candidates.scores) <= 0).all()
+    owners = [candidates.tile(n).label.name for n in range(len(candidates.candidates))]
     reader.press("N", "X")
     assert {label for label, *_ in stored(reader, "read")} == {f"read-{owners[0]}"}
-    assert (suspects.states != 0).sum() == 1
+    assert (candidates.states != 0).sum() == 1
     choose(panel.which, panel.which.findText("Bleeding"))
-    assert len(suspects.candidates) == owners.count("bleeding")
+    assert len(candidates.candidates) == owners.count("bleeding")
     reader.click(panel.about)
     assert "Never tested on whole procedures" in reader.dismiss_message()
 
@@ -78,7 +78,7 @@ def test_like_frames_are_labelled_from_the_gallery_with_a_label_that_no_model_kn
         spotted.add_study(name, labelled=False)
     user = User(qtbot, spotted.workspace.folder)
     user.go_to(7)
-    similar, panel, screen = user.review.similar, user.page.findings.similar, user.page.picture
+    similar, panel, screen = user.page.keys.similar, user.page.findings.similar, user.page.picture
     at = point_of(user, "polyp")
     click = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, screen.mapToGlobal(at))
     QApplication.sendEvent(screen, click)
@@ -98,8 +98,12 @@ def test_like_frames_are_labelled_from_the_gallery_with_a_label_that_no_model_kn
         tile = panel.gallery.visualRect(panel.gallery.model().index(number)).center()
         QTest.mouseClick(panel.gallery.viewport(), LEFT, held, tile)
         user.settle()
-    user.press("Y", "Esc")
-    ulcers = spotted.workspace.spans(spotted.workspace.recording("other"), "findings")
+    user.press("Y")
+    other = spotted.workspace.recording("other")
+    ulcers = spotted.workspace.spans(other, "findings")
+    user.press("Ctrl+Z", "Esc")
+    left = (spotted.workspace.spans(each, "findings") for each in user.view.project.recordings)
+    assert list(map(len, left)) == [1, 0]
     assert [5 <= span.start < 10 or span.start == 26 for span in ulcers] == [True, True]
     assert not panel.isVisible()
 
@@ -107,8 +111,8 @@ def test_like_frames_are_labelled_from_the_gallery_with_a_label_that_no_model_kn
 def test_a_dropped_folder_of_classes_becomes_stills_that_can_be_relabelled(user, tmp_path):
     user.window.open_paths([write_stills(tmp_path / "set", groups=1, each=1)])
     user.submit()
-    assert "Choose what took" in user.dialog().problem.text()
-    user.dialog().kind.setCurrentText("Capsule")
+    assert "Choose the kind" in user.dialog().problem.text()
+    user.dialog().kind.setCurrentText("Capsule endoscopy")
     user.submit()
     user.until(lambda: user.review.recording.stills)
     user.press("Right", "Right", "Backspace", "P")

@@ -16,12 +16,12 @@ def watched_cycle(freed_on):
 def test_an_errand_that_allocates_never_frees_the_windows_garbage(user):
     freed_on, kept = [], []
 
-    def errand(_):
+    def run(_):
         cycles.clear()
         kept.extend([] for _ in range(100_000))
 
     cycles = [watched_cycle(freed_on)]
-    user.window.errands.run("Allocating", errand, lambda _: None)
+    user.window.background.run("Allocating", run, lambda _: None)
     user.until(lambda: kept.extend([] for _ in range(10_000)) or freed_on)
     assert freed_on == [threading.main_thread()]
 

@@ -11,6 +11,7 @@ from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.running import Jobs
 from colonview.services.models.current import find_model
 from colonview.services.models.recipes import save_settings
+from colonview.tasks.segmenting.task import SEGMENTING
 from tests.support.real_colon import write_download
 from tests.support.window import LEFT, PLAIN, User
 
@@ -38,18 +39,18 @@ def click_cell(user, table, row, column, modifiers=PLAIN):
 
 def test_a_confusion_cell_leads_through_exactly_its_frames(two_models):
     user, page = two_models, two_models.view.models_page
-    confusion = page.chosen.status.metrics["confusion"]
+    confusion = page.chosen.status.metrics.confusion
     cells = [
-        (n, r, c) for r, row in enumerate(confusion["counts"]) for c, n in enumerate(row) if r != c
+        (n, r, c) for r, row in enumerate(confusion.counts) for c, n in enumerate(row) if r != c
     ]
     count, row, column = max(cells)
     click_cell(user, page.scores.confusion, row, column)
     assert user.view.reviewing
     seen = 0
-    for _ in user.review.tour.places:
+    for _ in user.page.keys.tour.places:
         review, frame = user.review, user.player.frame
-        assert review.segments.at(frame).label == confusion["labels"][row]
-        assert review.prediction.segments.at(frame).label == confusion["labels"][column]
+        assert review.segments.at(frame).label == confusion.labels[row]
+        assert review.prediction.segments.at(frame).label == confusion.labels[column]
         seen += review.marked.stop - frame
         user.press("N")
     assert seen == count
@@ -76,7 +77,7 @@ def test_runs_are_compared_side_by_side_and_stacked_on_the_timeline(two_models):
     click_cell(user, page.table, 1, 0, Qt.KeyboardModifier.ControlModifier)
     totals = page.side_by_side.totals
     assert [totals.item(1, n).text()[:4] for n in (1, 2)] == [
-        f"{run.status.metrics['wf1']:.1f}" for run in page.selected
+        f"{run.status.metrics.wf1:.1f}" for run in page.selected
     ]
     assert len(page.curves.loss.listDataItems()) == 2
     assert "different recordings" in page.notes.text()
@@ -91,9 +92,11 @@ def test_runs_are_compared_side_by_side_and_stacked_on_the_timeline(two_models):
 
 def test_a_detectors_score_is_drawn_beside_a_segmenters(two_models):
     curves = two_models.view.models_page.curves
-    curves.show_runs([[{"step": 1, key: 50}] for key in ("validation_auc", "validation_wf1")])
+    curves.show_runs(
+        [[{"step": 1, key: 50}] for key in ("validation_auc", "validation_wf1")], ["AUC", "wF1"]
+    )
     assert len(curves.score.listDataItems()) == 2
-    assert "wF1 or validation AUC" in curves.score.titleLabel.text
+    assert "AUC or validation wF1" in curves.score.titleLabel.text
 
 
 def test_comparing_all_leaves_out_a_cancelled_run(two_models, cached, monkeypatch):
@@ -123,7 +126,7 @@ def test_another_model_is_made_current_exported_and_imported(
 def test_cross_validation_is_started_and_its_table_saved_from_the_window(
     qtbot, cached, tmp_path, monkeypatch
 ):
-    save_settings(cached.workspace, cached.settings | {"steps": 2})
+    save_settings(cached.workspace, cached.settings | {"steps": 2}, SEGMENTING)
     user = User(qtbot, cached.workspace.folder)
     user.window.commands["train"].trigger()
     for _ in range(2):

@@ -12,8 +12,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from colonview.gui import project_view
-from colonview.gui.player import supply
-from colonview.media.scrub_builder import build_copy
+from colonview.gui.player import frame_cache
+from colonview.media.proxy_process import build_proxy
 from colonview.media.video import VideoReader
 from colonview.services.labels.editing import Editor
 from colonview.services.recordings.adding import Details, add_recordings
@@ -35,7 +35,7 @@ def long_clip(tmp_path_factory):
 def copied(qtbot, workspace, long_clip):
     (recording,) = add_recordings(workspace, [long_clip], Details()).added
     set_field(workspace, recording, None)
-    build_copy(recording.parts, workspace.cache, recording.digest, 10**9, lambda: 0)
+    build_proxy(recording.parts, workspace.cache, recording.digest, 10**9, lambda: 0)
     return User(qtbot, workspace.folder)
 
 
@@ -50,33 +50,36 @@ def original(monkeypatch):
 
 
 def test_opening_a_video_starts_its_copy(builder, user):
-    user.until(lambda: user.player.supply.copier.has(99), 180)
+    user.until(lambda: user.player.frame_cache.proxy.has(99), 180)
 
 
 def test_the_copy_shows_at_once_and_the_original_follows_at_rest(copied, original):
     original.clear()
     copied.go_to(437)
     copied.press("Left", "Left")
-    assert (copied.number_on_screen(), copied.player.supply.shot(435, sharp=True)) == (435, None)
+    assert (copied.number_on_screen(), copied.player.frame_cache.shot(435, sharp=True)) == (
+        435,
+        None,
+    )
     original.set()
-    copied.until(lambda: copied.player.supply.shot(435, sharp=True))
-    assert copied.player.image.cacheKey() == copied.player.supply.shot(435).image.cacheKey()
+    copied.until(lambda: copied.player.frame_cache.shot(435, sharp=True))
+    assert copied.player.image.cacheKey() == copied.player.frame_cache.shot(435).image.cacheKey()
 
 
 def test_scrubbing_leaves_the_full_pictures_in_the_cache(copied, original, monkeypatch):
-    monkeypatch.setattr(supply, "_MOST_FRAMES", 25)
+    monkeypatch.setattr(frame_cache, "_MOST_FRAMES", 25)
     copied.go_to(50)
-    copied.until(lambda: copied.player.supply.shot(50, sharp=True))
+    copied.until(lambda: copied.player.frame_cache.shot(50, sharp=True))
     original.clear()
     for frame in range(100, 500, 10):
         copied.player.seek(frame)
         copied.until(lambda frame=frame: copied.player.frame == frame)
-    assert copied.player.supply.shot(50, sharp=True)
+    assert copied.player.frame_cache.shot(50, sharp=True)
 
 
 def test_the_copy_gives_the_strip_the_previews_and_the_colours(copied, original):
     original.clear()
-    timeline, readout = copied.timeline, copied.timeline.gestures.readout
+    timeline, readout = copied.timeline, copied.page.gestures.readout
     assert copied.review.colours.columns(0, COUNT, COUNT).all()
     copied.mouse("Move", 333.5, timeline.labels)
     picture = QRect(readout.preview.width() // 2 - 80, 0, 160, 120)
@@ -86,7 +89,7 @@ def test_the_copy_gives_the_strip_the_previews_and_the_colours(copied, original)
 
 
 def test_the_newest_request_wins_and_the_cache_stays_bounded(user, monkeypatch):
-    monkeypatch.setattr(supply, "_MOST_BYTES", 10 * 160 * 120 * 4)
+    monkeypatch.setattr(frame_cache, "_MOST_BYTES", 10 * 160 * 120 * 4)
     seen, choices = [], random.Random(0)
     user.player.moved.connect(lambda: seen.append((user.player.frame, user.number_on_screen())))
     for _ in range(30):
@@ -95,7 +98,7 @@ def test_the_newest_request_wins_and_the_cache_stays_bounded(user, monkeypatch):
         user.settle()
         assert seen[-1] == (frame, frame)
     assert all(frame == number for frame, number in seen)
-    assert sum(user.player.supply.shot(n) is not None for n in range(100)) <= 10
+    assert sum(user.player.frame_cache.shot(n) is not None for n in range(100)) <= 10
 
 
 @pytest.mark.parametrize("key", ["J", "L"])
@@ -222,7 +225,7 @@ def test_a_new_video_shows_its_first_picture_before_it_is_indexed(user, long_cli
 
 
 def test_the_copies_are_cleared_and_switched_off(copied, workspace):
-    copied.window.commands["copies"].trigger()
+    copied.window.commands["proxies"].trigger()
     copied.dialog().limit.setValue(0)
     copied.submit()
     copied.go_to(300)

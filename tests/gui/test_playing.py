@@ -49,7 +49,7 @@ def test_the_label_is_that_of_the_picture_throughout_playing_both_ways(user, wor
     user.until(lambda: len(user.review.segments.spans) == 34)
     seen = []
     user.player.moved.connect(
-        lambda: seen.append((user.number_on_screen(), user.page.side.label.text()))
+        lambda: seen.append((user.number_on_screen(), user.page.segments.label.text()))
     )
     user.press("L", "L")
     assert user.player.speed == 2

@@ -8,6 +8,7 @@ from PySide6.QtTest import QTest
 from colonview.gui.theme import colour
 from colonview.services.models.recipes import save_settings
 from colonview.services.recordings.adding import Details, add_recordings
+from colonview.tasks.detecting.task import DETECTING
 from tests.support.capsule import polyp_prediction, write_pictures
 from tests.support.window import LEFT, PLAIN, User
 
@@ -79,17 +80,17 @@ def test_the_threshold_is_dragged_or_set_by_specificity_and_kept(reader, qtbot, 
     QTest.mousePress(timeline, LEFT, PLAIN, middle)
     QTest.mouseMove(timeline, middle + QPoint(0, 17))
     QTest.mouseRelease(timeline, LEFT, PLAIN, middle + QPoint(0, 17))
-    assert reader.review.suspects.candidates.peaks.tolist() == [80, 20, 50, 100]
+    assert reader.review.candidates.candidates.peaks.tolist() == [80, 20, 50, 100]
     reader.window.close()
     again = User(qtbot, workspace.folder)
-    assert len(again.review.suspects.candidates) == 4
+    assert len(again.review.candidates.candidates) == 4
     again.press("I", "End", "O", "D")
     box = again.page.findings.threshold
     QTest.mouseClick(box, LEFT)
     for key in (Qt.Key.Key_Up, Qt.Key.Key_Up, Qt.Key.Key_Return):
         QTest.keyClick(box.view(), key)
     assert box.currentText() == "99 % specificity"
-    assert again.review.suspects.candidates.peaks.tolist() == [80]
+    assert again.review.candidates.candidates.peaks.tolist() == [80]
 
 
 def test_a_one_frame_peak_among_400_000_is_drawn(reader):
@@ -160,22 +161,22 @@ def test_a_capsule_shows_its_colours_and_no_times_that_are_not_capture_times(rea
 
 
 def test_retrain_gives_candidates_scores_and_sequences_that_lead_to_their_frames(qtbot, studies):
-    save_settings(studies.workspace, studies.settings, "detecting")
+    save_settings(studies.workspace, studies.settings, DETECTING)
     user = User(qtbot, studies.workspace.folder)
     user.press("Ctrl+R")
-    user.until(lambda: len(user.review.suspects.candidates))
+    user.until(lambda: len(user.review.candidates.candidates))
     assert user.page.findings.tally.text().endswith("3 confirmed")
     user.press("Ctrl+2")
     page = user.view.models_page
     metrics = page.chosen.status.metrics
-    assert page.finding_scores.figures.item(0, 1).text() == f"{metrics['auc']:.1f}"
+    assert page.finding_scores.figures.item(0, 1).text() == f"{metrics.auc:.1f}"
     assert len(page.finding_scores.curves.roc.listDataItems()) == 1
     user.click(page.finding_scores.sequences)
-    sheet, worst = user.dialog().sheets["worst"], metrics["sequences"]["worst"][1]
+    sheet, worst = user.dialog().sheets["worst"], metrics.sequences["worst"][1]
     QTest.mouseClick(sheet, LEFT, PLAIN, sheet.place_of(1, 4).center().toPoint())
     user.settle()
     assert (user.review.recording.name, user.player.frame) == (
-        worst["recording"],
-        worst["frames"][4],
+        worst.recording,
+        worst.frames[4],
     )
     assert user.view.reviewing

@@ -10,6 +10,7 @@ from colonview.domain.errors import MissingWeightsError
 from colonview.media.synthetic.procedure import plan_procedure
 from colonview.media.synthetic.rendering import render_procedure
 from colonview.services.models.recipes import save_settings
+from colonview.tasks.segmenting.task import SEGMENTING
 from colonview_training.features.encoder_weights import hub_file
 from tests.support.window import User
 
@@ -32,7 +33,7 @@ def test_the_whole_loop_in_the_window(qtbot, workspace, tmp_path, monkeypatch):
         hub_file(ENCODER)
     except MissingWeightsError:
         pytest.skip(f"{ENCODER} cannot be downloaded")
-    save_settings(workspace, {"encoder": ENCODER, "picture_size": 128, "steps": 200})
+    save_settings(workspace, {"encoder": ENCODER, "picture_size": 128, "steps": 200}, SEGMENTING)
     paths = [tmp_path / f"synthetic-{seed}.mp4" for seed in range(len(PLANS))]
     for seed, path in enumerate(paths):
         render_procedure(path, PLANS[seed], seed, size=(320, 256), rate=RATE)
@@ -66,7 +67,7 @@ def test_the_whole_loop_in_the_window(qtbot, workspace, tmp_path, monkeypatch):
     (tested,) = card.folds[0].patients["test"]
     training = [truth[name] for name in card.folds[0].patients["training"]]
     for guess in guesses_without_pictures(training, len(truth[tested])):
-        assert card.metrics["wf1"] > 100 * f1_score(truth[tested], guess, average="weighted") + 15
+        assert card.metrics.wf1 > 100 * f1_score(truth[tested], guess, average="weighted") + 15
 
     user.press("Shift+Return")
     transition = max(user.review.segments.spans[1:], key=lambda span: span.stop - span.start).start
@@ -79,11 +80,11 @@ def test_the_whole_loop_in_the_window(qtbot, workspace, tmp_path, monkeypatch):
     user.until(
         lambda: models.chosen.status.kind == "evaluate" and models.chosen.status.metrics, 120
     )
-    assert [each["name"] for each in models.chosen.status.metrics["recordings"]] == [
+    assert [each.name for each in models.chosen.status.metrics.recordings] == [
         tested,
         paths[-1].stem,
     ]
-    assert models.scores.figures["wf1"].text() == f"{models.chosen.status.metrics['wf1']:.1f}"
+    assert models.scores.figures["wf1"].text() == f"{models.chosen.status.metrics.wf1:.1f}"
     assert models.scores.confusion.rowCount() >= 8
 
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "out.csv"), ""))

@@ -9,17 +9,17 @@ import psutil
 import pytest
 
 from colonview.jobs import local
-from colonview.jobs.settings import Settings
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.specs import job_spec
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
+from colonview.tasks.segmenting.settings import SegmenterSettings
 from tests.support.jobs import wait_until
 
 WORKER = """
 import os, sys, time, types
 from pathlib import Path
-from colonview_training import __main__ as worker, seating
+from colonview_training import __main__ as worker, device_assignment
 
 def run(job, progress):
     job.report(device=os.environ.get("CUDA_VISIBLE_DEVICES", "CPU"))
@@ -28,7 +28,7 @@ def run(job, progress):
     exec((job.path / "order").read_text())
 
 sys.modules["colonview_training.tasks"] = types.SimpleNamespace(run=run)
-seating.gpus = lambda: os.environ["GPUS"].split()
+device_assignment.gpus = lambda: os.environ["GPUS"].split()
 worker.give_way = lambda: None
 worker.main(Path(sys.argv[1]))
 """
@@ -48,7 +48,13 @@ def idle_workers(monkeypatch):
 
 
 def start(workspace, kind="predict"):
-    spec = job_spec(workspace, kind, "m", Settings(), workspace.recordings.all())
+    spec = job_spec(
+        kind,
+        "m",
+        workspace.procedure("colonoscopy"),
+        SegmenterSettings(),
+        workspace.recordings.all(),
+    )
     return Jobs(workspace).start(spec, {})
 
 

@@ -133,8 +133,8 @@ def test_a_wrong_interpreter_interrupts_the_job_with_the_shells_words(cached):
 
 def test_a_job_that_never_gets_anywhere_is_given_up(cached, tmp_path):
     python = tmp_path / "python"
-    only_the_steward = f'case "$*" in *steward*) exec {sys.executable} "$@";; esac'
-    python.write_text(f"#!/bin/sh\n{only_the_steward}\necho oom-kill; exit 1")
+    only_the_resubmitter = f'case "$*" in *resubmitter*) exec {sys.executable} "$@";; esac'
+    python.write_text(f"#!/bin/sh\n{only_the_resubmitter}\necho oom-kill; exit 1")
     python.chmod(0o755)
     save_cluster({"python": str(python)})
     status = Jobs(cached.workspace).wait(on_slurm(cached.workspace, cached.settings))

@@ -12,10 +12,10 @@ import pytest
 from pydicom import uid
 
 from colonview.domain.errors import ColonviewError, MissingPicturesError
-from colonview.domain.timetable import MILLISECOND, SECOND
+from colonview.domain.timestamps import MILLISECOND, SECOND
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import remove_recording
-from colonview.services.recordings.copies import copies_size
+from colonview.services.recordings.proxies import proxies_size
 from tests.support.clips import HEIGHT, WIDTH, Recipe, number_on, numbered_picture, write_clip
 from tests.support.dicom import write_dicom
 from tests.support.frames import check_every_frame, opened
@@ -79,7 +79,7 @@ def test_a_change_of_size_and_a_restarted_clock_keep_every_frame_in_shape_and_ti
     parts = [write_clip(tmp_path / f"{n}.ts", size=size) for n, size in enumerate(sizes)]
     (path := tmp_path / "all.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
     found, reading = opened(path)
-    assert (found.timetable.known, found.timetable.duration) == (True, 12 * SECOND)
+    assert (found.timestamps.known, found.timestamps.duration) == (True, 12 * SECOND)
     assert "2 had to be estimated" in found.remarks[0]
     with reading as reader:
         assert [number_on(reader.read(n)) for n in (150, 99, 100, 3, 199)] == [50, 99, 0, 3, 99]
@@ -119,7 +119,7 @@ def test_an_mp4_that_was_never_closed_is_salvaged_by_a_neighbours_settings(tmp_p
 def test_dicom_video_opens(tmp_path, name):
     path = write_dicom(tmp_path / "IM0001", video=write_clip(tmp_path / name), FrameTime=40)
     found = check_every_frame(path, range(100), SIZE)
-    assert (found.timetable.known, found.timetable.duration, found.remarks) == (
+    assert (found.timestamps.known, found.timestamps.duration, found.remarks) == (
         True,
         4 * SECOND,
         (),
@@ -141,7 +141,7 @@ def test_dicom_around_an_unclosed_mp4_is_salvaged_by_a_dicom_neighbour(tmp_path,
     write_dicom(folder / "IM1", video=whole)
     found = check_every_frame(path, range(69), SIZE)
     assert found.remarks == ("IM2 was cut off; it has 69 frames.",)
-    assert (found.timetable.known, found.timetable.duration) == (True, 69 * 40 * MILLISECOND)
+    assert (found.timestamps.known, found.timestamps.duration) == (True, 69 * 40 * MILLISECOND)
     assert len(list((folder / "cache/streams").iterdir())) == 1
 
 
@@ -150,7 +150,7 @@ def test_dicom_pictures_open_in_colour_with_their_own_times(tmp_path, syntax):
     pictures = [numbered_picture(n) & np.uint8([255, 255, 0]) for n in range(20)]
     steps = [0, *[100] * 18, 2500]
     path = write_dicom(tmp_path / "a.dcm", pictures, syntax=syntax, FrameTimeVector=steps)
-    assert check_every_frame(path, range(20), SIZE).timetable.time_of(19) == 4300 * MILLISECOND
+    assert check_every_frame(path, range(20), SIZE).timestamps.time_of(19) == 4300 * MILLISECOND
     with opened(path)[1] as reader:
         assert np.abs(reader.read(3).astype(int) - pictures[3]).mean() < 4
 
@@ -224,7 +224,7 @@ def test_a_leap_of_the_clock_is_not_taken_for_time(clip, tmp_path):
         for n in (0, 30_000)
     ]
     (path := tmp_path / "all.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
-    assert opened(path)[0].timetable.duration == 8 * SECOND
+    assert opened(path)[0].timestamps.duration == 8 * SECOND
 
 
 def test_dicom_pictures_that_were_cut_off_give_those_that_are_there(tmp_path):
@@ -237,6 +237,6 @@ def test_a_salvaged_last_part_keeps_a_join_timed_and_leaves_with_its_recording(w
     first = write_clip(tmp_path / "1.mp4", replace(PLAIN, rate=Fraction(50)))
     paths = [first, cut_off(first, tmp_path / "2.mp4")]
     (joined,) = add_recordings(workspace, paths, Details(), join=True).added
-    assert (joined.duration, copies_size(workspace) > 0) == (169 * SECOND // 50, True)
+    assert (joined.duration, proxies_size(workspace) > 0) == (169 * SECOND // 50, True)
     remove_recording(workspace, joined)
-    assert copies_size(workspace) == 0
+    assert proxies_size(workspace) == 0

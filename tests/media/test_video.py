@@ -11,7 +11,7 @@ import pytest
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Part
-from colonview.domain.timetable import SECOND
+from colonview.domain.timestamps import SECOND
 from colonview.media.opening import open_reader
 from tests.support.clips import HEIGHT, WIDTH, Recipe, number_on, write_clip
 from tests.support.frames import check_every_frame, opened
@@ -78,7 +78,7 @@ def test_a_stream_cut_at_both_ends_gives_the_frames_that_decode(tmp_path):
 
 def test_times_come_from_the_timestamps(tmp_path):
     found, _ = opened(write_clip(tmp_path / "uneven.mkv", Recipe(ticks=UNEVEN)))
-    assert np.array_equal(found.timetable.edges[:-1], np.array(UNEVEN) * SECOND // 25)
+    assert np.array_equal(found.timestamps.edges[:-1], np.array(UNEVEN) * SECOND // 25)
 
 
 def test_a_damaged_or_deleted_index_is_built_again(tmp_path):

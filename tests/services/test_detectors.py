@@ -16,8 +16,11 @@ from colonview.services.labels.editing import Editor
 from colonview.services.models.current import current_models, find_model
 from colonview.services.models.recipes import resolve_settings, save_settings
 from colonview.services.models.scoring import score_prediction
+from colonview.services.models.snapshot import Snapshot
 from colonview.services.models.transfer import export_model, start_model_import
 from colonview.services.recordings.adding import Details, add_recordings
+from colonview.tasks.detecting.task import DETECTING
+from colonview.tasks.segmenting.task import SEGMENTING
 from colonview_training.detecting.stepper import HeadStepper
 from tests.support.cached_project import CachedProject
 from tests.support.capsule import write_pictures
@@ -49,10 +52,8 @@ def test_a_detector_is_scored_alike_in_training_evaluation_and_another_project(s
     workspace, (card, _) = studies.workspace, studies.train("ours")
     (tested,) = card.folds[0].patients["test"]
     again = Jobs(workspace).wait(start_evaluation(workspace, "ours", [tested])).metrics
-    assert (
-        again["auc"] == card.metrics["auc"] == score_prediction(workspace, "ours", [tested])["auc"]
-    )
-    assert (again["held_out"], again["synthetic"], again["lesions"]) == (True, True, 3)
+    assert again.auc == card.metrics.auc == score_prediction(workspace, "ours", [tested]).auc
+    assert (again.held_out, again.synthetic, again.lesions) == (True, True, 3)
     validating = workspace.recording(card.folds[0].patients["validation"][0])
     prediction = workspace.predictions.load("ours", validating.id)
     normal = np.ones(300, bool)
@@ -76,8 +77,8 @@ def test_retrain_trains_organs_and_polyps_and_then_only_what_changed(studies):
         studies.workspace,
         {"encoder": studies.settings["encoder"], "picture_size": 64},
     )
-    save_settings(workspace, common | {"steps": 20, "levels": 2, "channels": 8})
-    save_settings(workspace, studies.settings, "detecting")
+    save_settings(workspace, common | {"steps": 20, "levels": 2, "channels": 8}, SEGMENTING)
+    save_settings(workspace, studies.settings, DETECTING)
     editors = [Editor(workspace, each) for each in workspace.recordings.all()]
     for editor in editors:
         editor.start_segment("stomach", 0)
@@ -113,7 +114,7 @@ def test_one_patients_polyps_cannot_be_cross_validated(workspace, random_weights
     for number in range(6):
         project.add_study(f"c{number}", [(5, 9)] * (number == 0), 30)
     with pytest.raises(ColonviewError, match="have no polyp marked"):
-        plan_training(workspace, {"model": "cnn", "protocol": "5-fold"})
+        plan_training(Snapshot.read(workspace), {"model": "cnn", "protocol": "5-fold"})
 
 
 def test_a_resumed_training_ends_as_an_unbroken_one(studies, monkeypatch):
@@ -163,7 +164,7 @@ def test_the_papers_recipe_has_its_settings_and_encodes_changed_looks(
     assert resolve_settings({"model": "lstm", "recipe": "paper"})[0].batch == 8
     project = CachedProject(workspace, random_weights)
     card, _ = project.train(model="lstm", recipe="paper", steps=2, units=8)
-    assert card.encoder["crop"] == "circle"
+    assert card.encoder.crop == "circle"
     varied = {
         file.name.split("-")[0] for file in workspace.cache.glob("features/*/*-bold-*.features")
     }
@@ -184,8 +185,13 @@ def test_a_pretrained_encoder_serves_any_model_and_its_patients_are_never_held_o
     project = CachedProject(workspace, random_weights)
     project.settings |= {"encoder": "ours", "steps": 2}
     card, _ = project.train(model="linear")
-    assert card.encoder["weights"] != project.encoder.identity["weights"]
-    assert [card.side_of(each) for each in pictured] == ["test", "training", "training", "training"]
+    assert card.encoder.weights != project.encoder.identity.weights
+    assert [card.split_of(each) for each in pictured] == [
+        "test",
+        "training",
+        "training",
+        "training",
+    ]
     for each in pictured:
         Editor(workspace, each).start_segment("colon", 0)
     project.train("organs", levels=1)

@@ -63,7 +63,9 @@ def test_another_centre_gets_the_same_predictions_and_learns_no_names(
 def test_a_model_that_comes_back_still_knows_what_it_was_trained_on(workspace, file):
     original, copy = find_model(workspace, None), imported(workspace, file)
     assert (copy.name, find_model(workspace, None)) == ("ours-1", original)
-    assert all(copy.side_of(each) == original.side_of(each) for each in workspace.recordings.all())
+    assert all(
+        copy.split_of(each) == original.split_of(each) for each in workspace.recordings.all()
+    )
 
 
 def test_an_altered_file_is_refused_and_leaves_no_model(workspace, file, tmp_path):
@@ -102,12 +104,14 @@ def test_the_authors_checkpoint_gives_the_authors_logits(workspace, inline_jobs,
         }
         torch.save({"model_state_dict": state}, path := tmp_path / "older.pth")
     card = imported(workspace, path)
-    (network,) = Segmenter.load(workspace.models.folder_of(card.id), CPU).networks
+    (network,) = Segmenter.load(
+        workspace.models.folder_of(card.id), CPU, workspace.scheme(card.kind)
+    ).networks
     features = torch.from_numpy(np.load(folder / "features.npy"))
     with torch.inference_mode():
         logits = network.eval()(features, Layout([len(features)], CPU))[0]
     assert np.abs(logits.numpy() - np.load(folder / "logits.npy")).max() < 1e-4
-    assert (card.settings["encoder"], card.settings["levels"]) == (
+    assert (card.settings.encoder, card.settings.levels) == (
         "torchvision/resnet50.imagenet1k_v1",
         5,
     )
@@ -121,12 +125,12 @@ def test_the_authors_folds_are_one_model_that_knows_each_ones_test_videos(
     for fold in (1, 2):
         shutil.copy(shared("data/colontcn-checkpoint/five-blocks.pth"), folder / f"fold{fold}.pth")
     card = imported(workspace, folder)
-    assert (card.name, card.settings["protocol"]) == ("colontcn_4fold", "real-colon-4")
+    assert (card.name, card.settings.protocol) == ("colontcn_4fold", "real-colon-4")
     assert [fold.recordings["test"][0] for fold in card.folds] == ["004-001", "003-001"]
     export_model(workspace, card.name, tmp_path / "passed-on.cvmodel")
     write_video(tmp_path, "001-002", 3, ["frames"])
     (video,) = add_recordings(workspace, [tmp_path / "001-002_frames"], Details(name="x")).added
-    assert imported(workspace, tmp_path / "passed-on.cvmodel").side_of(video) == "training"
+    assert imported(workspace, tmp_path / "passed-on.cvmodel").split_of(video) == "training"
 
 
 def test_a_checkpoint_can_neither_run_code_nor_be_another_network(workspace, inline_jobs, tmp_path):

@@ -33,10 +33,10 @@ def test_one_model_learns_each_finding_from_stills_and_shows_where(spotted, run,
     workspace, _ = spotted.workspace, spotted.add_stills()
     study = spotted.add_study("new", labelled=False)
     card, _ = spotted.train("ours")
-    assert card.classes == list(card.metrics["findings"]) == ["polyp", "bleeding"]
-    for name, scores in card.metrics["findings"].items():
-        assert (scores["target"], scores["auc"], scores["average_precision"]) == (name, 100, 100)
-        assert (scores["frames"], scores["lesions"]) == (8, 4)  # The other finding's are unknown.
+    assert card.classes == list(card.metrics.findings) == ["polyp", "bleeding"]
+    for name, scores in card.metrics.findings.items():
+        assert (scores.target, scores.auc, scores.average_precision) == (name, 100, 100)
+        assert (scores.frames, scores.lesions) == (8, 4)  # The other finding's are unknown.
     prediction = workspace.predictions.load("ours", study.id)
     for name, frames in {"polyp": [5, 6, 7, 8, 9, 26], "bleeding": [18, 19, 20, 21]}.items():
         normal = prediction.curve(name)[[*range(5), *range(10, 18)]]
@@ -115,3 +115,10 @@ def test_like_frames_are_found_with_no_model_and_no_label(spotted, run):
         assert (best["recording"], 18 <= best["frame"] <= 21) == ("other", True)
         with pytest.raises(ColonviewError, match="inside the picture"):
             project.similar("one", 0, at=(96, 0))
+
+
+def test_a_missing_still_is_never_learnt_as_black(spotted):
+    first, *_ = spotted.add_stills()
+    (first.parts[0].path / first.stills[1].name).rename(spotted.scratch / "away.png")
+    card, notes = spotted.train(steps=1)
+    assert (first.stills[1].name in notes, card.split_of(first)) == (True, "test")

@@ -2,13 +2,14 @@
 
 import pytest
 
-from colonview.analysis.finding_scores import frame_truth
 from colonview.domain.spans import FrameRange, Span
 from colonview.services.labels.editing import Editor, lay_over
 from colonview.services.labels.history import restore, sign_off
-from colonview.services.models.material import lessons
+from colonview.services.models.training_data import training_labels
 from colonview.services.reports.contents import report
 from colonview.services.workspace import Workspace
+from colonview.tasks.detecting.labels import frame_truth
+from colonview.tasks.detecting.task import DETECTING
 from tests.support.exchange import import_file
 
 
@@ -16,14 +17,22 @@ def normal(workspace, recording):
     """How many frames teach that there is no polyp, and no bleeding."""
     names = "polyp", "bleeding"
     return [
-        int((frame_truth(lessons(workspace, recording, names), n, 100) == 0).sum()) for n in names
+        int(
+            (
+                frame_truth(training_labels(workspace, recording, DETECTING, names), n, 100) == 0
+            ).sum()
+        )
+        for n in names
     ]
 
 
 def test_rejecting_a_polyp_says_nothing_of_bleeding(workspace, recording):
     editor = Editor(workspace, recording)
     editor.reject("polyp", FrameRange(10, 20))
-    assert (normal(workspace, recording), report(workspace, recording)["read_frames"]) == (
+    assert (
+        normal(workspace, recording),
+        report(workspace, recording).to_json()["read_frames"],
+    ) == (
         [10, 0],
         0,
     )

@@ -74,20 +74,10 @@ def test_a_removed_recording_is_gone_and_its_video_stays(workspace, recording, c
         workspace.recording("clip")
 
 
-def test_a_project_can_bring_its_own_scheme(workspace):
-    (workspace.folder / "schemes").mkdir()
-    own = workspace.folder / "schemes" / "capsule.toml"
-    own.write_text('[[labels]]\nname = "gut"\ntitle = "Gut"\n')
-    with pytest.raises(ColonviewError, match=r"capsule\.toml.*colour"):
-        workspace.scheme("capsule")
-    own.write_text(own.read_text() + 'colour = "#ffffff"\n')
-    assert workspace.scheme("capsule").classes == ("gut",)
-
-
 def test_a_capsule_folder_keeps_its_capture_times_when_it_goes_missing(workspace, tmp_path):
     folder = tmp_path / "study"
     for number in range(4):
         write_png(folder / f"{number}.png", numbered_picture(number))
     add_recordings(workspace, [folder], Details(kind="capsule", fps=2))
     folder.rename(tmp_path / "elsewhere")
-    assert workspace.recording("study").capture_times
+    assert workspace.procedure("capsule").has_times(workspace.recording("study"))

@@ -96,11 +96,14 @@ def test_a_prediction_stands_in_only_until_the_report_is_signed(workspace):
     case = add_course(workspace, "case", "- 30")
     guess = Prediction.from_spans(30, track("insertion 10, caecum 20").spans)
     workspace.predictions.save("theirs", case.id, guess)
-    data = report(workspace, case)
+    data = report(workspace, case).to_json()
     assert (data["withdrawal_s"], data["basis"]["withdrawal_s"]) == (20, "prediction")
     assert data["models"] == ["theirs"]
     sign_off(workspace, case, "signed")
-    assert [report(workspace, case)[key] for key in ("withdrawal_s", "models")] == [None, []]
+    assert [report(workspace, case).to_json()[key] for key in ("withdrawal_s", "models")] == [
+        None,
+        [],
+    ]
 
 
 def test_an_audit_counts_only_what_is_known_and_says_what_it_left_out(workspace, run, tmp_path):
@@ -140,7 +143,10 @@ def test_an_audit_counts_only_what_is_known_and_says_what_it_left_out(workspace,
     )
     rows = list(csv.DictReader(out.read_text().splitlines()))
     assert [rows[n]["value"] for n in (2, 3)] == ["8.0", "not recorded"]
-    assert (rows[0]["verdict"], rows[-1]["group"]) == ("below, within chance", "'=A")
+    assert (rows[0]["verdict"], rows[-1]["group"]) == (
+        "below, but the interval is 37.6 to 96.4",
+        "'=A",
+    )
 
 
 def test_real_colons_rates_are_those_that_its_tables_give(workspace, tmp_path):

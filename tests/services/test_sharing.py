@@ -55,7 +55,7 @@ def test_a_clip_leaves_out_the_outside_and_its_labels_stay_on_their_pictures(
     import_file(workspace, labels)
     assert written(workspace.segments(copy)) == "caecum 20, ascending 15, caecum 6"
     assert [span.frames for span in workspace.spans(copy, "findings")] == [(18, 23)]
-    old, new = (np.diff(workspace.recordings.timetable(each).edges) for each in (case, copy))
+    old, new = (np.diff(workspace.recordings.timestamps(each).edges) for each in (case, copy))
     assert np.abs(old[kept] - new)[:-1].max() < 20_000
 
 

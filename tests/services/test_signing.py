@@ -12,9 +12,10 @@ from colonview.domain.spans import FrameRange
 from colonview.services.labels import examining
 from colonview.services.labels.editing import Editor
 from colonview.services.labels.history import history, restore, sign_off
-from colonview.services.models.material import lessons
+from colonview.services.models.training_data import training_labels
 from colonview.services.recordings.catalogue import set_details
 from colonview.services.workspace import Workspace
+from colonview.tasks.segmenting.task import SEGMENTING
 from tests.support.courses import add_course, written
 
 ACTS = {
@@ -52,19 +53,19 @@ def test_every_point_in_history_can_be_restored(acts):
 @pytest.mark.parametrize("how", ["edit", "undo", "rename"])
 def test_any_change_reopens_a_signed_recording_on_record(workspace, how):
     case = add_course(workspace, "case", "- 30")
-    stages, editor = [workspace.stage(case)], Editor(workspace, case)
+    stages, editor = [workspace.status(case)], Editor(workspace, case)
     editor.start_segment("caecum", 3)
     for stage in ("reviewed", "signed"):
-        stages.append(workspace.stage(case))
+        stages.append(workspace.status(case))
         sign_off(workspace, case, stage)
-    assert [*stages, workspace.stage(case)] == ["new", "in progress", "reviewed", "signed"]
+    assert [*stages, workspace.status(case)] == ["new", "in progress", "reviewed", "signed"]
     workspace.author = "second"
     {
         "edit": lambda: examining.record(editor, {"notes": "late"}),
         "undo": editor.undo,
         "rename": lambda: set_details(workspace, case, "case", "another", ""),
     }[how]()
-    assert workspace.stage(case) == "in progress"
+    assert workspace.status(case) == "in progress"
     assert ("second", "reopened") in [(e.author, e.action) for e in history(workspace, case)]
 
 
@@ -104,8 +105,8 @@ def test_a_second_readers_file_lies_beside_the_reference_until_it_is_settled(
         "label,first_frame,last_frame\ninsertion,0,11\ncaecum,12,16\nrectum,17,29\npolyp,25,26\n"
     )
     assert run("import", project, file, "--recording", "case", "--reader", "Reader B")[0] == 0
-    assert workspace.stage(case) == "signed"
-    assert [span.stop for span in lessons(workspace, case)] == [10, 20, 30]
+    assert workspace.status(case) == "signed"
+    assert [span.stop for span in training_labels(workspace, case, SEGMENTING, [])] == [10, 20, 30]
     run("export", project, "--out", out := tmp_path / "out.csv")
     assert "polyp" not in out.read_text()
     run("export", project, "--out", out, "--reader", "reader b")

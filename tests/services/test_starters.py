@@ -11,7 +11,7 @@ import pytest
 from colonview.domain.spans import FrameRange
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
-from colonview.services.models.current import current_for, standing
+from colonview.services.models.current import current_for, describe_promotion
 from colonview.services.models.starters import FOLDER, starters
 from colonview.services.models.transfer import export_model, start_model_import
 from colonview.services.reports.contents import report
@@ -66,7 +66,7 @@ def test_retrain_starts_from_the_starter_and_replaces_it_only_where_no_worse(sta
     study = started.add_study("s0")
     alone, _ = started.train("alone")
     assert (alone.parent, current(started, study)["polyp"]) == ("starter-capsule",) * 2
-    assert "no validation patient" in standing(started.workspace, alone)
+    assert "no validation patient" in describe_promotion(started.workspace, alone)
     for number in range(1, 4):
         started.add_study(f"s{number}")
     worse, _ = started.train("worse", steps=1, learning_rate=1e-9, warm_start=False)
@@ -119,7 +119,10 @@ def test_a_synthetic_model_never_predicts_a_real_recording_unasked(cached, clip,
     assert "no model yet" in run("predict", workspace.folder, "clip")[2]
     assert run("predict", workspace.folder, "clip", "--model", "drawn")[0] == 0
     assert workspace.predictions.names(real.id) == ["drawn"]
-    assert (report(workspace, real)["predicted_frames"], report(workspace, real)["models"]) == (
+    assert (
+        report(workspace, real).to_json()["predicted_frames"],
+        report(workspace, real).to_json()["models"],
+    ) == (
         0,
         [],
     )

@@ -167,3 +167,14 @@ def test_a_model_sees_each_stills_own_field_and_knows_where_that_is_shown(worksp
     with closing(View(add(workspace, folder).added[0], workspace.cache, True)) as view:
         assert (view.read(0, (32, 32)) == 200).all()
         assert view.area == (0.5, 0.25, 1, 0.75)
+
+
+def test_an_import_goes_by_the_pictures_name_and_repeats_nothing(workspace, folder, run, tmp_path):
+    add(workspace, folder)
+    (file := tmp_path / "more.csv").write_text(
+        "recording,label,first_frame,picture\n"
+        "set-set0,ulcer,0,bleeding/2.png\nset-set0,read,0,normal/0.png\n"
+    )
+    before = labels(workspace)
+    assert run("import", workspace.folder, file)[0] == 0
+    assert labels(workspace) == sorted([*before, ("set-set0", "bleeding/2.png", "ulcer")])

@@ -13,7 +13,6 @@ import torch
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
-from colonview.jobs.settings import TORCHVISION_RESNET, Settings
 from colonview.media.synthetic.procedure import plan_procedure
 from colonview.services.jobs.learning import (
     start_training,
@@ -23,20 +22,22 @@ from colonview.services.jobs.predicting import start_evaluation, start_predictio
 from colonview.services.jobs.pretraining import start_pretraining
 from colonview.services.jobs.running import Jobs
 from colonview.services.models.current import find_model
-from colonview.services.models.protocols import patient_sides
+from colonview.services.models.protocols import known_splits, store_splits, stored_splits
 from colonview.services.models.recipes import resolve_settings
+from colonview.services.models.snapshot import Snapshot
 from colonview.services.models.transfer import start_model_import
 from colonview.services.papers.reproduction import Reproduction
 from colonview.services.papers.results import paper_tables
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import remove_recording, set_details
+from colonview.tasks.settings import TORCHVISION_RESNET, Settings
 from colonview_training.features.encoder import Encoder
 from colonview_training.networks.layout import Layout
 from colonview_training.segmenting.segmenter import Segmenter
 from colonview_training.segmenting.stepper import Stepper
 from tests.support.cached_project import CachedProject, random_weights_file, synthetic_features
 from tests.support.capsule import write_pictures
-from tests.support.exchange import import_file
+from tests.support.exchange import export_file, import_file
 from tests.support.real_colon import write_download
 from tests.support.shared import shared
 
@@ -57,15 +58,19 @@ def encoded(monkeypatch):
     return sizes
 
 
+def patient_sides(workspace):
+    return known_splits(stored_splits(workspace), workspace.all_recordings())
+
+
 def test_retrain_builds_on_the_current_model_and_replaces_it_only_if_no_worse(cached, run):
     workspace = cached.workspace
     first, _ = cached.train("first", model="ms-colontcn", stages=1, steps=5)
     second, _ = cached.train("second", steps=60)
-    assert (second.parent, second.settings["stages"]) == ("first", 1)
+    assert (second.parent, second.settings.stages) == ("first", 1)
     assert second.curves[0]["loss"] < first.curves[0]["loss"]
     assert second.folds[0].patients == first.folds[0].patients
     assert second.comparisons[0].side == "validation"
-    assert second.comparisons[0].rival_score == pytest.approx(first.metrics["validation"]["wf1"])
+    assert second.comparisons[0].rival_score == pytest.approx(first.metrics.validation.wf1)
     assert find_model(workspace, None).name == "second"
 
     worse, notes = cached.train("worse", steps=1, channels=2)
@@ -80,7 +85,9 @@ def test_a_network_of_several_stages_shows_its_last_as_the_raw_prediction(cached
     workspace, (card, _) = cached.workspace, cached.train(model="ms-colontcn", stages=1, steps=5)
     recording = cached.add("new", np.zeros(50), features := np.ones((50, cached.encoder.width)))
     Jobs(workspace).wait(start_prediction(workspace, card.name, [recording.name]))
-    (network,) = Segmenter.load(workspace.models.folder_of(card.id), CPU).networks
+    (network,) = Segmenter.load(
+        workspace.models.folder_of(card.id), CPU, workspace.scheme(card.kind)
+    ).networks
     first, last = (
         network.eval()(torch.tensor(features).half(), Layout([50], CPU)).softmax(-1).detach()
     )
@@ -94,7 +101,7 @@ def test_a_model_never_starts_from_one_that_saw_its_held_out_patients(cached):
     cached.workspace.database.rows("DELETE FROM settings WHERE key = 'patient_sides'")
     remove_recording(cached.workspace, cached.workspace.recording("p1"))  # So p2 now tests.
     second, notes = cached.train(steps=2)
-    assert (second.parent, second.metrics["held_out"]) == ("", True)
+    assert (second.parent, second.metrics.held_out) == ("", True)
     assert "has seen patients now held out" in notes
 
 
@@ -107,7 +114,7 @@ def test_what_a_parent_was_trained_on_is_never_held_out_of_its_child(cached):
     second, _ = cached.train("second", steps=2)
     cached.label(recording, np.zeros(300))
     scores = Jobs(workspace).wait(start_evaluation(workspace, "second", [recording.name])).metrics
-    assert (second.parent, scores["held_out"], scores["trained_on"]) == (
+    assert (second.parent, scores.held_out, scores.trained_on) == (
         first.name,
         False,
         [recording.name],
@@ -122,17 +129,19 @@ def test_cross_validation_starts_afresh_and_pools_each_patients_unseen_predictio
     card, _ = cached.train("crossed", protocol=protocol, steps=8)
     metrics = card.metrics
     assert (card.parent, find_model(workspace, None), len(card.folds)) == ("", first, count)
-    assert metrics["held_out"]
-    assert metrics["frames"] == sum(fold["frames"] for fold in metrics["folds"]) == 2100
-    assert metrics["intervals"]["wf1"][0] < metrics["wf1"] < metrics["intervals"]["wf1"][1]
+    assert metrics.held_out
+    assert metrics.frames == sum(fold.frames for fold in metrics.folds) == 2100
+    assert metrics.intervals["wf1"][0] < metrics.wf1 < metrics.intervals["wf1"][1]
     for recording in workspace.recordings.all():
         (fold,) = card.folds_for(recording)
         assert recording.patient in card.folds[fold].patients["test"]
     again = Jobs(workspace).wait(start_evaluation(workspace, "crossed")).metrics
-    assert again["raw"]["wf1"] == pytest.approx(metrics["raw"]["wf1"])
+    assert again.raw.wf1 == pytest.approx(metrics.raw.wf1)
     assert run("results", workspace.folder, "crossed", "--out", tmp_path / "table.csv")[0] == 0
     table = pd.read_csv(tmp_path / "table.csv")
-    assert table["wf1"].tolist() == [round(metrics[each]["wf1"], 1) for each in ("raw", "decoded")]
+    assert table["wf1"].tolist() == [
+        round(metrics.output(each).wf1, 1) for each in ("raw", "decoded")
+    ]
     assert set(table["source"]) == {"measured, held-out, synthetic"}
 
 
@@ -145,10 +154,10 @@ def test_a_temporal_model_beats_a_per_frame_one_and_decoding_helps(
         project.add(f"p{seed}", targets, synthetic_features(targets, 512, seed))
     small = {"warm_start": False, "steps": 240, "batch": 2, "channels": 32}
     alone = project.train(levels=0, **small)[0].metrics
-    assert alone["decoded"]["edit"] > alone["raw"]["edit"] + 20
-    assert alone["decoded"]["wf1"] > alone["raw"]["wf1"]
+    assert alone.decoded.edit > alone.raw.edit + 20
+    assert alone.decoded.wf1 > alone.raw.wf1
     temporal = project.train(levels=5, **small)[0].metrics  # The benchmark has every network.
-    assert temporal["raw"]["wf1"] > alone["raw"]["wf1"] + 10
+    assert temporal.raw.wf1 > alone.raw.wf1 + 10
 
 
 def test_a_new_recording_gets_a_coarse_prediction_first_and_no_frame_is_encoded_twice(
@@ -180,7 +189,7 @@ def test_a_coarse_prediction_never_replaces_a_finished_one(cached):
 
 
 @pytest.mark.parametrize(
-    ("wishes", "expected"),
+    ("overrides", "expected"),
     [
         ({"protocol": "real-colon-5"}, {"steps": 30_000, "levels": 13, "select_after": 5_000}),
         ({"protocol": "real-colon-4"}, {"steps": 22_000, "levels": 12}),
@@ -189,18 +198,18 @@ def test_a_coarse_prediction_never_replaces_a_finished_one(cached):
         ({}, {"encoder": "torchvision/resnet50.imagenet1k_v1", "decode": False, "batch": 6}),
     ],
 )
-def test_recipe_paper_is_the_papers(wishes, expected):
-    settings, fitted = resolve_settings({"recipe": "paper", **wishes})
+def test_recipe_paper_is_the_papers(overrides, expected):
+    settings, fitted = resolve_settings({"recipe": "paper", **overrides})
     assert (vars(settings).items() >= expected.items(), fitted) == (True, [])
 
 
 def test_rows_that_the_paper_repeats_across_tables_are_one_experiment():
     printed = {}
     for table in paper_tables().values():
-        for row in table["rows"]:
-            wishes = {"recipe": "paper", "protocol": row["protocol"], **row["settings"]}
-            assert len(row["published"]) == len(table["columns"])
-            printed.setdefault(resolve_settings(wishes)[0], set()).add(row["published"][-3])
+        for row in table.rows:
+            overrides = {"recipe": "paper", "protocol": row.protocol, **row.settings}
+            assert len(row.published) == len(table.columns)
+            printed.setdefault(resolve_settings(overrides)[0], set()).add(row.published[-3])
     assert all(len(scores) == 1 for scores in printed.values())
     assert printed[resolve_settings({"recipe": "paper", "protocol": "real-colon-5"})[0]] == {76.2}
 
@@ -217,12 +226,12 @@ def offline(tmp_path, monkeypatch):
 
 
 def test_the_papers_encoder_is_never_swapped_for_another(cached, offline, tmp_path):
-    jobs, wishes = Jobs(cached.workspace), {"recipe": "paper"}
-    error = jobs.wait(start_training(cached.workspace, wishes)).error
+    jobs, overrides = Jobs(cached.workspace), {"recipe": "paper"}
+    error = jobs.wait(start_training(cached.workspace, overrides)).error
     assert "IMAGENET1K_V1 could not be downloaded" in error
     others = timm.create_model("resnet50").state_dict()
     torch.save(others, tmp_path / "hub/checkpoints/resnet50-0676ba61.pth")
-    error = jobs.wait(start_training(cached.workspace, wishes)).error
+    error = jobs.wait(start_training(cached.workspace, overrides)).error
     assert "is not torchvision's ResNet-50" in error
 
 
@@ -265,9 +274,9 @@ def test_a_table_is_reproduced_beside_the_published_figures_and_nothing_is_run_t
         "not the benchmark's 60 videos but 3, with other encoder" in r["source"] for r in rows[1::2]
     )
     cards = workspace.models.all()
-    assert [card.settings["levels"] for card in cards] == [11, 12, 13]
-    assert rows[3]["wf1"] == round(cards[1].metrics["wf1"], 1)
-    assert cards[1].metrics["frames"] == 3 * 2 * Settings.sample_rate
+    assert [card.settings.levels for card in cards] == [11, 12, 13]
+    assert rows[3]["wf1"] == round(cards[1].metrics.wf1, 1)
+    assert cards[1].metrics.frames == 3 * 2 * Settings.sample_rate
     assert sum(encoded) == 3 * 50 * 2  # Every frame, as it is and in one other look.
     assert len(Reproduction(workspace, 3, "real-colon-4", changes).start()) == 5
     published = json.loads(run("results", workspace.folder, cards[1].name, "--json")[1])["rows"][-1]
@@ -286,7 +295,7 @@ def test_models_are_taken_in_oldest_first_whichever_job_is_watched(cached, monke
                 cached.workspace, cached.settings | {"protocol": protocol, "steps": 1}
             )
     Jobs(cached.workspace).wait(job)
-    assert find_model(cached.workspace, None).settings["protocol"] == "holdout"
+    assert find_model(cached.workspace, None).settings.protocol == "holdout"
 
 
 def test_sides_outlast_a_renaming_and_a_patient_is_known_by_any_of_their_recordings(cached):
@@ -298,20 +307,20 @@ def test_sides_outlast_a_renaming_and_a_patient_is_known_by_any_of_their_recordi
     assert (before["p0"], before["p1"]) == ("training", "test")
     for name in ("p0", "p1"):
         set_details(workspace, workspace.recording(name), name, "one person", "")
-    assert card.side_of(workspace.recording("p1")) == "training"
+    assert card.split_of(workspace.recording("p1")) == "training"
 
 
 def test_a_test_patient_who_has_to_stand_in_for_training_is_a_test_patient_again(cached):
     workspace = cached.workspace
-    plan_training(workspace, {})
+    store_splits(workspace, plan_training(Snapshot.read(workspace), {}).new_splits)
     workspace.database.rows("DELETE FROM spans WHERE label_set != 2")
-    assert plan_training(workspace, {}).spec.splits == [{"p1": "training"}]
+    assert plan_training(Snapshot.read(workspace), {}).spec.splits == [{"p1": "training"}]
     assert patient_sides(workspace)["p1"] == "test"
 
 
 def test_another_network_keeps_the_current_encoder(cached):
     cached.train(steps=1)
-    settings = plan_training(cached.workspace, {"model": "tcn"}).spec.settings
+    settings = plan_training(Snapshot.read(cached.workspace), {"model": "tcn"}).spec.settings
     assert (settings.encoder, settings.picture_size, settings.residual) == (
         cached.settings["encoder"],
         64,
@@ -325,7 +334,7 @@ def test_a_model_that_cannot_run_is_not_replaced_unasked(cached, random_weights,
     )
     (tmp_path / "w.safetensors").unlink()
     cached.workspace.models.folder_of(first.id).joinpath("model.json").write_text(
-        json.dumps(replace(first, encoder=first.encoder | {"weights": "other"}).to_document())
+        json.dumps(replace(first, encoder=replace(first.encoder, weights="other")).to_json())
     )
     _, notes = cached.train(steps=1)
     assert (find_model(cached.workspace, None).id, "could not be compared" in notes) == (
@@ -363,5 +372,13 @@ def test_a_resumed_job_repeats_neither_a_fold_nor_a_prediction(cached, monkeypat
     assert jobs.wait(job).state == "failed"
     monkeypatch.delattr(Stepper, "check")
     jobs.resume(job)
-    assert len(jobs.wait(job).metrics["folds"]) == 3
+    assert len(jobs.wait(job).metrics.folds) == 3
     assert asked == ["p0", "p1", "p2", "p3", "p3", "p4", "p5", "p6"]
+
+
+def test_the_folds_of_an_ms_tcn_export_are_those_of_cross_validation(cached, tmp_path):
+    export_file(cached.workspace, tmp_path / "set", "ms-tcn", features=False)
+    folds = plan_training(Snapshot.read(cached.workspace), {"protocol": "5-fold"}).spec.splits
+    for number, fold in enumerate(folds, 1):
+        tested = (tmp_path / f"set/splits/test.split{number}.bundle").read_text().split()
+        assert tested == [f"{name}.txt" for name in sorted(fold) if fold[name] == "test"]

@@ -16,10 +16,11 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from colonview.cli.main import main
-from colonview.domain import model_card, prediction
+from colonview.domain import prediction
 from colonview.jobs import spec
 from colonview.jobs.slurm import submission
 from colonview.store import schema
+from colonview.tasks import model_card
 from tests.support.clips import Recipe, write_clip
 from tests.support.spots import write_stills
 

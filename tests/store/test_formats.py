@@ -3,12 +3,12 @@ from contextlib import closing
 
 import pytest
 
-from colonview.domain import model_card
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import replacing, upgraded
 from colonview.services.labels.editing import Editor
 from colonview.services.workspace import Workspace
 from colonview.store import schema
+from colonview.tasks import model_card
 
 
 def test_an_older_project_is_backed_up_and_migrated(workspace, recording, monkeypatch):

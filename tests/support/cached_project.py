@@ -7,7 +7,7 @@ from colonview.domain.coverage import covered
 from colonview.domain.recording import Part, Recording
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Span
-from colonview.domain.timetable import Timetable
+from colonview.domain.timestamps import Timestamps
 from colonview.media.feature_cache import FeatureFile
 from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.running import Jobs
@@ -19,17 +19,18 @@ RATE = 5
 
 
 class CachedProject:
-    def __init__(self, workspace, weights, size=64):
+    def __init__(self, workspace, weights, size=64, kind="colonoscopy"):
+        self.kind = kind
         self.workspace, self.encoder = (
             workspace,
             Encoder.load(str(weights), size, torch.device("cpu")),
         )
-        self.classes = workspace.scheme("colonoscopy").classes
+        self.classes = workspace.scheme(kind).classes
         self.folder = workspace.cache / "features" / self.encoder.key
         self.settings = {"encoder": str(weights), "picture_size": size, "device": "cpu"}
 
     def add(self, name, targets, features=None, centre="", patient=None):
-        recording = self._add(name, "colonoscopy", len(targets), features, centre, patient)
+        recording = self._add(name, self.kind, len(targets), features, centre, patient)
         self.label(recording, targets)
         return recording
 
@@ -42,7 +43,7 @@ class CachedProject:
         return recording
 
     def _add(self, name, kind, count, features, centre, patient, numbers=None):
-        timetable = Timetable.at_rate(count, RATE)
+        timestamps = Timestamps.at_rate(count, RATE)
         described = Recording(
             id=0,
             name=name,
@@ -53,10 +54,10 @@ class CachedProject:
             frame_count=count,
             width=64,
             height=64,
-            duration=timetable.duration,
+            duration=timestamps.duration,
             synthetic=True,
         )
-        recording = self.workspace.recordings.add(described, timetable, numbers)
+        recording = self.workspace.recordings.add(described, timestamps, numbers)
         if features is not None:
             file = FeatureFile(self.folder, recording.digest, self.encoder.row)
             file.append(np.arange(count), features.astype(np.float16))

@@ -5,7 +5,7 @@ from itertools import accumulate
 from colonview.domain.recording import Recording
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Span
-from colonview.domain.timetable import Timetable
+from colonview.domain.timestamps import Timestamps
 from colonview.services.labels.editing import lay_over
 
 
@@ -24,12 +24,12 @@ def written(segments):
 def add_course(workspace, name, text, kind="colonoscopy", centre="", known=True):
     """At a frame a second."""
     segments = track(text)
-    timetable = Timetable.at_rate(count := segments.frame_count, 1, known)
+    timestamps = Timestamps.at_rate(count := segments.frame_count, 1, known)
     recording = Recording(
         **{"id": 0, "name": name, "kind": kind, "patient": name, "centre": centre, "parts": ()},
         **{"frame_count": count, "width": 0, "height": 0},
-        duration=timetable.duration if known else None,
+        duration=timestamps.duration if known else None,
     )
-    recording = workspace.recordings.add(recording, timetable, None)
+    recording = workspace.recordings.add(recording, timestamps, None)
     lay_over(workspace, {recording: segments.spans}, "Label")
     return recording

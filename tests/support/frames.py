@@ -5,8 +5,8 @@ from contextlib import closing
 
 from colonview.domain.recording import Part
 from colonview.media.opening import open_reader, survey
-from colonview.media.scrub_builder import build_copy
-from colonview.media.scrub_copy import Copy
+from colonview.media.proxy import Proxy
+from colonview.media.proxy_process import build_proxy
 from tests.support.clips import number_on
 
 
@@ -18,7 +18,7 @@ def opened(path):
 def check_every_frame(path, numbers, size, read_number=number_on):
     """As the player and exports read it, as models do, and in its copy."""
     (found, reading), cache = opened(path), path.parent / "cache"
-    assert (found.timetable.frame_count, found.size) == (len(numbers), size)
+    assert (found.timestamps.frame_count, found.size) == (len(numbers), size)
     parts, forwards = [Part(path, found.fingerprint)], list(range(len(numbers)))
     jumps = random.Random(1).sample(forwards, len(forwards))[:30]
     with reading as reader:
@@ -27,8 +27,8 @@ def check_every_frame(path, numbers, size, read_number=number_on):
             assert (picture.shape[1::-1], read_number(picture)) == (size, numbers[frame])
     with closing(open_reader(parts, cache, streaming=True)) as reader:
         assert [read_number(reader.read(n, (96, 96))) for n in forwards[::7]] == list(numbers[::7])
-    build_copy(parts, cache, found.fingerprint, 10**9, lambda: len(numbers))
-    copy = Copy(cache, found.fingerprint)
+    build_proxy(parts, cache, found.fingerprint, 10**9, lambda: len(numbers))
+    copy = Proxy(cache, found.fingerprint)
     for frame in jumps + forwards:
         assert read_number(copy.read(frame)) == numbers[frame]
     return found

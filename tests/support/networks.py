@@ -1,20 +1,20 @@
 """Each model's settings, cut down to run in a moment."""
 
 import colonview_resources
-from colonview.jobs.settings import Settings
+from colonview.tasks.segmenting.settings import SegmenterSettings
 
 MODELS = colonview_resources.read_toml("recipes/segmenting.toml")["models"]
 
 
 def settings_of(model, **changes):
-    return Settings(model=model, **MODELS[model] | changes)
+    return SegmenterSettings(model=model, **MODELS[model] | changes)
 
 
 VARIANTS = {
     **{model: settings_of(model, levels=6, stage_levels=4) for model in MODELS},
     "causal": settings_of("ms-colontcn", levels=6, stage_levels=4, causal=True),
-    "no reduction": Settings(levels=5, feature_reduction=False),
-    "single": Settings(levels=5, double_convolution=False),
-    "no residual": Settings(levels=5, residual=False),
-    "per frame": Settings(levels=0),
+    "no reduction": SegmenterSettings(levels=5, feature_reduction=False),
+    "single": SegmenterSettings(levels=5, double_convolution=False),
+    "no residual": SegmenterSettings(levels=5, residual=False),
+    "per frame": SegmenterSettings(levels=0),
 }

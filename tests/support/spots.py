@@ -6,7 +6,6 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from colonview.domain.model_card import WEIGHTS_FILE
 from colonview.domain.spans import Span
 from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.running import Jobs
@@ -17,6 +16,8 @@ from colonview.services.models.recipes import save_settings
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.stills import add_stills
 from colonview.services.workspace import Workspace
+from colonview.tasks.detecting.task import DETECTING
+from colonview.tasks.model_card import WEIGHTS_FILE
 
 SIDE = 96
 COLOURS = {"polyp": (0, 255, 0), "bleeding": (255, 0, 0)}
@@ -48,7 +49,7 @@ class SpottedProject:
         self.workspace, self.weights, self.scratch = workspace, weights, scratch
         self.settings = {"encoder": str(weights), "picture_size": SIDE, "device": "cpu"}
         self.settings |= {"steps": 30, "batch": 16, "hard_negatives": 0, "units": 4}
-        save_settings(workspace, self.settings, "detecting")
+        save_settings(workspace, self.settings, DETECTING)
 
     def add_stills(self, name="stills", **counts):
         folder = write_stills(self.scratch / name, **counts)
@@ -80,7 +81,7 @@ class SpottedProject:
             maker.add_stills("public", groups=4)
             card, _ = maker.train()
             name, about = "starter-capsule", {"Limits": "Never tested on whole procedures."}
-            replace(card, id=name, name=name, metrics={}, starter=about).save(
+            replace(card, id=name, name=name, metrics=None, starter=about).save(
                 starters.FOLDER / name
             )
             shutil.copy(workspace.models.folder_of(card.id) / WEIGHTS_FILE, starters.FOLDER / name)

@@ -35,7 +35,7 @@ class User:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=seconds * 1000)
 
     def settle(self):
-        self.until(lambda: not self.window.errands.pending)
+        self.until(lambda: not self.window.background.pending)
         if self.view and self.review.recording:
             player = self.player
             self.until(

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 import torch
 
-from colonview.jobs.settings import HEADS, Settings
 from colonview.services.jobs.pretraining import start_pretraining
 from colonview.services.jobs.running import Jobs
 from colonview.services.recordings.adding import Details, add_recordings
+from colonview.tasks.detecting.settings import DetectorSettings
+from colonview.tasks.detecting.task import DETECTING
+from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview_training.detecting.windows import scan
 from colonview_training.devices import has_kernels
 from colonview_training.features.encoder import Encoder
@@ -18,7 +20,7 @@ from colonview_training.fitting import Fitting
 from colonview_training.networks.catalogue import build_network
 from colonview_training.networks.convolution import activated_convolution
 from colonview_training.networks.layout import Layout, Taps
-from colonview_training.segmenting import cuda_gradients, residence
+from colonview_training.segmenting import cuda_gradients, gpu_feature_cache
 from colonview_training.segmenting.batches import draw_batch
 from colonview_training.segmenting.cpu_gradients import CpuGradients
 from colonview_training.segmenting.objective import Objective
@@ -79,7 +81,9 @@ def test_a_step_and_a_prediction_agree_with_the_cpu(examples, variant, monkeypat
     if variant == "without kernels":
         monkeypatch.setattr(cuda_gradients, "has_kernels", lambda: False)
     if variant == "not resident":
-        monkeypatch.setattr(residence, "_MEMORY_SHARE", 1000 * 192 / torch.cuda.mem_get_info()[0])
+        monkeypatch.setattr(
+            gpu_feature_cache, "_MEMORY_SHARE", 1000 * 192 / torch.cuda.mem_get_info()[0]
+        )
     settings = replace(VARIANTS.get(variant, VARIANTS["colontcn"]), dropout=0, batch=3)
     here = build_network(96, 9, settings)
     there = copy.deepcopy(here).cuda()
@@ -110,7 +114,7 @@ def test_a_step_never_waits_for_the_device(kernels, examples, model):
 
 
 def test_mixed_precision_learns_and_resumes_to_the_same_weights(examples, tmp_path):
-    settings = Settings(levels=8, steps=200, batch=2, learning_rate=2e-3, time_stretch=2)
+    settings = SegmenterSettings(levels=8, steps=200, batch=2, learning_rate=2e-3, time_stretch=2)
     start = build_network(96, 9, settings).cuda()
 
     def fit(name, on_point=lambda _: None):
@@ -144,9 +148,12 @@ def test_the_encoders_features_agree_with_the_cpus(random_weights):
     assert error(*(torch.from_numpy(each(pictures)).float() for each in (there, here))) < 0.01
 
 
-@pytest.mark.parametrize("model", HEADS)
+@pytest.mark.parametrize("model", list(DETECTING.networks))
 def test_a_heads_scan_agrees_with_the_cpus(examples, model):
-    head, features = build_network(96, 1, Settings(model=model)), examples[2].sampled_features
+    head, features = (
+        build_network(96, 1, DetectorSettings(model=model)),
+        examples[2].sampled_features,
+    )
     edges = np.array([0, 700, len(features)])
     here = scan(head, features.read, edges, 9)
     assert np.allclose(scan(head.cuda(), features.read, edges, 9), here, atol=1e-3)
@@ -154,14 +161,14 @@ def test_a_heads_scan_agrees_with_the_cpus(examples, model):
 
 def test_a_detector_learns(studies):
     card, _ = studies.train(device="cuda")
-    assert card.metrics["auc"] > 90
+    assert card.metrics.auc > 90
 
 
 def test_a_patch_detector_learns_from_stills_and_a_study(spotted):
     spotted.add_stills()
     spotted.add_study("study")
     card, _ = spotted.train(device="cuda", target="polyp")
-    assert card.metrics["auc"] > 90
+    assert card.metrics.auc > 90
 
 
 def test_pretraining_lowers_its_loss(workspace, inline_jobs, random_weights, tmp_path):

@@ -11,7 +11,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.media.feature_cache import FeatureFile, pooled_row
 from colonview_training import model_import
 from colonview_training.features import encoder_weights
-from colonview_training.features.augmentation import Look
+from colonview_training.features.augmentation import Augmentation
 from colonview_training.features.encoder import Encoder
 from colonview_training.features.extraction import Extractor
 
@@ -27,7 +27,7 @@ def test_a_local_file_is_recognised_and_gives_timms_own_features(architecture, t
     pictures = np.random.default_rng(0).integers(0, 256, (2, 224, 224, 3), np.uint8)
     scaled = (pictures / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     expected = plain(torch.from_numpy(scaled).float().permute(0, 3, 1, 2)).detach()
-    assert encoder.identity["architecture"] == architecture
+    assert encoder.identity.architecture == architecture
     assert np.allclose(encoder(torch.from_numpy(pictures)), expected, rtol=2e-3, atol=1e-3)
 
 
@@ -91,7 +91,7 @@ def test_a_variant_has_one_look_for_the_whole_recording(recording):
     pictures[1, 0, 0] = pictures[0, 0, 0]
     corners = set()
     for variant in (1, 2, 3):
-        first, second = (Look.of(recording.digest, variant)(each) for each in pictures)
+        first, second = (Augmentation.of(recording.digest, variant)(each) for each in pictures)
         (corner,) = np.argwhere((first == second).all(2))
         corners.add(tuple(corner))
         assert 0 < np.abs(np.sort(first, None).astype(int) - np.sort(pictures[0], None)).mean() < 30

@@ -6,17 +6,18 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from colonview.jobs.settings import HEADS, Settings
 from colonview.media.feature_cache import FeatureRows
+from colonview.tasks.detecting.settings import DetectorSettings
+from colonview.tasks.detecting.task import DETECTING
 from colonview_training.detecting.sequences import Study, hardest, pools, schedule
 from colonview_training.detecting.windows import scan, stretch_edges
-from colonview_training.features.augmentation import BoldLook
+from colonview_training.features.augmentation import StrongAugmentation
 from colonview_training.features.encoder import Encoder
 from colonview_training.networks.catalogue import build_network, profile
 from colonview_training.pretraining import MARGIN, NEAR, triplet_loss
 from tests.support.features import example
 
-PLAIN = Settings(model="blstm", target="polyp", steps=50, batch=16, spatial_augmentation=0)
+PLAIN = DetectorSettings(model="blstm", target="polyp", steps=50, batch=16, spatial_augmentation=0)
 
 
 def small(model):
@@ -44,12 +45,10 @@ def study(truth, breaks=()):
 )
 def test_the_heads_have_the_papers_sizes(model, parameters):
     with torch.device("meta"):
-        assert (
-            profile(build_network(2048, 1, replace(PLAIN, model=model)))["parameters"] == parameters
-        )
+        assert profile(build_network(2048, 1, replace(PLAIN, model=model))).parameters == parameters
 
 
-@pytest.mark.parametrize("model", HEADS)
+@pytest.mark.parametrize("model", list(DETECTING.networks))
 def test_a_scan_judges_each_frame_in_the_middle_of_a_window_of_its_own_stretch(model, tmp_path):
     head, rows = small(model), np.random.default_rng(0).normal(size=(1300, 8)).astype(np.float16)
     edges = np.array([0, 1, 3, 20, 1300])
@@ -120,10 +119,12 @@ def test_the_circular_mask_hides_the_corners_and_has_a_cache_of_its_own(random_w
 def test_the_looks_turn_mirror_and_grey_a_picture():
     picture = np.full((64, 64, 3), (200, 90, 60), np.uint8)
     picture[8:16, 28:36] = 0
-    changed = [BoldLook.of("ab", variant)(picture)[16:48, 16:48] for variant in range(1, 60)]
+    changed = [
+        StrongAugmentation.of("ab", variant)(picture)[16:48, 16:48] for variant in range(1, 60)
+    ]
     greys = sum(np.ptp(each[16, 16]) == 0 for each in changed)
     assert 0 < greys < 15
-    assert np.ptp([BoldLook.of("ab", variant).degrees for variant in range(1, 60)]) > 300
+    assert np.ptp([StrongAugmentation.of("ab", variant).degrees for variant in range(1, 60)]) > 300
 
 
 def test_the_triplet_loss_is_the_mean_over_all_unmet_triplets():

@@ -15,7 +15,7 @@ from colonview_training.segmenting.objective import Objective
 from tests.support.networks import VARIANTS
 
 triton = pytest.importorskip("triton")
-by_kernels = pytest.importorskip("colonview_training.networks.by_kernels")
+conv_triton = pytest.importorskip("colonview_training.networks.conv_triton")
 
 CPU = torch.device("cpu")
 LEAST_SHARED_BYTES = 99 * 1024
@@ -40,7 +40,7 @@ def compare_with_the_cpu():
         shapes = (291, inputs), (taps.size, inputs, outputs), (outputs,)
         leaves = [torch.randn(shape, requires_grad=True) for shape in shapes]
         expected = activated_convolution(*leaves, taps, layout)
-        out = by_kernels.Fused.apply(*leaves, taps, layout, 64)
+        out = conv_triton.Fused.apply(*leaves, taps, layout, 64)
         kept, direction = out > 0, torch.randn_like(out)
         assert kept[expected > 0].float().mean().item() == pytest.approx(0.75, abs=0.03)
         results = (
@@ -68,7 +68,7 @@ def test_the_kernels_agree_with_the_cpu_in_tritons_interpreter(pytestconfig):
 def launches(monkeypatch):
     """Each kernel with its arguments, noted instead of run."""
     noted = []
-    for kernel in by_kernels._convolve, by_kernels._correlate:
+    for kernel in conv_triton._convolve, conv_triton._correlate:
         monkeypatch.setattr(kernel, "run", lambda *given, of=kernel, **_: noted.append((of, given)))
     return noted
 

@@ -5,8 +5,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from colonview.jobs.settings import Settings
-from colonview_training.networks import asformer, by_taps, by_tiles
+from colonview.tasks.segmenting.settings import SegmenterSettings
+from colonview_training.networks import asformer, conv_matmul, conv_winograd
 from colonview_training.networks.catalogue import build_network, profile
 from colonview_training.networks.convolution import activated_convolution
 from colonview_training.networks.layout import Layout, Taps
@@ -24,16 +24,16 @@ def seeded():
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        (Settings(), {"parameters": 880_521, "gmacs": 4.386}),
-        (Settings(levels=12), {"parameters": 822_921, "gmacs": 4.099}),
-        (Settings(levels=11), {"receptive_field": 24_565}),
+        (SegmenterSettings(), {"parameters": 880_521, "gmacs": 4.386}),
+        (SegmenterSettings(levels=12), {"parameters": 822_921, "gmacs": 4.099}),
+        (SegmenterSettings(levels=11), {"receptive_field": 24_565}),
         (settings_of("tcn"), {"parameters": 534_921, "gmacs": 2.665}),
         (settings_of("ms-tcn"), {"parameters": 1_672_356, "gmacs": 8.325}),
         (settings_of("asformer"), {"parameters": 1_129_956}),
     ],
 )
 def test_the_models_have_their_published_sizes(settings, expected):
-    assert profile(build_network(2048, 9, settings)).items() >= expected.items()
+    assert vars(profile(build_network(2048, 9, settings))).items() >= expected.items()
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-9), (torch.float32, 2e-3)])
@@ -41,7 +41,7 @@ def test_outputs_and_gradients_equal_those_of_plain_convolutions_on_a_padded_bat
     dtype, tolerance
 ):
     lengths = [1, 37, 2500, 300]
-    ours = build_network(20, 9, Settings(dropout=0)).to(dtype)
+    ours = build_network(20, 9, SegmenterSettings(dropout=0)).to(dtype)
     plain = PlainColonTCN(20, 9, dropout=0).to(dtype)
     pairs = list(zip(ours.parameters(), plain.in_our_order(), strict=True))
     for mine, theirs in pairs:
@@ -72,7 +72,7 @@ def test_tiles_and_taps_agree(lengths, size, level, causal):
             method.forward(x, weight, bias, taps, layout),
             *method.backward(gradient, x, weight, taps, layout, True),
         )
-        for method in (by_tiles, by_taps)
+        for method in (conv_winograd, conv_matmul)
     ]
     torch.testing.assert_close(*results)
 

@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 from colonview.domain import regions
 from colonview.domain.recording import Recording
-from colonview.jobs.settings import Settings
 from colonview.media.feature_cache import FeatureFile
+from colonview.tasks.detecting.settings import DetectorSettings
 from colonview_training.detecting.scoring import chances_of, unpacked
 from colonview_training.detecting.sequences import Study
 from colonview_training.detecting.smoothing import fit_head
@@ -20,7 +20,7 @@ from colonview_training.features.merging import merge
 from colonview_training.networks.patches import PatchNetwork
 
 CPU = torch.device("cpu")
-PATCHES = Settings(model="blstm", target="polyp", patches=True, units=8, negatives=1)
+PATCHES = DetectorSettings(model="blstm", target="polyp", patches=True, units=8, negatives=1)
 
 
 @pytest.mark.parametrize("side", [1, 7, 16, 37, 73])
@@ -70,7 +70,7 @@ def test_the_head_adds_time_once_trained_and_leaves_a_still_alone(tmp_path):
     assert np.allclose(untrained, alone, atol=0.01)
     facts = dict.fromkeys(("id", "frame_count", "width", "height", "duration"), 0)
     video = Recording(name="", kind="", patient="", centre="", parts=(), **facts)
-    fit_head(network, [Study(video, rows, truth, whole, 1)], PATCHES, [0])
+    fit_head(network, [Study(video, rows, truth, whole, 1)], PATCHES, [0], every_frame=True)
     (still,), (timed,) = (chances_of([network], rows, edges, 9) for edges in (apart, whole))
     assert roc_auc_score(truth, timed) > roc_auc_score(truth, alone) + 0.08
     assert np.allclose(still, alone, atol=1e-5)

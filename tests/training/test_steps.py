@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from colonview.jobs.settings import Settings
+from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview_training.networks.catalogue import build_network
 from colonview_training.networks.layout import Layout
 from colonview_training.segmenting import losses
@@ -28,7 +28,7 @@ def test_cross_entropy_is_weighted_skips_unlabelled_frames_and_is_a_mean_over_st
     logits = torch.randn(2, 6, 3)
     each = [functional.cross_entropy(s, TARGETS, WEIGHTS, None, -1, None, "sum") for s in logits]
     loss = losses.segmentation_loss(
-        logits, TARGETS, Layout([6], CPU), WEIGHTS, Settings(smoothing=0)
+        logits, TARGETS, Layout([6], CPU), WEIGHTS, SegmenterSettings(smoothing=0)
     )
     torch.testing.assert_close(loss, sum(each) / 2 / 4)
 
@@ -45,7 +45,7 @@ def test_smoothing_is_truncated_and_never_spans_two_recordings():
 
 
 def test_a_batch_shared_between_cores_has_the_gradients_of_the_whole(tmp_path):
-    settings = Settings(levels=3, channels=8, dropout=0)
+    settings = SegmenterSettings(levels=3, channels=8, dropout=0)
     draws = draw_batch(random_examples(tmp_path, [9000, 40, 7000, 6000], 12), 1, settings)
     objective = Objective(build_network(12, 9, settings).double(), torch.rand(9), settings)
     whole = objective.loss(
@@ -59,7 +59,10 @@ def test_a_batch_shared_between_cores_has_the_gradients_of_the_whole(tmp_path):
 
 
 def test_threads_give_the_same_weights_on_every_run(tmp_path):
-    examples, settings = random_examples(tmp_path, [4000, 3000, 2000], 12), Settings(levels=3)
+    examples, settings = (
+        random_examples(tmp_path, [4000, 3000, 2000], 12),
+        SegmenterSettings(levels=3),
+    )
     results = []
     for _ in range(2):
         torch.manual_seed(0)
@@ -73,12 +76,12 @@ def test_each_augmentation_takes_half_the_draws_and_keeps_labels_on_their_frames
     plain, *varied = random_examples(tmp_path, [600] * 4, 9)
     variants = [each.variants[0] for each in (plain, *varied)]
     example = Example(variants, plain.targets, np.arange(0, 600, 6))
-    draws = [draw_batch([example], step, Settings())[0] for step in range(400)]
+    draws = [draw_batch([example], step, SegmenterSettings())[0] for step in range(400)]
     at_random = [d.positions for d in draws if not np.array_equal(d.positions, example.samples)]
     assert len(at_random) == pytest.approx(200, abs=30)
     assert np.mean([len(each) for each in at_random]) == pytest.approx(100, abs=3)
     assert all((np.diff(each) > 0).all() for each in at_random)
     assert sum(d.features is variants[0] for d in draws) == pytest.approx(200, abs=30)
     assert {d.features for d in draws} == set(variants)
-    stretched = draw_batch([example], 0, replace(Settings(), time_stretch=2))
+    stretched = draw_batch([example], 0, replace(SegmenterSettings(), time_stretch=2))
     assert all((d.targets == d.positions * 9 // 600).all() for d in draws + stretched)

@@ -13,15 +13,14 @@ from pathlib import Path
 import psutil
 
 from colonview.domain.errors import ColonviewError, MissingWeightsError
-from colonview.domain.files import Document
+from colonview.domain.job_status import CANCELLED, FAILED, FINISHED, IMPORT, INTERRUPTED, RUNNING
 from colonview.domain.priority import give_way
+from colonview.domain.records import Json
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.slurm import remote
 from colonview.jobs.slurm.submission import GATHERING, Submission
-from colonview.jobs.spec import IMPORT
-from colonview.jobs.status import CANCELLED, FAILED, FINISHED, INTERRUPTED, RUNNING
+from colonview_training.device_assignment import assigned_device
 from colonview_training.progress import Progress
-from colonview_training.seating import seated
 
 _BEAT_SECONDS = 0.3
 _CLUSTER_BEAT_SECONDS = 1
@@ -39,7 +38,7 @@ def main(folder: Path, part: str = "") -> int:
         give_way()
         signal.signal(signal.SIGTERM, lambda *_: _end(job, ending, _TOLD_TO_STOP))
     threading.Thread(target=_keep_watch, args=(job, progress, ending), daemon=True).start()
-    outcome: Document
+    outcome: Json
     try:
         with _turn(job, progress):
             progress.stage = "Starting"
@@ -74,7 +73,7 @@ def _turn(job: JobFolder, progress: Progress) -> Iterator[None]:
         job.report(state=RUNNING)
         yield
     else:
-        with seated(job, progress):
+        with assigned_device(job, progress):
             job.report(state=RUNNING)
             yield
 
@@ -90,7 +89,7 @@ def _explained(error: Exception, job: JobFolder) -> str:
     return said if isinstance(error, OSError) else f"{error!r}; the details are in {job.log}."
 
 
-def _end(job: JobFolder, ending: "threading.RLock", outcome: Document) -> None:
+def _end(job: JobFolder, ending: "threading.RLock", outcome: Json) -> None:
     with ending:
         if not job.part:
             job.report(**outcome)

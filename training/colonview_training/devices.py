@@ -10,10 +10,10 @@ from colonview_training.networks.convolution import activated_convolution
 from colonview_training.networks.layout import Layout, Taps
 
 
-def choose_device(wish: str) -> torch.device:
-    if wish != "cpu" and torch.cuda.is_available():
+def choose_device(wanted: str) -> torch.device:
+    if wanted != "cpu" and torch.cuda.is_available():
         return torch.device("cuda")
-    if wish == "cuda":
+    if wanted == "cuda":
         raise ColonviewError("No CUDA device is available; set device=auto to use the CPU.")
     return torch.device("cpu")
 

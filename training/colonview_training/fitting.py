@@ -15,8 +15,9 @@ import torch
 from torch import Tensor, nn
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document, replacing
-from colonview.jobs.settings import Settings
+from colonview.domain.files import replacing
+from colonview.domain.scores import CurvePoint
+from colonview.tasks.settings import Settings
 
 _LOSS_POINTS = 120
 _LONGEST_UNSAVED_SECONDS = 300
@@ -69,7 +70,7 @@ class Fitting:
     learner: Learner
     settings: Settings
     checkpoint: Path
-    check: Callable[[], Document] = dict
+    check: Callable[[], CurvePoint] = dict
     """Scores for the curves. One whose name begins with `validation` picks the best state."""
     checks: int = 30
     patience: float = 0
@@ -77,9 +78,9 @@ class Fitting:
     steps_before: int = 0
     """Those of other networks on the same curve."""
     on_step: Callable[[int], None] = lambda _: None
-    on_point: Callable[[Document], None] = lambda _: None
+    on_point: Callable[[CurvePoint], None] = lambda _: None
 
-    def run(self) -> list[Document]:
+    def run(self) -> list[CurvePoint]:
         """Train, leave the network at its best validation score, and give the curves."""
         steps, network, state = self.settings.steps, self.learner.network, self._restore()
         self.on_step(state["step"])
@@ -113,7 +114,7 @@ class Fitting:
         self._store(state | {"step": steps, "best": None})
         return list(state["curves"])
 
-    def _check(self, point: Document, state: dict[str, Any]) -> None:
+    def _check(self, point: CurvePoint, state: dict[str, Any]) -> None:
         point |= self.check()
         for key, score in point.items():
             late = point["step"] - self.steps_before >= self.settings.select_after

@@ -5,10 +5,10 @@ import sys
 
 import torch
 
-from colonview.domain.files import Document
+from colonview.domain.records import Json
 
 
-def inventory(encoders: list[str]) -> Document:
+def inventory(encoders: list[str]) -> Json:
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
     gpus = [
         {"name": each.name, "uuid": str(each.uuid), "memory_gb": round(each.total_memory / 1e9)}

@@ -3,19 +3,19 @@
 import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 import timm
 from torch import Tensor
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.model_card import SIDES, WEIGHTS_FILE, Fold, ModelCard
-from colonview.domain.scheme import KINDS
+from colonview.domain.splits import SPLITS
 from colonview.jobs.folder import JobFolder
-from colonview.jobs.settings import Settings
+from colonview.tasks.model_card import WEIGHTS_FILE, EncoderIdentity, Fold, ModelCard, Profile
+from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview_training.features.encoder_weights import TORCHVISION_DIGEST, read_tensors
 from colonview_training.networks.catalogue import profile
 from colonview_training.segmenting.segmenter import Segmenter
@@ -25,16 +25,16 @@ AUTHORS_CLASSES = (
     *("outside", "insertion", "caecum", "ileum", "ascending"),
     *("transverse", "descending", "sigmoid", "rectum"),
 )
-AUTHORS_ENCODER = {
-    "architecture": "resnet50",
-    "weights": TORCHVISION_DIGEST,
-    "width": 2048,
-    "size": 224,
-    "mean": list(timm.data.IMAGENET_DEFAULT_MEAN),
-    "std": list(timm.data.IMAGENET_DEFAULT_STD),
-    "crop": None,
-    "resize": "bilinear",
-}
+AUTHORS_ENCODER = EncoderIdentity(
+    architecture="resnet50",
+    weights=TORCHVISION_DIGEST,
+    width=2048,
+    size=224,
+    mean=list(timm.data.IMAGENET_DEFAULT_MEAN),
+    std=list(timm.data.IMAGENET_DEFAULT_STD),
+    crop=None,
+    resize="bilinear",
+)
 # A checkpoint comes without labels. Its videos have a transition about every 600 samples.
 _UNIFORM_COST = 8.0
 _OUR_NAMES = (
@@ -45,7 +45,7 @@ _OUR_NAMES = (
 )
 
 
-def import_model(job: JobFolder, kind: type[TrainedModel[Any]]) -> None:
+def import_model(job: JobFolder, kind: type[TrainedModel]) -> None:
     sources = [job.path / each for each in job.spec.sources]
     if sources[0].is_dir():  # One of our own files, already unpacked.
         card = ModelCard.load(sources[0])
@@ -62,7 +62,9 @@ def import_model(job: JobFolder, kind: type[TrainedModel[Any]]) -> None:
     kind(card, model.networks).save(job.made_model)
 
 
-def read_checkpoint(path: Path, settings: Settings) -> tuple[Settings, dict[str, Tensor]]:
+def read_checkpoint(
+    path: Path, settings: SegmenterSettings
+) -> tuple[SegmenterSettings, dict[str, Tensor]]:
     """One of the authors' checkpoints: the settings that its shapes imply, and our names."""
     tensors = {}
     for name, tensor in read_tensors(path).items():
@@ -78,35 +80,36 @@ def read_checkpoint(path: Path, settings: Settings) -> tuple[Settings, dict[str,
     if "stages.0.blocks.0.conv2.weight_v" not in tensors:
         raise ColonviewError(f"{path.name} has one convolution a block, so is not a ColonTCN.")
     levels = sum(name.endswith("conv1.weight_v") for name in tensors)
-    blank = first.new_zeros(AUTHORS_ENCODER["width"])  # type: ignore[call-overload]
+    blank = first.new_zeros(AUTHORS_ENCODER.width)
     shaped = replace(settings, levels=levels, channels=len(first), kernel=first.shape[2])
     return shaped, tensors | {"mean": blank, "scale": blank + 1}
 
 
 def _from_checkpoints(job: JobFolder, paths: Sequence[Path]) -> Segmenter:
     spec = job.spec
-    read = [read_checkpoint(path, spec.settings) for path in paths]
+    read = [read_checkpoint(path, cast(SegmenterSettings, spec.settings)) for path in paths]
     costs = (_UNIFORM_COST * (1 - np.eye(len(AUTHORS_CLASSES)))).tolist()
     card = ModelCard(
         id=job.id,
         name=spec.model_name,
         created=spec.created,
-        kind=KINDS[0],
+        kind="colonoscopy",
         classes=list(AUTHORS_CLASSES),
         scheme=spec.scheme,
-        settings=asdict(read[0][0]),
+        settings=read[0][0],
         encoder=AUTHORS_ENCODER,
         folds=[
             Fold(
-                patients={side: [] for side in SIDES},
+                patients={split: [] for split in SPLITS},
                 recordings={
-                    side: [name for name in split if split[name] == side] for side in SIDES
+                    split: [name for name in assignment if assignment[name] == split]
+                    for split in SPLITS
                 },
                 costs=costs,
             )
-            for split in spec.splits
+            for assignment in spec.splits
         ],
-        profile={},
+        profile=Profile(),
         origin=", ".join(path.name for path in paths),
     )
     tensors = {f"{n}.{name}": t for n, (_, each) in enumerate(read) for name, t in each.items()}

@@ -18,17 +18,16 @@ from torch import Tensor, nn
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import replacing
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import CAPSULE
-from colonview.domain.timetable import Frames
+from colonview.domain.timestamps import Frames
 from colonview.jobs.folder import JobFolder
-from colonview.jobs.settings import MARKS_KEY, Settings
 from colonview.media.opening import open_reader
 from colonview.media.source import DamagedFrameError
 from colonview.media.view import View
+from colonview.tasks.settings import MARKS_KEY, Settings
 from colonview_training.detecting.windows import stretch_edges
 from colonview_training.devices import choose_device, describe_device
 from colonview_training.features import encoder_weights
-from colonview_training.features.augmentation import BoldLook
+from colonview_training.features.augmentation import StrongAugmentation
 from colonview_training.features.encoder import circle
 from colonview_training.fitting import Fitting, set_learning_rate
 from colonview_training.progress import Progress
@@ -95,11 +94,7 @@ def _stretches(job: JobFolder, length: int) -> list[Stretch]:
         except ColonviewError as error:
             job.report(note=f"{each.name} was left out. {error}")
             continue
-        frames = (
-            np.arange(each.frame_count)
-            if each.kind == CAPSULE
-            else job.timetable(each).sample(Settings.sample_rate)
-        )
+        frames = job.spec.samples(each, job.timestamps(each))
         parts = np.split(frames, stretch_edges(frames, job.breaks(each))[1:-1])
         stretches += [(each, part) for part in parts if len(part) >= length]
     if not stretches:
@@ -145,7 +140,7 @@ class _Stepper:
         return loss.detach()
 
     def _pictures(self, step: int) -> Tensor:
-        """Consecutive frames, each in a look of its own, so that likeness of pixels is no help."""
+        """Consecutive frames, each augmented differently, so that likeness of pixels is no help."""
         count, size = self._settings.batch, self._settings.picture_size
         random = np.random.default_rng([self._settings.seed, step])
         room = np.array([len(frames) - count + 1 for _, frames in self._stretches])
@@ -157,5 +152,5 @@ class _Stepper:
                 pictures, frames[first : first + count].tolist(), strict=True
             ):
                 with suppress(DamagedFrameError):
-                    picture[:] = BoldLook.drawn(random)(reader.read(frame, (size, size)))
+                    picture[:] = StrongAugmentation.drawn(random)(reader.read(frame, (size, size)))
         return torch.from_numpy(pictures)

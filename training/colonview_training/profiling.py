@@ -6,16 +6,16 @@ import sys
 import torch
 
 from colonview.domain.errors import ColonviewError
-from colonview.jobs.settings import Settings
+from colonview.tasks.catalogue import stored_settings
 from colonview_training.features.encoder_weights import feature_width
 from colonview_training.networks.catalogue import build_network, profile
 
 if __name__ == "__main__":
     asked = json.load(sys.stdin)
-    settings = Settings(**asked["settings"])
+    settings = stored_settings(asked["settings"])
     try:
         width = feature_width(settings.encoder, settings.picture_size)
     except ColonviewError as error:
         sys.exit(str(error))
     with torch.device("meta"):
-        json.dump(profile(build_network(width, asked["classes"], settings)), sys.stdout)
+        json.dump(vars(profile(build_network(width, asked["classes"], settings))), sys.stdout)

@@ -1,32 +1,22 @@
 """What each kind of job does."""
 
 import shutil
-from functools import partial
-from typing import Any
+from pkgutil import resolve_name
 
-from colonview.domain.files import Document
-from colonview.domain.model_card import CARD_FILE
+from colonview.domain.job_status import ENCODE, EVALUATE, IMPORT, PRETRAIN, TRAIN
+from colonview.domain.scores import Evaluation
 from colonview.jobs.folder import JobFolder
-from colonview.jobs.settings import DETECTING, SEGMENTING
 from colonview.jobs.slurm.submission import ENCODING, FOLD, Submission
-from colonview.jobs.spec import ENCODE, EVALUATE, IMPORT, PRETRAIN, TRAIN
-from colonview_training.detecting.training import DetectorTraining
+from colonview.tasks.model_card import CARD_FILE
 from colonview_training.features.export import export_features
+from colonview_training.job_context import JobContext
 from colonview_training.model_import import import_model
 from colonview_training.pretraining import pretrain
 from colonview_training.progress import Progress
-from colonview_training.segmenting.training import SegmenterTraining
-from colonview_training.trained_model import metrics_of
 from colonview_training.training_run import TrainingRun
-from colonview_training.workbench import Workbench
-
-_TRAININGS: dict[str, type[TrainingRun[Any]]] = {
-    SEGMENTING: SegmenterTraining,
-    DETECTING: DetectorTraining,
-}
 
 
-def run(job: JobFolder, progress: Progress) -> Document | None:
+def run(job: JobFolder, progress: Progress) -> Evaluation | None:
     """Do the job, and give its metrics if it has any."""
     stage, _, number = job.part.partition("-")
     if stage in (ENCODING, FOLD):
@@ -39,47 +29,51 @@ def run(job: JobFolder, progress: Progress) -> Document | None:
 
 def _run_part(job: JobFolder, progress: Progress, stage: str, number: int) -> None:
     spec = job.spec
-    bench = Workbench(job, progress, spec.settings, spec.recordings)
-    training = _TRAININGS[spec.settings.task](bench) if spec.kind == TRAIN else None
+    context = JobContext(job, progress, spec.settings, spec.recordings)
+    training = _trainer(job)(context) if spec.kind == TRAIN else None
     if training and stage == FOLD:
         training.run_fold(number)
         return
     share = Submission.load(job).shares[number - 1]
-    bench.encode_only(
+    context.encode_only(
         {
-            each: training.order(each) if training else (bench.samples[each], (0,))
+            each: training.order(each) if training else (context.samples[each], (0,))
             for each in spec.recordings
             if each.id in share
         }
     )
 
 
-def _run_whole(job: JobFolder, progress: Progress) -> Document | None:
-    spec, training = job.spec, _TRAININGS[job.spec.settings.task]
+def _trainer(job: JobFolder) -> type[TrainingRun]:
+    trainer: type[TrainingRun] = resolve_name(job.spec.task.trainer)
+    return trainer
+
+
+def _run_whole(job: JobFolder, progress: Progress) -> Evaluation | None:
+    if (spec := job.spec).kind == PRETRAIN:
+        pretrain(job, progress)
+        return None
+    training = _trainer(job)
     if spec.kind == IMPORT:
         import_model(job, training.model)
         return None
-    if spec.kind == PRETRAIN:
-        pretrain(job, progress)
-        return None
-    bench, remaining = Workbench(job, progress, spec.settings, spec.recordings), spec.recordings
+    context, remaining = JobContext(job, progress, spec.settings, spec.recordings), spec.recordings
     if spec.kind == ENCODE:
-        export_features(bench)
+        export_features(context)
         return None
     if spec.kind == TRAIN:
         if not (job.made_model / CARD_FILE).exists():
-            training(bench).run()
+            training(context).run()
         remaining = [each for each in remaining if not job.spans(each)]
     folder = job.made_model if spec.kind == TRAIN else job.given_model(spec.model_id)
-    model = training.model.load(folder, bench.device)
-    bench.check_encoder(model.card)
+    model = training.model.load(folder, context.device, spec.scheme)
+    context.check_encoder(model.card)
     if spec.kind != EVALUATE:
-        bench.preview(model, remaining)
-    cases = bench.predict(model, remaining)
+        context.preview(model, remaining)
+    cases = context.predict(model, remaining, spec.targets if spec.kind == EVALUATE else ())
     if spec.kind == TRAIN:
         return model.card.metrics
-    if not cases:
-        raise bench.nothing_readable()
-    if spec.kind == EVALUATE:
-        return metrics_of(spec.settings, partial(model.evaluation, job, cases))
-    return None
+    if len(context.obstacles) == len(remaining):
+        raise context.nothing_readable()
+    scores = {target: spec.task.evaluate(own, spec.scheme, target) for target, own in cases.items()}
+    return spec.task.evaluation.combined(scores) if scores else None

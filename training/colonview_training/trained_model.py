@@ -1,49 +1,45 @@
 """A model's networks with its card: what its folder holds, ready to predict and be scored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Generic, Self
+from typing import ClassVar, Self
 
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from colonview.analysis.finding_evaluation import by_finding
-from colonview.analysis.provenance import AnyCase
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document, replacing
-from colonview.domain.model_card import WEIGHTS_FILE, ModelCard
+from colonview.domain.files import replacing
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
-from colonview.domain.timetable import Frames
+from colonview.domain.scheme import Scheme
+from colonview.domain.timestamps import Frames
 from colonview.jobs.folder import JobFolder
-from colonview.jobs.settings import Settings
 from colonview.media.feature_cache import FeatureRows
+from colonview.tasks.model_card import WEIGHTS_FILE, ModelCard
 from colonview_training.networks.base import Network
 from colonview_training.networks.catalogue import build_network
 
 
 @dataclass(frozen=True)
-class TrainedModel(ABC, Generic[AnyCase]):
+class TrainedModel(ABC):
     card: ModelCard
     networks: Sequence[Network]
     """Fold by fold, one for each of the card's targets."""
 
-    measure: ClassVar[str]
-    """The score by which two models are compared; in lower case, its key."""
     stored_as: ClassVar[torch.dtype] = torch.float32
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device) -> Self:
+    def load(cls, folder: Path, device: torch.device, scheme: Scheme) -> Self:
         tensors = safetensors.torch.load_file(folder / WEIGHTS_FILE, str(device))
-        return cls.of(ModelCard.load(folder), tensors)
+        return cls.of(ModelCard.load(folder).renamed(scheme.renamed), tensors)
 
     @classmethod
     def of(cls, card: ModelCard, tensors: dict[str, Tensor]) -> Self:
         """From tensors named by network, such as `0.reduction.weight`."""
-        facts = card.encoder["width"], len(card.classes), Settings(**card.settings)
+        facts = card.encoder.width, len(card.classes), card.settings
         with torch.device("meta"):  # So that a card cannot ask for more memory than its weights.
             networks = [build_network(*facts) for _ in range(len(card.folds) * len(card.targets))]
         try:
@@ -67,22 +63,3 @@ class TrainedModel(ABC, Generic[AnyCase]):
     def predict(
         self, job: JobFolder, recording: Recording, frames: Frames, features: FeatureRows
     ) -> Prediction: ...
-
-    @abstractmethod
-    def score(self, job: JobFolder, recording: Recording, prediction: Prediction) -> AnyCase:
-        """Set a prediction against the job's frozen labels."""
-
-    @abstractmethod
-    def evaluation(self, job: JobFolder, cases: Sequence[AnyCase], target: str) -> Document: ...
-
-    @abstractmethod
-    def cross_validation(
-        self, job: JobFolder, folds: Sequence[Sequence[AnyCase]], target: str
-    ) -> Document:
-        """From each fold's test recordings."""
-
-
-def metrics_of(settings: Settings, score: Callable[[str], Document]) -> Document:
-    """Of the segments, or of each finding that a job is about."""
-    findings = settings.findings
-    return by_finding({name: score(name) for name in findings}) if findings else score("")

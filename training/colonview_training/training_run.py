@@ -4,57 +4,62 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import cache, partial
+from functools import cache
 from itertools import product
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 import torch
 
-from colonview.analysis.provenance import AnyCase, training_outcome
 from colonview.domain.coverage import Mask
-from colonview.domain.files import Document, replacing
-from colonview.domain.model_card import LABELS_FILE, SIDES, TEST, TRAINING, Fold, ModelCard
+from colonview.domain.files import replacing
 from colonview.domain.recording import Recording
-from colonview.jobs.settings import HOLDOUT, Settings
+from colonview.domain.scores import CurvePoint, Evaluation
+from colonview.domain.splits import SPLITS, TEST, TRAINING
+from colonview.tasks.cases import training_outcome
+from colonview.tasks.model_card import LABELS_FILE, Fold, ModelCard
+from colonview.tasks.settings import HOLDOUT, Settings
 from colonview_training.devices import describe_device
 from colonview_training.fitting import Fitting, Learner
+from colonview_training.job_context import JobContext, Order
 from colonview_training.networks.base import Network
 from colonview_training.networks.catalogue import build_network, profile
 from colonview_training.progress import Work
-from colonview_training.succession import compare
-from colonview_training.trained_model import TrainedModel, metrics_of
-from colonview_training.workbench import Order, Workbench
+from colonview_training.promotion import compare
+from colonview_training.trained_model import TrainedModel
 
-Sides = Mapping[Recording, str]
+SplitOfRecording = Mapping[Recording, str]
 
 
 class Fitted(NamedTuple):
     networks: list[Network]
     """One for each target."""
     fold: Fold
-    curves: list[Document]
+    curves: list[CurvePoint]
 
 
-class TrainingRun(ABC, Generic[AnyCase]):
-    model: type[TrainedModel[AnyCase]]
-    classes: Sequence[str]
+class TrainingRun(ABC):
+    model: type[TrainedModel]
     settings: Settings
     """In full, with those that the recipe left open."""
     steps: Work
-    parent_name = ""
+    started_from = ""
 
-    def __init__(self, bench: Workbench) -> None:
-        self.bench, self.job, self.spec = bench, bench.job, bench.job.spec
+    def __init__(self, context: JobContext) -> None:
+        self.context, self.job, self.spec = context, context.job, context.job.spec
+        self.classes = self.spec.task.classes(self.spec.scheme, self.spec.targets)
         self._labelled = [each for each in self.spec.recordings if self.job.spans(each)]
-        usable = [r for r in self._labelled if self.teaches(r)[bench.samples[r]].any()]
-        self.splits = [
-            {each: split[each.patient] for each in usable if each.patient in split}
-            for split in self.spec.splits
+        usable = [r for r in self._labelled if self.teaches(r)[context.samples[r]].any()]
+        self.assignments = [
+            {each: assignment[each.patient] for each in usable if each.patient in assignment}
+            for assignment in self.spec.splits
         ]
-        self.check_trainable(self.splits)
-        self.load = cache(lambda name: self.model.load(self.job.given_model(name), bench.device))
+        self.check_trainable(self.assignments)
+        self.load = cache(
+            lambda name: self.model.load(
+                self.job.given_model(name), context.device, self.spec.scheme
+            )
+        )
         self.rivals = {target: self.load(name) for target, name in self.spec.rivals.items()}
-        self._target_count = len(self.spec.settings.findings) or 1
 
     @abstractmethod
     def teaches(self, recording: Recording) -> Mask:
@@ -62,20 +67,22 @@ class TrainingRun(ABC, Generic[AnyCase]):
 
     def order(self, recording: Recording) -> Order:
         """What is to be encoded of it before any fold trains."""
-        return self.bench.samples[recording], (0,)
+        return self.context.samples[recording], (0,)
 
     @abstractmethod
     def encode(self) -> Collection[Recording]:
         """Get the features of the splits' recordings, and give those that could be read."""
 
     @abstractmethod
-    def fit(self, number: int, split: Sides) -> Fitted:
+    def fit(self, number: int, assignment: SplitOfRecording) -> Fitted:
         """Train the fold of that number, counted from 1."""
 
     def run(self) -> None:
-        bench, job, spec = self.bench, self.job, self.spec
-        splits = self._readable_splits()
-        fitted = [self._fitted(number, split) for number, split in enumerate(splits, 1)]
+        context, job, spec = self.context, self.job, self.spec
+        assignments = self._readable_assignments()
+        fitted = [
+            self._fitted(number, assignment) for number, assignment in enumerate(assignments, 1)
+        ]
         networks = [network for each in fitted for network in each.networks]
         card = ModelCard(
             id=job.id,
@@ -84,41 +91,48 @@ class TrainingRun(ABC, Generic[AnyCase]):
             kind=self._labelled[0].kind,
             classes=list(self.classes),
             scheme=spec.scheme,
-            settings=asdict(self.settings),
-            encoder=bench.encoder.identity,
+            settings=self.settings,
+            encoder=context.encoder.identity,
             folds=[each.fold for each in fitted],
             profile=profile(networks[0]),
             curves=[p | {"fold": n} for n, each in enumerate(fitted, 1) for p in each.curves],
-            device=describe_device(bench.device),
-            parent=self.parent_name,
-            synthetic=any(each.synthetic for split in splits for each in split),
+            device=describe_device(context.device),
+            parent=self.started_from,
+            synthetic=any(each.synthetic for assignment in assignments for each in assignment),
             signature=spec.signature,
         )
-        model = self.model(card, networks)
-        cases = bench.predict(model, self._labelled)
+        cases, task = (
+            context.predict(self.model(card, networks), self._labelled, spec.targets),
+            spec.task,
+        )
 
-        def score(target: str) -> Document:
+        def score(target: str) -> Evaluation:
+            own = cases[target]
             if self.settings.protocol == HOLDOUT:
-                return training_outcome(cases, partial(model.evaluation, job, target=target))
-            tested = [[c for c in cases if split.get(c.recording) == TEST] for split in splits]
-            return model.cross_validation(job, tested, target)
+                return training_outcome(own, lambda some: task.evaluate(some, spec.scheme, target))
+            tested = [
+                [c for c in own if assignment.get(c.recording) == TEST]
+                for assignment in assignments
+            ]
+            return task.cross_validate(tested, spec.scheme, target)
 
-        comparisons = [compare(bench, rival, cases, name) for name, rival in self.rivals.items()]
+        metrics = task.evaluation.combined({target: score(target) for target in spec.targets})
+        comparisons = [compare(context, rival, cases[n], n) for n, rival in self.rivals.items()]
         job.made_model.mkdir(exist_ok=True)
         shutil.copyfile(job.labels_file, job.made_model / LABELS_FILE)
-        card = replace(card, metrics=metrics_of(self.settings, score), comparisons=comparisons)
+        card = replace(card, metrics=metrics, comparisons=comparisons)
         self.model(card, networks).save(job.made_model)
 
     def run_fold(self, number: int) -> None:
         """Leave one fold ready for `run` to gather."""
-        self.bench.progress.keep_only(self.steps, self.settings.steps * self._target_count)
-        self._fitted(number, self._readable_splits()[number - 1])
+        self.context.progress.keep_only(self.steps, self.settings.steps * len(self.spec.targets))
+        self._fitted(number, self._readable_assignments()[number - 1])
 
     def fitting(
-        self, number: int, learner: Learner, check: Callable[[], Document], turn: int = 0
+        self, number: int, learner: Learner, check: Callable[[], CurvePoint], turn: int = 0
     ) -> Fitting:
         """`turn` counts a fold's networks, whose curves lie end to end."""
-        self.bench.progress.stage = f"Training{self.where(number)}"
+        self.context.progress.stage = f"Training{self.where(number)}"
         return Fitting(
             learner=learner,
             check=check,
@@ -130,24 +144,26 @@ class TrainingRun(ABC, Generic[AnyCase]):
             on_point=lambda point: self.job.report(curve=point | {"fold": number}),
         )
 
-    def _readable_splits(self) -> list[Sides]:
+    def _readable_assignments(self) -> list[SplitOfRecording]:
         readable = self.encode()
-        splits: list[Sides] = [{r: s[r] for r in s if r in readable} for s in self.splits]
-        self.check_trainable(splits)
-        return splits
+        assignments: list[SplitOfRecording] = [
+            {r: s[r] for r in s if r in readable} for s in self.assignments
+        ]
+        self.check_trainable(assignments)
+        return assignments
 
-    def _fitted(self, number: int, split: Sides) -> Fitted:
+    def _fitted(self, number: int, assignment: SplitOfRecording) -> Fitted:
         """As an earlier attempt, or another part of the job, left it; or else trained now."""
-        bench, path = self.bench, self.job.checkpoints / f"networks-{number}.pt"
+        context, path = self.context, self.job.checkpoints / f"networks-{number}.pt"
         if path.exists():
-            weights, fold, curves = torch.load(path, bench.device, weights_only=True)
-            facts = bench.encoder.width, len(self.classes), self.settings
-            networks = [build_network(*facts).to(bench.device) for _ in weights]
+            weights, fold, curves = torch.load(path, context.device, weights_only=True)
+            facts = context.encoder.width, len(self.classes), self.settings
+            networks = [build_network(*facts).to(context.device) for _ in weights]
             for network, state in zip(networks, weights, strict=True):
                 network.load_state_dict(state)
             self.steps.done += self.settings.steps * len(networks)
             return Fitted(networks, Fold(**fold), curves)
-        fitted = self.fit(number, split)
+        fitted = self.fit(number, assignment)
         self.steps.pause()
         with replacing(path) as scratch, scratch.open("wb") as file:
             weights = [network.state_dict() for network in fitted.networks]
@@ -156,26 +172,33 @@ class TrainingRun(ABC, Generic[AnyCase]):
             checkpoint.unlink()
         return fitted
 
-    def check_trainable(self, splits: Sequence[Sides]) -> None:
-        if not all(TRAINING in split.values() for split in splits):
-            raise self.bench.nothing_readable()
+    def check_trainable(self, assignments: Sequence[SplitOfRecording]) -> None:
+        if not all(TRAINING in assignment.values() for assignment in assignments):
+            raise self.context.nothing_readable()
 
     def where(self, number: int) -> str:
-        return f" fold {number} of {len(self.splits)}" * (self.spec.settings.protocol != HOLDOUT)
+        return (
+            ""
+            if self.spec.settings.protocol == HOLDOUT
+            else f" fold {number} of {len(self.assignments)}"
+        )
 
-    def fold_of(self, split: Sides, parents: Sequence[Fold] = ()) -> Fold:
-        """Who is on each side, with those that a parent or the encoder has learnt from."""
-        patients = {side: {each.patient for each in on(split, side)} for side in SIDES}
-        marks = {side: {m for each in on(split, side) for m in each.fingerprints} for side in SIDES}
+    def fold_of(self, assignment: SplitOfRecording, started_from: Sequence[Fold] = ()) -> Fold:
+        """Who is in each split, with those that a warm start or the encoder has learnt from."""
+        patients = {split: {each.patient for each in on(assignment, split)} for split in SPLITS}
+        marks = {
+            split: {m for each in on(assignment, split) for m in each.fingerprints}
+            for split in SPLITS
+        }
         marks[TRAINING].update(self.spec.pretrained_on)
-        for parent, side in product(parents, SIDES[:2]):
-            patients[side].update(parent.patients[side])
-            marks[side].update(parent.recordings[side])
+        for earlier, split in product(started_from, SPLITS[:2]):
+            patients[split].update(earlier.patients[split])
+            marks[split].update(earlier.recordings[split])
         return Fold(
-            patients={side: sorted(names) for side, names in patients.items()},
-            recordings={side: sorted(names) for side, names in marks.items()},
+            patients={split: sorted(names) for split, names in patients.items()},
+            recordings={split: sorted(names) for split, names in marks.items()},
         )
 
 
-def on(split: Sides, side: str) -> list[Recording]:
-    return [each for each in split if split[each] == side]
+def on(assignment: SplitOfRecording, split: str) -> list[Recording]:
+    return [each for each in assignment if assignment[each] == split]

@@ -15,8 +15,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.scheme import fold
 from colonview.domain.spans import check_frame
+from colonview.domain.words import folded
 
 MAX_BYTES = 2_000_000_000
 MAX_COLUMNS = 500
@@ -43,7 +43,7 @@ class Source:
     """Named only where the workbook has several."""
 
     def __str__(self) -> str:
-        return self.path.name + f", sheet {self.sheet}" * bool(self.sheet)
+        return f"{self.path.name}, sheet {self.sheet}" if self.sheet else self.path.name
 
     def open(self) -> TextIO:
         return self.path.open(encoding="utf-8-sig") if self.text is None else io.StringIO(self.text)
@@ -104,7 +104,7 @@ class Table:
                 raise self.error(row, error) from error
         return pd.Series(numbers, self.cells.index, np.int64)
 
-    def standing_for_recording(self, *, chosen: bool) -> str:
+    def name_for_recording(self, *, chosen: bool) -> str:
         """With no such column: the sheet's name, else the chosen recording, else the file's."""
         return self.header.source.sheet or ("" if chosen else self.header.path.stem)
 
@@ -129,14 +129,14 @@ def find_header(
     source = Source(where) if isinstance(where, Path) else where
     if (path := source.path).stat().st_size > MAX_BYTES:
         raise ColonviewError(f"{path.name} is over the limit of {MAX_BYTES // 10**9} GB.")
-    meaning = {fold(each): name for name, others in headings.items() for each in (name, *others)}
+    meaning = {folded(each): name for name, others in headings.items() for each in (name, *others)}
     with _explaining(path), source.open() as file:
         lines = list(islice(iter(lambda: file.readline(100_000), ""), _HEADER_LINES))
     for number, line in enumerate(lines):
         for separator in ",;\t|":
             with _explaining(path):
                 titles = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            found = [(meaning[fold(t)], n) for n, t in enumerate(titles) if fold(t) in meaning]
+            found = [(meaning[folded(t)], n) for n, t in enumerate(titles) if folded(t) in meaning]
             columns = dict(found)
             if not suffices(columns):
                 continue
@@ -196,6 +196,10 @@ def frame_number(text: str) -> int:
 def shield(text: str) -> str:
     """Text that a spreadsheet will not take for a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
+
+
+def shielded(cell: object) -> object:
+    return shield(cell) if isinstance(cell, str) else cell
 
 
 def unshield(text: str) -> str:

@@ -69,7 +69,8 @@ def _cell_text(cell: Any) -> str:
     if rest % 1000 or "h" not in shown:
         return f"{clock}.{rest % 1000:03}"
     # Excel formats a typed 1:23 as h:mm, and a typed 25:30 as [h]:mm:ss.
-    return clock + TYPED_SHORT * (not rest and ("s" not in shown or minutes >= 24 * 60))
+    short = not rest and ("s" not in shown or minutes >= 24 * 60)
+    return clock + TYPED_SHORT if short else clock
 
 
 def workbook_bytes(table: pd.DataFrame, title: str) -> bytes:

@@ -2,18 +2,18 @@
 
 from PySide6.QtWidgets import QFrame
 
-from colonview.analysis.checking import DOUBT, ORDER, REST, TIMING, TRANSITION, Step
+from colonview.domain.checking import DOUBT, ORDER, REST, TIMING, TRANSITION, Step
 from colonview.domain.spans import FrameRange
 from colonview.domain.timecode import format_time
 from colonview.gui.actions import Actions
 from colonview.gui.checking.guide import Guide
 from colonview.gui.checking.settling import Settling
-from colonview.gui.reading.tiles import OPEN
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
+from colonview.gui.state.tiles import OPEN
 from colonview.gui.widgets import STRETCH, button, column, row, text
 
 _REASONS = {
-    TIMING: "Sets the withdrawal time",
+    TIMING: "Sets the {phase} time",
     TRANSITION: "Transition",
     DOUBT: "The model is unsure",
     ORDER: "Out of the usual order",
@@ -28,7 +28,7 @@ _BUTTONS = {
     "no": ("No (Del)", "remove"),
     "skip": ("Skip (N)", "next_check"),
     "predict": ("Predict", "predict"),
-    "exam": ("Add BBPS and lesions", "show_exam"),
+    "exam": ("Fill in the examination", "show_exam"),
     "report": ("Report", "show_report"),
 }
 
@@ -69,7 +69,7 @@ class Card(QFrame):
             )
         if unsettled:
             return "Second reader", f"Disagreements to settle: {len(unsettled):,}", "", "start"
-        candidates = int((review.suspects.states == OPEN).sum())
+        candidates = int((review.candidates.states == OPEN).sum())
         if steps or candidates:
             counts = {"Places to check": len(steps), "Candidates": candidates}
             coarse = review.prediction and review.prediction.coarse
@@ -94,10 +94,12 @@ class Card(QFrame):
             if known
             else "It needs a model: label under Segments, then Retrain."
         )
-        return "Guided check", "", advice, "predict" * known
+        return "Guided check", "", advice, "predict" if known else ""
 
     def _asking(self, step: Step, left: int) -> tuple[str, str, str, str]:
-        track, heading = self._review.course.track, f"{_REASONS[step.kind]} · {left:,} left"
+        track, phase = self._review.course.track, self._review.scheme.timed_phase
+        reason = _REASONS[step.kind].format(phase=phase and phase.title.lower())
+        heading = f"{reason} · {left:,} left"
         if frame := step.transition:
             before, after = (self._title(track.at(n).label) for n in (frame - 1, frame))
             hint = "If not, go to the right frame and press T, or nudge with Alt and an arrow."
@@ -105,20 +107,22 @@ class Card(QFrame):
         question = (
             f"{self._title(track.at(step.frames.start).label)}, {self._stretch(step.frames)}?"
         )
-        hint = "If not, the segment before carries on. " * (step.kind == ORDER)
-        hint += "A segment's key relabels it."
-        return heading, question, hint, "yes no skip" if step.kind == ORDER else "yes skip"
+        hint = "A segment's key relabels it."
+        if step.kind == ORDER:
+            return (
+                heading,
+                question,
+                f"If not, the segment before carries on. {hint}",
+                "yes no skip",
+            )
+        return heading, question, hint, "yes skip"
 
     def _title(self, name: str) -> str:
         return self._review.scheme.describe(name).title if name else "Nothing"
 
     def _place(self, frame: int) -> str:
-        timed = self._review.recording and self._review.recording.capture_times
-        return (
-            format_time(self._review.player.timetable.time_of(frame))
-            if timed
-            else f"frame {frame:,}"
-        )
+        player = self._review.player
+        return format_time(player.timestamps.time_of(frame)) if player.timed else f"frame {frame:,}"
 
     def _stretch(self, frames: FrameRange) -> str:
         return f"{self._place(frames.start)} to {self._place(frames.stop - 1)}"

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QObject, Signal
 
-from colonview.analysis.checking import Checklist, Step
+from colonview.domain.checking import Checklist, Step
 from colonview.domain.segments import Segments
 from colonview.domain.spans import FrameRange, Span
-from colonview.gui.review.review import CHECKING, Review
+from colonview.gui.state.review import CHECKING, Review
 from colonview.services.labels.editing import named
 
 
@@ -25,7 +25,7 @@ class Guide(QObject):
         review.opened.connect(self._start_over)
         review.prediction_changed.connect(self._follow)
         review.labels_changed.connect(self._follow)
-        review.side_changed.connect(self.stop)
+        review.tab_changed.connect(self.stop)
 
     def handlers(self) -> dict[str, Callable[[], object]]:
         """Those of the keys that mean something just now."""
@@ -48,8 +48,8 @@ class Guide(QObject):
     def checklist(self) -> Checklist | None:
         review = self._review
         if self._list is None and review.prediction:
-            timetable = self._player.timetable
-            self._list = Checklist(review.segments, review.prediction, review.scheme, timetable)
+            timestamps = self._player.timestamps
+            self._list = Checklist(review.segments, review.prediction, review.scheme, timestamps)
         return self._list
 
     @property
@@ -148,7 +148,7 @@ class Guide(QObject):
 
     def _show(self, step: Step) -> None:
         self._ask(step)
-        self._player.play_round(step.shown(self._player.timetable))
+        self._player.play_round(step.shown(self._player.timestamps))
 
     def _ask(self, step: Step | None) -> None:
         self.step, self._review.proposed = step, step.transition if step else None
@@ -162,7 +162,7 @@ class Guide(QObject):
     def _follow(self) -> None:
         """An undo brings back its step; another outside change may do away with the one asked."""
         before, self._list = self._list, None
-        if self.step and not self._editing and self._review.side == CHECKING:
+        if self.step and not self._editing and self._review.tab == CHECKING:
             back = [each for each in self.steps if before and each not in before.steps]
             if back and before and len(self.steps) > len(before.steps):
                 self._show(back[0])

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QObject, Signal
 
-from colonview.analysis.agreement import Disagreement
-from colonview.gui.review.review import Review
+from colonview.domain.comparison import Disagreement
+from colonview.gui.state.review import Review
 from colonview.services.labels.editing import Edit, Editor
 from colonview.services.labels.second_reading import SecondOpinion
 
@@ -18,7 +18,7 @@ class Settling(QObject):
         self._review = review
         self.current: Disagreement | None = None
         review.labels_changed.connect(self._follow)
-        for signal in (review.opened, review.side_changed):
+        for signal in (review.opened, review.tab_changed):
             signal.connect(self.stop)
 
     def handlers(self) -> dict[str, Callable[[], object]]:

@@ -1,4 +1,4 @@
-"""The project's standing choices for training. An empty field leaves the choice to the recipe."""
+"""The project's saved training settings. An empty field leaves the choice to the recipe."""
 
 from dataclasses import fields
 from typing import cast, get_args
@@ -7,15 +7,14 @@ from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QLineEdit, QS
 
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.widgets import button, holder, row, text
-from colonview.jobs.settings import DETECTING, Settings, settings_for
 from colonview.services.models.recipes import (
     RECIPES,
     resolve_settings,
     save_settings,
     saved_settings,
-    task_of,
 )
 from colonview.services.workspace import Workspace
+from colonview.tasks.task import Task
 
 _WEIGHTS = "Weights (*.safetensors *.pt *.pth *.bin *.ckpt);;All files (*)"
 
@@ -25,17 +24,14 @@ def ask_for_weights(parent: QWidget) -> str:
 
 
 class AdvancedDialog(FormDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, task: str) -> None:
-        subject = "findings" if task == DETECTING else "segments"
-        super().__init__(parent, f"Advanced training settings for {subject}", "Save")
+    def __init__(self, parent: QWidget, workspace: Workspace, task: Task) -> None:
+        super().__init__(parent, f"Advanced training settings for {task.subject}", "Save")
         self._workspace, self._task = workspace, task
         self.entries: dict[str, QLineEdit | QComboBox] = {}
         saved, form = saved_settings(workspace, task), QFormLayout()
-        for field in (each for each in fields(Settings) if each.name in settings_for(task)):
+        for field in fields(task.settings):
             choices = ("true", "false") if field.type is bool else get_args(field.type)
-            choices = tuple(RECIPES) if field.name == "recipe" else choices
-            if field.name == "model":
-                choices = tuple(name for name in choices if task_of({"model": name}) == task)
+            choices = {"recipe": (*RECIPES,), "model": (*task.networks,)}.get(field.name, choices)
             entry = self.entries[field.name] = _entry(choices, str(saved.get(field.name, "")))
             entry.setFixedWidth(210)
             extras = [button("File…", self._choose_weights)] if field.name == "encoder" else []

@@ -1,14 +1,11 @@
 """Where this project's jobs run, and the user's settings for a cluster."""
 
-from dataclasses import fields
-
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
+from colonview.domain.job_status import LOCAL, SLURM
 from colonview.gui.dialogs.form import FormDialog
-from colonview.gui.open_project import OpenProject
+from colonview.gui.state.open_project import OpenProject
 from colonview.gui.widgets import row, text
-from colonview.jobs.slurm.cluster import Cluster
-from colonview.jobs.status import LOCAL, SLURM
 from colonview.services.jobs import cluster
 
 _ABOUT = (
@@ -29,12 +26,12 @@ class ClusterDialog(FormDialog):
         self.form.addRow(text(_ABOUT, "quiet", wrap=True))
         self.entries: dict[str, QLineEdit] = {}
         saved = cluster.saved_cluster()
-        for field in fields(Cluster):
-            entry = self.entries[field.name] = QLineEdit(str(saved.get(field.name, "")))
-            entry.setPlaceholderText(str(field.default))
+        for name, (default, description) in cluster.cluster_fields().items():
+            entry = self.entries[name] = QLineEdit(str(saved.get(name, "")))
+            entry.setPlaceholderText(str(default))
             entry.setFixedWidth(260)
-            about = text(field.metadata["description"], "quiet")
-            self.form.addRow(_TITLES.get(field.name, field.name.title()), row(entry, about, None))
+            about = text(description, "quiet")
+            self.form.addRow(_TITLES.get(name, name.title()), row(entry, about, None))
         self.site.currentIndexChanged.connect(self._adapt)
         self._adapt()
 

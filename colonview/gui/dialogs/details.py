@@ -4,9 +4,9 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from colonview.domain.recording import Recording
 from colonview.gui.dialogs.form import FormDialog
-from colonview.gui.open_project import OpenProject
+from colonview.gui.state.open_project import OpenProject
 from colonview.gui.widgets import text
-from colonview.services.recordings.catalogue import set_details
+from colonview.services.recordings.catalogue import set_details, summary
 
 
 class DetailsDialog(FormDialog):
@@ -22,10 +22,10 @@ class DetailsDialog(FormDialog):
         self.form.addRow("", text(advice, "quiet", wrap=True))
         self.form.addRow("Centre", self.centre)
         facts = f"{recording.frame_count:,} frames, {recording.width}×{recording.height}"
-        self.form.addRow(recording.kind.capitalize(), text(facts))
-        pseudonym = project.workspace.recordings.pseudonyms()[recording.id]
-        self.form.addRow("Pseudonym", QLineEdit(pseudonym, readOnly=True))
-        for key, value in project.workspace.recordings.facts(recording).items():
+        self.form.addRow(text(project.workspace.procedure(recording.kind).title), text(facts))
+        known = summary(project.workspace, recording)
+        self.form.addRow("Pseudonym", QLineEdit(known["pseudonym"], readOnly=True))
+        for key, value in known["facts"].items():
             self.form.addRow(
                 key.replace("_", " ").capitalize(),
                 text(value, wrap=True),

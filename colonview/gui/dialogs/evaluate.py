@@ -6,14 +6,14 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QListWidget, QListWidgetItem, QWidget
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.model_card import SIDES, TEST, TRAINING, VALIDATION
+from colonview.domain.splits import SPLITS, TEST, TRAINING, VALIDATION
 from colonview.gui.dialogs.form import FormDialog
-from colonview.gui.open_project import OpenProject
+from colonview.gui.state.open_project import OpenProject
 from colonview.gui.widgets import STRETCH, button, row
 from colonview.services.models.current import find_model, listed_models
-from colonview.services.models.material import lessons
+from colonview.services.models.training_data import training_labels
 
-_STANDING = {TRAINING: "trained on", VALIDATION: "used to pick the model", TEST: "held out"}
+_SPLIT_WORDS = {TRAINING: "trained on", VALIDATION: "validated on", TEST: "held out"}
 _NAME = Qt.ItemDataRole.UserRole
 
 
@@ -31,7 +31,7 @@ class EvaluateDialog(FormDialog):
         self.form.addRow("Model", self.model)
         self.form.addRow("Recordings", self.recordings)
         ticks = (
-            button("All", lambda: self._tick(SIDES)),
+            button("All", lambda: self._tick(SPLITS)),
             button("Held-out only", lambda: self._tick([TEST])),
             button("None", lambda: self._tick([])),
         )
@@ -51,13 +51,15 @@ class EvaluateDialog(FormDialog):
         self.recordings.clear()
         self._items: list[tuple[QListWidgetItem, str]] = []
         for each in self._project.recordings:
-            if card.reads(each) and lessons(workspace, each, card.findings):
-                side = card.side_of(each)
-                item = QListWidgetItem(f"{each.name}   ({_STANDING[side]})", self.recordings)
+            if card.reads(each) and training_labels(workspace, each, card.task, card.targets):
+                split = card.split_of(each)
+                item = QListWidgetItem(f"{each.name}   ({_SPLIT_WORDS[split]})", self.recordings)
                 item.setData(_NAME, each.name)
-                self._items.append((item, side))
-        self._tick([TEST] if any(side == TEST for _, side in self._items) else SIDES)
+                self._items.append((item, split))
+        self._tick([TEST] if any(split == TEST for _, split in self._items) else SPLITS)
 
-    def _tick(self, sides: Collection[str]) -> None:
-        for item, side in self._items:
-            item.setCheckState(Qt.CheckState.Checked if side in sides else Qt.CheckState.Unchecked)
+    def _tick(self, splits: Collection[str]) -> None:
+        for item, split in self._items:
+            item.setCheckState(
+                Qt.CheckState.Checked if split in splits else Qt.CheckState.Unchecked
+            )

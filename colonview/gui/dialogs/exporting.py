@@ -1,4 +1,4 @@
-"""Exporting labels or a prediction. The writers load in the background: pandas is slow to start."""
+"""Exporting labels or a prediction."""
 
 from pathlib import Path
 
@@ -6,9 +6,11 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFileDialog,
 
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.dialogs.saving import ask_where_to_save
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.widgets import text
-from colonview.services.exchange.export_formats import FORMATS, limits_of
+from colonview.services.exchange.formats import export_choices
+from colonview.services.labels.second_reading import second_readers
+from colonview.services.models.predictions import prediction_names
 from colonview.services.progress import Progress
 from colonview.services.workspace import Workspace
 
@@ -20,13 +22,13 @@ class ExportDialog(FormDialog):
         super().__init__(parent, "Export", "Export…")
         self._project = project = review.project
         self.what, self.scope, self.format = QComboBox(), QComboBox(), QComboBox(maxVisibleItems=20)
-        readers = project.workspace.labels.readers()
+        readers = second_readers(project.workspace)
         self.what.addItem(
             "Reference labels, which train the models" if readers else "Labels", (None, "")
         )
         for name in readers:
             self.what.addItem(f"Second reader: {name}", (None, name))
-        for name in project.workspace.predictions.names():
+        for name in prediction_names(project.workspace):
             self.what.addItem(f"Prediction: {name}", (name, ""))
         if own := review.readers.own:
             self.what.clear()
@@ -35,9 +37,10 @@ class ExportDialog(FormDialog):
         self.scope.addItem(_REVIEWED, None)
         if review.recording:
             self.scope.addItem(f"Only {review.recording.name}", review.recording.name)
-        for name, form in FORMATS.items():
-            for suffix in form.suffixes or [""]:
-                self.format.addItem(f"{form.title} ({suffix[1:] or 'a folder'})", (name, suffix))
+        self._choices = export_choices()
+        for each in self._choices:
+            words = f"{each.title} ({each.suffix[1:] or 'a folder'})"
+            self.format.addItem(words, (each.name, each.suffix))
         self.rate = QDoubleSpinBox(maximum=240, suffix=" a second")
         self.rate.setSpecialValueText("Every frame")
         self.pseudonyms = QCheckBox("Pseudonyms for the recordings, and no authors")
@@ -58,16 +61,17 @@ class ExportDialog(FormDialog):
 
     def submit(self) -> bool:
         (prediction, reader), recording = self.what.currentData(), self.scope.currentData()
-        (name, suffix), project = self.format.currentData(), self._project
-        if not suffix or (FORMATS[name].apiece and recording is None):
+        form, project = self._choices[self.format.currentIndex()], self._project
+        name, suffix = form.name, form.suffix
+        if not suffix or (form.file_each and recording is None):
             chosen = QFileDialog.getExistingDirectory(self, "Export into a folder")
         else:
             named = f"{recording}-" if recording and not self.pseudonyms.isChecked() else ""
             stem = named + ("prediction" if prediction else "labels")
-            kinds = {suffix: self.format.currentText().partition(" (")[0]}
+            kinds = {suffix: form.title}
             chosen = str(ask_where_to_save(self, "Export", f"{stem}-{name}", kinds) or "")
         reviewed, pseudonyms = self.scope.currentText() == _REVIEWED, self.pseudonyms.isChecked()
-        rate = (self.rate.value() or None) if FORMATS[name].sampled else None
+        rate = self.rate.value() or None
 
         def export(workspace: Workspace, progress: Progress) -> str:
             from colonview.services.exchange.exporting import Export
@@ -80,7 +84,7 @@ class ExportDialog(FormDialog):
         return bool(chosen)
 
     def _follow_format(self) -> None:
-        name = self.format.currentData()[0]
-        self.form.setRowVisible(self.rate, FORMATS[name].sampled)
-        self.rate.setValue(5 if name == "ms-tcn" else 0)
-        self.limits.setText(limits_of(name, bool(self.what.currentData()[0])))
+        form, prediction = self._choices[self.format.currentIndex()], self.what.currentData()[0]
+        self.form.setRowVisible(self.rate, form.usual_rate is not None)
+        self.rate.setValue(form.usual_rate or 0)
+        self.limits.setText(form.prediction_losses if prediction else form.label_losses)

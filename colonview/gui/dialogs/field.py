@@ -11,7 +11,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.field import SMALLEST_SIDE, Field
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.player.outline import outline_of
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.theme import colour
 from colonview.gui.widgets import STRETCH, button, row, text
 from colonview.services.recordings.field import found_field, set_field
@@ -63,7 +63,7 @@ class FieldDialog(FormDialog):
     def _draw(self) -> None:
         left, right, top, bottom, across, down = (box.value() for box in self.numbers.values())
         field = Field(left, top, right, bottom, round=self.round.isChecked())
-        width, height = (max(0, side // 2) * (not field.round) for side in field.size)
+        width, height = (0 if field.round else max(0, side // 2) for side in field.size)
         self.canvas.field = replace(
             field, cut_across=min(across, width), cut_down=min(down, height)
         )

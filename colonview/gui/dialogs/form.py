@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QWidget
 
 from colonview.domain.errors import ColonviewError
-from colonview.gui.open_project import OpenProject
+from colonview.gui.state.open_project import OpenProject
 from colonview.gui.widgets import column, text
 from colonview.services.workspace import Workspace
 

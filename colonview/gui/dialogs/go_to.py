@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import check_frame
 from colonview.domain.timecode import format_time, parse_time
-from colonview.domain.timetable import Timetable
+from colonview.domain.timestamps import Timestamps
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.widgets import text
 
@@ -16,24 +16,24 @@ _FRAME = re.compile(r"(?:frame\s*|f)?(\d{1,12}|\d{1,3}(?:,\d{3})+)", re.IGNORECA
 
 
 class GoToDialog(FormDialog):
-    def __init__(self, parent: QWidget, timetable: Timetable, go: Callable[[int], None]) -> None:
+    def __init__(self, parent: QWidget, timestamps: Timestamps, go: Callable[[int], None]) -> None:
         super().__init__(parent, "Go to", "Go")
-        self._timetable, self._go = timetable, go
+        self._timestamps, self._go = timestamps, go
         self.entry = QLineEdit()
         self.form.addRow("Time or frame", self.entry)
         self.form.addRow(text("A time is 12:41 or 83s. A plain number is a frame.", "quiet"))
         self.entry.setFocus()
 
     def submit(self) -> bool:
-        typed, timetable = self.entry.text().strip(), self._timetable
+        typed, timestamps = self.entry.text().strip(), self._timestamps
         if number := _FRAME.fullmatch(typed):
             frame = int(number[1].replace(",", ""))
-            check_frame(frame, timetable.frame_count)
-        elif not timetable.known:
+            check_frame(frame, timestamps.frame_count)
+        elif not timestamps.known:
             raise ColonviewError("This recording's times are not known; type a frame.")
-        elif (time := parse_time(typed)) > timetable.duration:
-            raise ColonviewError(f"The recording ends at {format_time(timetable.duration)}.")
+        elif (time := parse_time(typed)) > timestamps.duration:
+            raise ColonviewError(f"The recording ends at {format_time(timestamps.duration)}.")
         else:
-            frame = timetable.frame_at(time)
+            frame = timestamps.frame_at(time)
         self._go(frame)
         return True

@@ -6,13 +6,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
 from shiboken6 import isValid
 
-from colonview.gui.errands import Errands
+from colonview.gui.state.background import BackgroundTasks
 from colonview.gui.widgets import STRETCH, button, column, row, text
 from colonview.services.project.doctor import OK, PROBLEM, Check, examine
 
 
 class HealthDialog(QDialog):
-    def __init__(self, parent: QWidget, errands: Errands, project: Path | None) -> None:
+    def __init__(self, parent: QWidget, background: BackgroundTasks, project: Path | None) -> None:
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Versions and health")
@@ -22,7 +22,7 @@ class HealthDialog(QDialog):
         buttons = row(STRETCH, copy, button("Close", self.accept, "primary"))
         self.setLayout(column(self.summary, self.report, buttons, margin=14))
         self.resize(820, 540)
-        errands.run("Checking", lambda _: examine(project), self._show)
+        background.run("Checking", lambda _: examine(project), self._show)
 
     def _show(self, checks: list[Check]) -> None:
         if isValid(self):
@@ -31,7 +31,7 @@ class HealthDialog(QDialog):
             ordered = sorted(checks, key=lambda each: each.verdict != PROBLEM)
             self.report.setPlainText(
                 "\n".join(
-                    f"{c.subject}\t{f'{c.verdict.title()}: ' * (c.verdict != OK)}{c.result}"
+                    f"{c.subject}\t{'' if c.verdict == OK else f'{c.verdict.title()}: '}{c.result}"
                     for c in ordered
                 )
             )

@@ -1,4 +1,4 @@
-"""Importing a file: what it would change, and the choices that it needs first."""
+"""Importing a file: what it would change, and the options that it needs first."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -15,14 +15,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from colonview.domain import import_options
 from colonview.domain.errors import ColonviewError
-from colonview.domain.scheme import KINDS
-from colonview.formats import intake
-from colonview.formats.intake import Choices, ObstacleError
+from colonview.domain.import_options import ImportOptions, ObstacleError
 from colonview.gui.dialogs.form import FormDialog
-from colonview.gui.models.tables import Listing
-from colonview.gui.review.review import Review
+from colonview.gui.listing import Listing
+from colonview.gui.state.review import Review
 from colonview.gui.widgets import holder, text
+from colonview.services.exchange.formats import label_suffixes
 from colonview.services.exchange.transfer import NOTHING_NEW, Transfer
 from colonview.services.labels.second_reading import reader_named
 from colonview.services.sheet import Sheet
@@ -31,20 +31,23 @@ from colonview.services.workspace import Workspace
 if TYPE_CHECKING:
     from colonview.services.exchange.importing import Import
 
-LABEL_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".xml", ".eaf")
-LABEL_FILES = f"Labels ({' '.join(f'*{suffix}' for suffix in LABEL_SUFFIXES)});;All files (*)"
 _ROLES = (
     "Labels: they replace those of the frames they cover",
     "A prediction",
     "A second reader's labels, kept beside the reference",
 )
 _REMEDIES = {
-    intake.ADD_MISSING: "Add the unknown recordings, without pictures",
-    intake.LATER_WINS: "Where segments overlap, let the later start win",
-    intake.TRIM: "Cut off what is past the end",
+    import_options.ADD_MISSING: "Add the unknown recordings, without pictures",
+    import_options.LATER_WINS: "Where segments overlap, let the later start win",
+    import_options.TRIM: "Cut off what is past the end",
     "fill": "Run each row on to the next",
 }
 _MOST_MAPPED = 100
+
+
+def label_files() -> str:
+    """A file dialog's filter."""
+    return f"Labels ({' '.join(f'*{suffix}' for suffix in label_suffixes())});;All files (*)"
 
 
 class ImportDialog(FormDialog):
@@ -60,7 +63,7 @@ class ImportDialog(FormDialog):
         for each in sorted(review.project.recordings, key=lambda each: each != review.recording):
             self.scope.addItem(f"Only {each.name}", each.name)
         for words, clock in zip(
-            ("Choose…", "1 min 23 s", "1 h 23 min"), ("", *intake.CLOCKS), strict=True
+            ("Choose…", "1 min 23 s", "1 h 23 min"), ("", *import_options.CLOCKS), strict=True
         ):
             self.clock.addItem(words, clock)
         self.fps = QDoubleSpinBox(maximum=1000, decimals=3)
@@ -99,10 +102,10 @@ class ImportDialog(FormDialog):
             # Undo works on the open recording, so that must be one that has changed.
             if not (review.recording and review.recording.name in transfer.recordings):
                 review.open(review.project.workspace.recording(transfer.recordings[0]))
-            undoable = NOTHING_NEW not in transfer.notes
-            review.project.said.emit(f"{transfer.describe('Imported')} {undoing * undoable}")
+            hint = "" if NOTHING_NEW in transfer.notes else undoing
+            review.project.said.emit(f"{transfer.describe('Imported')} {hint}")
             if guess:
-                review.predictions.show([guess])
+                review.show_predictions([guess])
 
         review.project.in_background(
             "Importing", lambda own, progress: wanted(own).run(own, progress), show
@@ -115,7 +118,7 @@ class ImportDialog(FormDialog):
             self.name.text() if self.role.currentIndex() == n else None for n in (1, 2)
         )
         ticked = {kind: box.isChecked() for kind, box in self.remedies.items()}
-        choices = Choices(
+        options = ImportOptions(
             labels={
                 word: box.currentData() for word, box in self.meanings.items() if box.currentData()
             },
@@ -129,7 +132,7 @@ class ImportDialog(FormDialog):
             from colonview.services.exchange.importing import Import
 
             return Import(
-                path, None, recording, guess, reader_named(workspace, reader, new=True), choices
+                path, None, recording, guess, reader_named(workspace, reader, new=True), options
             )
 
         return make
@@ -146,7 +149,7 @@ class ImportDialog(FormDialog):
         self.changes.show_headings([each.capitalize() for each in sheet.columns])
         self.changes.show_rows(sheet.texts())
         self.form.setRowVisible(self.changes, bool(sheet.rows))
-        notes = " ".join([f"{sheet.title}."] * bool(sheet.title) + sheet.notes)
+        notes = " ".join([f"{sheet.title}.", *sheet.notes] if sheet.title else sheet.notes)
         problem = "" if isinstance(result, Sheet) else str(result)
         if isinstance(result, ObstacleError):
             problem = self._offer_remedies(result)
@@ -161,19 +164,21 @@ class ImportDialog(FormDialog):
     def _offer_remedies(self, obstacles: ObstacleError) -> str:
         for kind, field in {
             **self.remedies,
-            intake.CLOCK: self.clock,
-            intake.LABELS: self._mapped,
+            import_options.CLOCK: self.clock,
+            import_options.LABELS: self._mapped,
         }.items():
             if kind in obstacles.told:
                 self.form.setRowVisible(field, True)
         workspace = self._review.project.workspace
-        kinds = [
-            kind for kind in KINDS if any(r.kind == kind for r in self._review.project.recordings)
-        ]
-        labels = {n.name: n.title for kind in kinds or KINDS for n in workspace.scheme(kind).labels}
+        kinds = [each.kind for each in self._review.project.recordings] or workspace.kinds()
+        labels = {n.name: n.title for k in dict.fromkeys(kinds) for n in workspace.scheme(k).labels}
         for word in [w for w in obstacles.unknown_labels if w not in self.meanings][:_MOST_MAPPED]:
             box = self.meanings[word] = QComboBox(maxVisibleItems=25)
-            for name, title in {"": "Choose…", intake.SKIP: "Leave these out", **labels}.items():
+            for name, title in {
+                "": "Choose…",
+                import_options.SKIP: "Leave these out",
+                **labels,
+            }.items():
                 box.addItem(title, name)
             box.currentIndexChanged.connect(self._preview)
             self._mapping.addRow(text(f"'{word[:40]}' means"), box)
@@ -182,7 +187,7 @@ class ImportDialog(FormDialog):
                 self.setTabOrder(earlier, later)
             if not any(box.currentIndex() for box in boxes):
                 boxes[0].setFocus()
-        told = [words for kind, words in obstacles.told.items() if kind != intake.LABELS]
-        return "\n".join(
-            told + ["Choose a meaning for each unknown label."] * bool(obstacles.unknown_labels)
-        )
+        told = [words for kind, words in obstacles.told.items() if kind != import_options.LABELS]
+        if obstacles.unknown_labels:
+            told.append("Choose a meaning for each unknown label.")
+        return "\n".join(told)

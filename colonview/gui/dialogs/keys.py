@@ -6,10 +6,6 @@ from PySide6.QtWidgets import QDialog, QGridLayout, QScrollArea, QWidget
 from colonview.gui.actions import Actions
 from colonview.gui.widgets import RIGHT, column, holder, keys_of, row, text
 
-_LABELLING = (
-    ("1 to 9, 0, W", "That segment starts here, or fills the range"),
-    ("with Alt", "Relabel the whole segment"),
-)
 _MOUSE = (
     ("Drag", "Scrub; on a transition, end or threshold, move it"),
     ("Shift+drag", "Mark a range"),
@@ -29,7 +25,12 @@ class KeysSheet(QDialog):
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle("Keys and mouse")
-        sections = {"Label": list(_LABELLING), "Mouse": list(_MOUSE)}
+        sections = {"Mouse": list(_MOUSE)}
+        sections["Label"] = [
+            ("A segment's key", "It starts here, or fills the range"),
+            ("with Alt", "Relabel the whole segment"),
+            *((keys_of(a), a.text()) for a in actions.finding_menu.actions() if keys_of(a)),
+        ]
         for title, menu in actions.menus.items():
             sections[title] = [(keys_of(a), a.text()) for a in menu.actions() if keys_of(a)]
         grids = []

@@ -1,13 +1,13 @@
 """A form of questions, such as a lesion's."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit, QWidget
 
 from colonview.domain.examination import NOTES
-from colonview.domain.questions import NOT_RECORDED, Question
+from colonview.domain.questions import NOT_RECORDED, Answer, Question
 from colonview.gui.dialogs.form import FormDialog
+from colonview.gui.widgets import text
 
 
 class QuestionsDialog(FormDialog):
@@ -16,14 +16,16 @@ class QuestionsDialog(FormDialog):
         parent: QWidget,
         title: str,
         questions: Sequence[Question],
-        answers: Mapping[str, Any],
+        answers: Mapping[str, Answer],
         store: Callable[[dict[str, str]], object],
     ) -> None:
         super().__init__(parent, title, "Save")
         self._store = store
         self.fields = {each.key: _field(each, str(answers.get(each.key, ""))) for each in questions}
         for each in questions:
-            self.form.addRow(each.title + f", {each.unit}" * bool(each.unit), self.fields[each.key])
+            self.form.addRow(
+                text(", ".join(filter(None, [each.title, each.unit]))), self.fields[each.key]
+            )
         self.fields[
             next((q.key for q in questions if q.key not in answers), questions[0].key)
         ].setFocus()

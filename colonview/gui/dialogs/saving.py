@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from colonview.formats.subject import file_stem
-from colonview.gui.open_project import OpenProject
+from colonview.domain.pictures import file_stem
+from colonview.gui.state.open_project import OpenProject
 from colonview.services.sheet import Sheet
 
 _FOLDER = "saving_folder"

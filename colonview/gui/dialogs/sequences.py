@@ -6,10 +6,10 @@ from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QDialog, QScrollArea, QTabWidget, QWidget
 
-from colonview.domain.files import Document
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.theme import colour
 from colonview.gui.widgets import CENTRE, LEFT, STRETCH, button, column, row, text
+from colonview.tasks.detecting.scores import FindingEvaluation, FrameSequence
 
 _SIDE, _PITCH, _LINE = 84, 88, 18
 _ROW = _SIDE + 2 * _LINE + 6
@@ -18,12 +18,14 @@ _ROW = _SIDE + 2 * _LINE + 6
 class SequencesDialog(QDialog):
     frame_chosen = Signal(str, int)
 
-    def __init__(self, parent: QWidget, review: Review, model: str, scores: Document) -> None:
+    def __init__(
+        self, parent: QWidget, review: Review, model: str, scores: FindingEvaluation
+    ) -> None:
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle(f"Sequences of {model}" + " (synthetic)" * scores["synthetic"])
+        self.setWindowTitle(f"Sequences of {model}" + (" (synthetic)" if scores.synthetic else ""))
         tabs = QTabWidget()
-        self.sheets = {key: _Sheet(review, scores["sequences"][key]) for key in ("worst", "best")}
+        self.sheets = {key: _Sheet(review, scores.sequences[key]) for key in ("worst", "best")}
         for key, sheet in self.sheets.items():
             sheet.frame_chosen.connect(self.accept)
             sheet.frame_chosen.connect(self.frame_chosen)
@@ -38,7 +40,7 @@ class SequencesDialog(QDialog):
 class _Sheet(QWidget):
     frame_chosen = Signal(str, int)
 
-    def __init__(self, review: Review, sequences: Sequence[Document]) -> None:
+    def __init__(self, review: Review, sequences: Sequence[FrameSequence]) -> None:
         super().__init__()
         self._review, self._sequences = review, sequences
         self.setFixedSize(QSize(9 * _PITCH + 8, max(1, len(sequences)) * _ROW))
@@ -50,9 +52,9 @@ class _Sheet(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         for number, sequence in enumerate(self._sequences):
-            for position, frame in enumerate(sequence["frames"]):
+            for position, frame in enumerate(sequence.frames):
                 if self.place_of(number, position).contains(event.position()):
-                    self.frame_chosen.emit(sequence["recording"], frame)
+                    self.frame_chosen.emit(sequence.recording, frame)
                     return
 
     def paintEvent(self, _: QPaintEvent) -> None:
@@ -63,8 +65,8 @@ class _Sheet(QWidget):
             for number, sequence in enumerate(self._sequences):
                 self._draw(painter, number, sequence)
 
-    def _draw(self, painter: QPainter, number: int, sequence: Document) -> None:
-        name, frames = sequence["recording"], sequence["frames"]
+    def _draw(self, painter: QPainter, number: int, sequence: FrameSequence) -> None:
+        name, frames = sequence.recording, sequence.frames
         recordings = [each for each in self._review.project.recordings if each.name == name]
         painter.setPen(colour("quiet"))
         heading = QRectF(6, number * _ROW + 3, self.width(), _LINE)
@@ -73,7 +75,7 @@ class _Sheet(QWidget):
             area = self.place_of(number, position)
             for recording in recordings:
                 self._review.stills.draw(painter, area, recording, frame)
-            labelled, flagged = sequence["labelled"][position], sequence["flagged"][position]
+            labelled, flagged = sequence.labelled[position], sequence.flagged[position]
             style = Qt.PenStyle.SolidLine if flagged else Qt.PenStyle.DashLine
             painter.setPen(QPen(colour("box" if labelled and flagged else "warning"), 3, style))
             if labelled:
@@ -82,4 +84,4 @@ class _Sheet(QWidget):
                 painter.drawRect(area.adjusted(1, 1, -1, -1))
             painter.setPen(colour("text"))
             caption = QRectF(area.left(), area.bottom(), _SIDE, _LINE)
-            painter.drawText(caption, CENTRE, f"{100 * sequence['probabilities'][position]:.0f} %")
+            painter.drawText(caption, CENTRE, f"{100 * sequence.probabilities[position]:.0f} %")

@@ -7,14 +7,14 @@ from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLabel, QWidget
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.pictures import Picture
 from colonview.domain.scheme import FINDINGS
 from colonview.domain.spans import FrameRange
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.player.decoder import as_image
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.widgets import CENTRE, text
-from colonview.media.source import Picture
-from colonview.services.exchange.sharing import CAUTION, LEFT_OUT, Share
+from colonview.services.exchange.sharing import CAUTION, Share
 from colonview.services.progress import Progress
 from colonview.services.workspace import Workspace
 
@@ -34,10 +34,9 @@ class ShareDialog(FormDialog):
             self._choices["The marked range"] = review.marked
         if review.tracks[FINDINGS].spans:
             self._choices["Every finding"] = None
-        for name in dict.fromkeys(
-            span.label for span in review.segments.spans if span.label not in LEFT_OUT
-        ):
-            self._choices[f"Segment: {review.scheme.describe(name).title}"] = name
+        for label in map(review.scheme.describe, (span.label for span in review.segments.spans)):
+            if not label.out_of_body:
+                self._choices[f"Segment: {label.title}"] = label.name
         self._choices["This frame"] = FrameRange(here, here + 1)
         self._choices["The whole recording"] = FrameRange(0, self._recording.frame_count)
         self.what, self.stills = (

@@ -4,18 +4,18 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QWidget
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.scheme import KINDS
 from colonview.gui.dialogs.saving import save_sheet
-from colonview.gui.models.tables import Listing
-from colonview.gui.open_project import OpenProject
+from colonview.gui.listing import Listing
+from colonview.gui.state.open_project import OpenProject
 from colonview.gui.widgets import STRETCH, button, column, row, text
-from colonview.services.jobs.learning import targets_to_learn
+from colonview.services.models.protocols import BENCHMARK_KIND
 from colonview.services.papers.head_comparison import HeadComparison
 from colonview.services.papers.reproduction import Reproduction, table_titles
 from colonview.services.papers.results import paper_tables, results_sheet
 from colonview.services.progress import Progress
 from colonview.services.sheet import Sheet
 from colonview.services.workspace import Workspace
+from colonview.tasks.detecting.task import DETECTING
 
 _HEADINGS = {
     "parameters_m": "Params, M",
@@ -34,8 +34,7 @@ _DETECTORS, _HEADS = -1, -2
 def _trainable(workspace: Workspace, number: int) -> Reproduction | HeadComparison:
     if number != _HEADS:
         return Reproduction(workspace, number)
-    target = next(filter(None, targets_to_learn(workspace, None)), None)
-    return HeadComparison(workspace, {"target": target} if target else {})
+    return HeadComparison(workspace, {}, all_targets=True)
 
 
 class TablesDialog(QDialog):
@@ -72,12 +71,12 @@ class TablesDialog(QDialog):
         def lay_out(workspace: Workspace, _: Progress) -> Sheet:
             try:
                 if number in (0, _DETECTORS):
-                    return results_sheet(workspace, detectors=bool(number) or None)
+                    return results_sheet(workspace, task=DETECTING if number else None)
                 return _trainable(workspace, number).sheet()
             except ColonviewError as error:
                 return Sheet("", notes=[str(error)])
 
-        self.run.setVisible(number == _HEADS or str(number) in paper_tables())
+        self.run.setVisible(number == _HEADS or number in paper_tables())
         self._project.in_background("Tables", lay_out, self._show)
 
     def _show(self, sheet: Sheet) -> None:
@@ -89,7 +88,7 @@ class TablesDialog(QDialog):
             self.save.setEnabled(bool(sheet.rows))
 
     def _heading(self, key: str) -> str:
-        label = self._project.workspace.scheme(KINDS[0]).find(key)
+        label = self._project.workspace.scheme(BENCHMARK_KIND).find(key)
         return (label.short or label.title) if label else _HEADINGS.get(key, key.capitalize())
 
     def _start(self) -> None:

@@ -2,33 +2,20 @@
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
-from colonview.domain.scheme import CAPSULE
 from colonview.gui.dialogs.advanced import AdvancedDialog
 from colonview.gui.dialogs.form import FormDialog
-from colonview.gui.open_project import OpenProject
+from colonview.gui.state.open_project import OpenProject
 from colonview.gui.widgets import STRETCH, button, row, text
-from colonview.jobs.settings import DETECTING, HEADS
-from colonview.services.jobs.learning import start_training, targets_to_learn
+from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.pretraining import start_pretraining
-from colonview.services.models.recipes import saved_settings, task_of
+from colonview.services.models.recipes import RECIPES, saved_settings
 from colonview.services.workspace import Workspace
+from colonview.tasks.catalogue import NETWORKS, TASKS, setting_names, task_of
+from colonview.tasks.task import Task
 
 _CHOICES = {
-    "model": {
-        "colontcn": "ColonTCN",
-        "ms-colontcn": "MS-ColonTCN: with refinement stages",
-        "tcn": "TCN: a baseline",
-        "ms-tcn": "MS-TCN: a baseline",
-        "asformer": "ASFormer: a transformer",
-        "blstm": "BLSTM: finds polyps or another finding",
-        "lstm": "LSTM: the same, looking only back",
-        "cnn": "CNN head: the same, frame by frame",
-        "linear": "Linear head: a baseline",
-    },
-    "recipe": {
-        "quick": "Quick: fitted to this project and machine",
-        "paper": "Paper: as published; it needs a GPU",
-    },
+    "model": {name: task.networks[name] for name, task in NETWORKS.items()},
+    "recipe": RECIPES,
     "protocol": {
         "holdout": "Hold some patients out",
         "5-fold": "Cross-validate: five folds of patients",
@@ -44,9 +31,9 @@ class TrainDialog(FormDialog):
         super().__init__(parent, "Train a model", "Train")
         self._project = project
         self.choices: dict[str, QComboBox] = {}
-        saved = saved_settings(project.workspace)
-        if kind == CAPSULE:
-            saved = {"model": HEADS[0]} | saved_settings(project.workspace, DETECTING)
+        by_frame = project.workspace.procedure(kind).every_frame
+        task = next(task for task in TASKS if task.by_frame == by_frame)
+        saved = {"model": task.settings.model, **saved_settings(project.workspace, task)}
         for (key, choices), title in zip(
             _CHOICES.items(), ("Network", "Recipe", "Scoring"), strict=True
         ):
@@ -70,8 +57,8 @@ class TrainDialog(FormDialog):
         self.form.addRow("", row(advanced, STRETCH))
 
     @property
-    def _task(self) -> str:
-        return task_of({"model": self.choices["model"].currentData()})
+    def _task(self) -> Task:
+        return task_of(self.choices["model"].currentData())
 
     def _show_targets(self) -> None:
         scheme = self._project.workspace.scheme(self.kind.currentData())
@@ -79,20 +66,19 @@ class TrainDialog(FormDialog):
         self.target.addItem("All that are marked", "")
         for label in scheme.findings:
             self.target.addItem(label.title, label.name)
-        self.form.setRowVisible(self.target, self._task == DETECTING)
+        self.form.setRowVisible(self.target, "target" in setting_names(self._task))
 
     def submit(self) -> bool:
         chosen = {key: box.currentData() for key, box in self.choices.items()}
-        if target := self._task == DETECTING and self.target.currentData():
-            chosen["target"] = target
-        everything = self._task == DETECTING and not target
+        if self.form.isRowVisible(self.target) and self.target.currentData():
+            chosen["target"] = self.target.currentData()
         kind = self.kind.currentData()
         name, say = self.name.text().strip() or None, self._project.said.emit
 
         def start(workspace: Workspace, _: object) -> None:
-            marked = targets_to_learn(workspace, kind)[-1] if everything else ""
-            wishes = chosen | ({"target": marked} if marked else {})
-            start_training(workspace, wishes, name=name, kind=kind)
+            start_training(
+                workspace, chosen, name=name, kind=kind, all_targets="target" not in chosen
+            )
 
         self._project.in_background(
             "Train",
@@ -112,7 +98,7 @@ class PretrainDialog(FormDialog):
             "held out. Afterwards, give its name as the encoder under Advanced."
         )
         self.kind, self.recipe = _kind_choice(project, kind), QComboBox()
-        for value, words in _CHOICES["recipe"].items():
+        for value, words in RECIPES.items():
             self.recipe.addItem(words, value)
         self.name = QLineEdit(placeholderText="optional")
         self.form.addRow(text(about, wrap=True))
@@ -132,5 +118,5 @@ class PretrainDialog(FormDialog):
 def _kind_choice(project: OpenProject, kind: str) -> QComboBox:
     box = QComboBox()
     for each in dict.fromkeys((kind, *(recording.kind for recording in project.recordings))):
-        box.addItem(each.capitalize(), each)
+        box.addItem(project.workspace.procedure(each).title, each)
     return box

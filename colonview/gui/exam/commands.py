@@ -1,16 +1,18 @@
-"""Recording particulars, BBPS, landmark pictures and lesions."""
+"""Recording particulars, scores, landmark pictures and lesions."""
 
 from collections.abc import Callable
 
 from PySide6.QtWidgets import QWidget
 
 from colonview.domain.coverage import covered, true_runs
-from colonview.domain.examination import BBPS, BBPS_REGIONS, NOTES, PARTICULARS
-from colonview.domain.lesions import LESION_QUESTIONS, SITE, Lesion, find_lesions
-from colonview.domain.scheme import CAPSULE, FINDINGS
+from colonview.domain.errors import ColonviewError
+from colonview.domain.examination import NOTES
+from colonview.domain.lesions import SITE, Lesion, find_lesions
+from colonview.domain.scheme import FINDINGS
 from colonview.domain.spans import FrameRange
+from colonview.domain.words import either
 from colonview.gui.dialogs.questions import QuestionsDialog
-from colonview.gui.review.review import EXAMINING, Review
+from colonview.gui.state.review import EXAMINING, Review
 from colonview.services.labels import examining
 
 
@@ -22,33 +24,36 @@ class ExamCommands:
         return {
             "particulars": self.ask_particulars,
             "lesion": lambda: self.describe(self._lesion_here()),
-            "show_exam": lambda: self._review.show_side(EXAMINING),
+            "show_exam": lambda: self._review.show_tab(EXAMINING),
         }
 
     @property
     def lesions(self) -> list[Lesion]:
-        return find_lesions(self._review.entries, self._review.tracks[FINDINGS].spans)
+        return find_lesions(
+            self._review.entries, self._review.tracks[FINDINGS].spans, self._review.scheme
+        )
 
     def ask_particulars(self) -> None:
         review = self._review
         self._player.pause()
-        capsule = review.recording and review.recording.kind == CAPSULE
-        questions = (*PARTICULARS, *(() if capsule else BBPS), NOTES)
+        procedure = review.procedure
+        questions = (*procedure.fields.values(), *procedure.preparation.questions, NOTES)
         QuestionsDialog(
             self._parent, "The examination", questions, review.entries, self._record
         ).open()
 
     def score(self, region: str, score: int) -> None:
         """The same score again takes it back."""
-        self._record({region: "" if self._review.entries.get(region) == score else str(score)})
+        key = self._review.procedure.preparation.key_of(region)
+        self._record({key: "" if self._review.entries.get(key) == score else str(score)})
 
     def play_region(self, region: str) -> None:
-        track = self._review.course.track
-        spans = (span for span in track.spans if span.label in BBPS_REGIONS[region])
+        track, names = self._review.course.track, self._review.procedure.preparation.regions[region]
+        spans = (span for span in track.spans if span.label in names)
         if ranges := true_runs(covered(spans, track.frame_count)):
             self._player.play_through(ranges)
         else:
-            self._review.project.said.emit(f"No frame is in {' or '.join(BBPS_REGIONS[region])}.")
+            self._review.project.said.emit(f"No frame is in {either(names)}.")
 
     def take_landmark(self, name: str) -> None:
         self._player.pause()
@@ -63,19 +68,25 @@ class ExamCommands:
     def describe(self, lesion: Lesion | None) -> None:
         """With none, a new one in the marked range or this frame."""
         self._player.pause()
-        name, answers, frames = None, {}, None
+        procedure, name, answers, frames = self._review.procedure, None, {}, None
+        if not procedure.has_lesions:
+            raise ColonviewError(f"No label of {procedure.kind} is a lesion.")
         if lesion and lesion.name:
             name, answers = lesion.name, dict(lesion.details)
         else:
             frames = lesion.sightings[0].frames if lesion else self._here
-            answers[SITE.key] = examining.suggested_site(self._review.course.track, frames.start)
+            answers[SITE.key] = examining.suggested_site(
+                procedure, self._review.course.track, frames.start
+            )
 
         def store(typed: dict[str, str]) -> None:
             self._review.edit(lambda editor: examining.record_lesion(editor, name, typed, frames))
             self._review.mark(None)
 
         title = f"Lesion {name}" if name else "New lesion"
-        QuestionsDialog(self._parent, title, LESION_QUESTIONS, answers, store).open()
+        QuestionsDialog(
+            self._parent, title, list(procedure.lesion_fields.values()), answers, store
+        ).open()
 
     def add_sighting(self, lesion: Lesion) -> None:
         frames = self._here

@@ -1,19 +1,18 @@
-"""Beside the picture: BBPS, landmark pictures, lesions and the examination's particulars."""
+"""Beside the picture: preparation, landmark pictures, lesions and the examination's particulars."""
 
 from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QListWidget, QPushButton, QWidget
+from PySide6.QtWidgets import QBoxLayout, QListWidget, QPushButton, QWidget
 
-from colonview.domain import examination
-from colonview.domain.examination import BBPS_REGIONS, BBPS_SCORES
 from colonview.domain.lesions import Lesion, describe_lesion
+from colonview.domain.procedure import Procedure
 from colonview.domain.questions import NOT_RECORDED
-from colonview.domain.scheme import CAPSULE, EVENTS, INTERVENTION, WASHING
+from colonview.domain.scheme import EVENTS, Label
 from colonview.gui.actions import Actions
 from colonview.gui.exam.commands import ExamCommands
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.widgets import (
     STRETCH,
     ElidedText,
@@ -27,20 +26,30 @@ from colonview.gui.widgets import (
 )
 from colonview.services.reports.contents import landmark_frame
 
+_MOST_EVENTS = 2
+"""Buttons that fit side by side. The Findings menu has them all."""
+
 
 class ExamPanel(Panel):
     def __init__(self, review: Review, commands: ExamCommands, actions: Actions) -> None:
         super().__init__()
         self._review, self._commands, self._actions = review, commands, actions
-        self.particulars, self.total = ElidedText(), text(role="quiet")
         self.scores: dict[tuple[str, int], QPushButton] = {}
         self.regions: dict[str, QPushButton] = {}
-        heading = row(text("Preparation (BBPS)", "heading"), STRETCH, self.total)
-        self._bbps = holder(column(heading, *map(self._region, BBPS_REGIONS), spacing=2))
-        self._grid = QGridLayout()
-        self._grid.setSpacing(2)
-        self._grid.setColumnStretch(0, 1)
         self.landmarks: dict[str, tuple[QPushButton, QPushButton]] = {}
+        self._procedure: Procedure | None = None
+        self._build()
+        review.opened.connect(self._build)
+        review.labels_changed.connect(self.follow)
+
+    def _build(self) -> None:
+        """Lay out what the open recording's procedure asks for."""
+        procedure, commands, actions = self._review.procedure, self._commands, self._actions
+        if procedure is self._procedure:
+            self.follow()
+            return
+        self._procedure, self.scores, self.regions, self.landmarks = procedure, {}, {}, {}
+        self.particulars, self.total = ElidedText(), text(role="quiet")
         self._found: list[Lesion] = []
         self.lesions = QListWidget()
         self.lesions.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -61,38 +70,41 @@ class ExamPanel(Panel):
         )
         self.new = self._button("New…", lambda: commands.describe(None))
         self.new.setToolTip(as_tooltip("A lesion in this frame or the marked range.   Shift+P"))
-        events = [
-            self._button(title, partial(actions.run, f"mark {name}"))
-            for title, name in (("Intervention (U)", INTERVENTION), ("Washing (H)", WASHING))
-        ]
-        self._events = holder(row(text("Range is", "quiet"), *events, STRETCH, spacing=4))
         top = row(self.particulars, button("Edit…", actions["particulars"], "small"))
         top.setStretch(0, 1)
-        layout = column(
-            *(top, self._bbps, text("Landmark pictures", "heading"), self._grid),
-            *(text("Lesions", "heading"), self.lesions),
-            row(self.new, self.describe, self.again, self.remove, spacing=4),
-            self._events,
-            margin=8,
-            spacing=4,
-        )
-        layout.setStretchFactor(self.lesions, 1)
+        rating, scheme = procedure.preparation, procedure.scheme
+        heading = row(text(f"{rating.title} ({rating.scale})", "heading"), STRETCH, self.total)
+        landmarks = [self._landmark(label) for label in scheme.landmarks]
+        lesions = self.lesions, row(self.new, self.describe, self.again, self.remove, spacing=4)
+        events = [
+            self._button(f"{each.title} ({each.key})", partial(actions.run, f"mark {each.name}"))
+            for each in scheme.on_track(EVENTS)
+            if each.key and not each.landmark
+        ][:_MOST_EVENTS]
+        sections = [
+            (column(heading, *map(self._region, rating.regions), spacing=2), rating.regions),
+            (column(text("Landmark pictures", "heading"), *landmarks, spacing=2), landmarks),
+            (column(text("Lesions", "heading"), *lesions, spacing=4), procedure.has_lesions),
+            (row(text("Range is", "quiet"), *events, STRETCH, spacing=4), events),
+        ]
+        layout = column(top, margin=8, spacing=4)
+        for section, wanted in sections:
+            layout.addWidget(widget := holder(section), int(widget.isAncestorOf(self.lesions)))
+            widget.setVisible(bool(wanted))
+        layout.addStretch(0)
         self.hold(layout)
-        review.opened.connect(self._show_landmarks)
-        review.labels_changed.connect(self.follow)
+        self.follow()
 
     def refresh(self) -> None:
-        review, entries = self._review, self._review.entries
-        colonoscopy = bool(review.recording and review.recording.kind != CAPSULE)
-        self._bbps.setVisible(colonoscopy)
-        self._events.setVisible(colonoscopy)
-        given = (q.words(entries[q.key]) for q in examination.PARTICULARS if q.key in entries)
-        self.particulars.setText(", ".join(given) or "Age, sex, endoscopist, notes")
+        entries, procedure = self._review.entries, self._review.procedure
+        rating, questions = procedure.preparation, procedure.fields.values()
+        given = [each.words(entries[each.key]) for each in questions if each.key in entries]
+        self.particulars.setText(", ".join(given or (each.title for each in questions)))
         for (region, score), each in self.scores.items():
-            each.setChecked(entries.get(region) == score)
-        total = examination.bbps_total(entries)
+            each.setChecked(entries.get(rating.key_of(region)) == score)
+        total = rating.total(entries)
         verdict = {True: ", adequate", False: ", inadequate", None: ""}
-        adequate = verdict[examination.adequate_preparation(entries)]
+        adequate = verdict[rating.is_adequate(entries)]
         self.total.setText(NOT_RECORDED if total is None else f"{total:g}{adequate}")
         for name, (title, take) in self.landmarks.items():
             taken = self._frame_of(name) is not None
@@ -108,14 +120,14 @@ class ExamPanel(Panel):
         return button(title, press, "small")
 
     def _region(self, region: str) -> QWidget:
-        title = f"▶ {region.removeprefix('bbps_').capitalize()}"
+        title, rating = f"▶ {region.capitalize()}", self._review.procedure.preparation
         play = self.regions[region] = button(
             title, partial(self._commands.play_region, region), "flat"
         )
-        play.setToolTip(as_tooltip(f"Play only {', '.join(BBPS_REGIONS[region])}"))
+        play.setToolTip(as_tooltip(f"Play only {', '.join(rating.regions[region])}"))
         line = row(play, spacing=2)
         line.setStretch(0, 1)
-        for score, meaning in enumerate(BBPS_SCORES):
+        for score, meaning in enumerate(rating.scores):
             made = self._button(f" {score} ", partial(self._commands.score, region, score))
             made.setCheckable(True)
             made.setToolTip(as_tooltip(meaning))
@@ -126,20 +138,13 @@ class ExamPanel(Panel):
     def _frame_of(self, landmark: str) -> int | None:
         return landmark_frame(self._review.tracks[EVENTS].spans, landmark)
 
-    def _show_landmarks(self) -> None:
-        for old in (each for pair in self.landmarks.values() for each in pair):
-            self._grid.removeWidget(old)
-            old.hide()
-            old.deleteLater()
-        self.landmarks = {}
-        for number, label in enumerate(self._review.scheme.landmarks):
-            title = button(label.title, partial(self._go_to, label.name), "flat")
-            take = self._button("", partial(self._commands.take_landmark, label.name))
-            take.setToolTip(as_tooltip("Use the frame on screen"))
-            self._grid.addWidget(title, number, 0)
-            self._grid.addWidget(take, number, 1)
-            self.landmarks[label.name] = title, take
-        self.follow()
+    def _landmark(self, label: Label) -> QBoxLayout:
+        title = button(label.title, partial(self._go_to, label.name), "flat")
+        take = self._button("", partial(self._commands.take_landmark, label.name))
+        take.setToolTip(as_tooltip("Use the frame on screen"))
+        self.landmarks[label.name], line = (title, take), row(title, take, spacing=2)
+        line.setStretch(0, 1)
+        return line
 
     def _go_to(self, landmark: str) -> None:
         self._commands.show(self._frame_of(landmark))
@@ -149,9 +154,11 @@ class ExamPanel(Panel):
         self._found = self._commands.lesions
         self.lesions.clear()
         for number, each in enumerate(self._found):
-            seen = f" (seen {len(each.sightings)} times)" * (len(each.sightings) > 1)
+            seen = f" (seen {len(each.sightings)} times)" if len(each.sightings) > 1 else ""
             about = describe_lesion(each.details) or "not described"
-            name = each.name or f"Polyp at frame {each.frame:,}"
+            if not (name := each.name):
+                label = self._review.scheme.describe(each.sightings[0].label)
+                name = f"{label.title} at frame {each.frame:,}"
             self.lesions.addItem(f"{name}: {about}{seen}")
             chosen = chosen if each.name in before else number
         self.lesions.setCurrentRow(min(chosen, len(self._found) - 1))

@@ -5,15 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pyqtgraph as pg
 
-from colonview.domain.files import Document
+from colonview.domain.scores import CurvePoint
+from colonview.domain.splits import TRAINING, VALIDATION
 from colonview.gui.theme import colour, series_colour
 
-_SCORES = {
-    "validation_wf1": "validation wF1",
-    "validation_auc": "validation AUC",
-    "training_wf1": "training wF1 (no validation patient)",
-    "training_auc": "training AUC (nothing to validate on)",
-}
+_SPLITS = {VALIDATION: "", TRAINING: " (nothing to validate on)"}
 
 
 class Curves(pg.GraphicsLayoutWidget):
@@ -23,13 +19,18 @@ class Curves(pg.GraphicsLayoutWidget):
         self.score.setYRange(0, 100)
         self.setMinimumHeight(110)
 
-    def show_runs(self, runs: Sequence[Sequence[Document]]) -> None:
-        """Each run has its own kind of score, so the title names all that are drawn."""
-        scores = [next((k for k in _SCORES if any(k in p for p in run)), "") for run in runs]
-        named = [words for key, words in _SCORES.items() if key in scores] or ["score"]
+    def show_runs(self, runs: Sequence[Sequence[CurvePoint]], measures: Sequence[str]) -> None:
+        """Each run has its own measure, so the title names all that are drawn."""
+        scores, named = [], dict[str, None]()
+        for points, measure in zip(runs, measures, strict=True):
+            titles = {
+                f"{s}_{measure.lower()}": f"{s} {measure}{more}" for s, more in _SPLITS.items()
+            }
+            scores.append(next((key for key in titles if any(key in p for p in points)), ""))
+            named[titles.get(scores[-1], "")] = None
         for plot, keys, title in (
             (self.loss, ["loss"] * len(runs), "By step: training loss"),
-            (self.score, scores, f"By step: {' or '.join(named)}"),
+            (self.score, scores, f"By step: {' or '.join(filter(None, named)) or 'score'}"),
         ):
             plot.clear()
             plot.setTitle(title, color=colour("quiet").name(), size="9pt")

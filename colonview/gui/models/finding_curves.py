@@ -5,16 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import pyqtgraph as pg
 
-from colonview.domain.files import Document
+from colonview.domain.scores import Evaluation
 from colonview.gui.models.curves import quiet_plot
 from colonview.gui.theme import colour, series_colour
+from colonview.tasks.detecting.scores import FindingEvaluation
 
 
 class FindingCurves(pg.GraphicsLayoutWidget):
     def __init__(self) -> None:
         super().__init__()
         self.roc, self.lesions = quiet_plot(self), quiet_plot(self)
-        self.setToolTip("Faint lines are folds. Frames are viewed most suspect first.")
+        self.setToolTip("Faint lines are folds. Frames are viewed likeliest first.")
         self.roc.setXRange(0, 100)
         self.lesions.setXRange(-2, 2)
         self.lesions.getAxis("bottom").setTicks([[(n, f"{10.0**n:g}") for n in range(-2, 3)]])
@@ -26,15 +27,17 @@ class FindingCurves(pg.GraphicsLayoutWidget):
             plot.setTitle(title, color=colour("quiet").name(), size="9pt")
             plot.setLabel("bottom", across, color=colour("quiet").name())
 
-    def show_scores(self, runs: Sequence[Document]) -> None:
+    def show_scores(self, runs: Sequence[Evaluation | None]) -> None:
         self.roc.clear()
         self.lesions.clear()
         for number, scores in enumerate(runs):
+            if not isinstance(scores, FindingEvaluation):
+                continue
             ink = series_colour(number)
             faint, bold = pg.mkPen(colour(ink.name(), 90)), pg.mkPen(ink, width=2)
-            for part, pen in (*((fold, faint) for fold in scores.get("folds", ())), (scores, bold)):
-                if points := part.get("roc"):
+            for part, pen in (*((fold, faint) for fold in scores.folds or ()), (scores, bold)):
+                if points := part.roc:
                     self.roc.plot(np.array([[0, 0], *points]), pen=pen, antialias=True)
-            if found := scores.get("lesions_found_at_viewed"):
+            if found := scores.lesions_found_at_viewed:
                 viewed = np.log10(list(map(float, found)))
                 self.lesions.plot(viewed, list(found.values()), pen=bold, antialias=True)

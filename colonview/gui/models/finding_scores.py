@@ -1,24 +1,25 @@
 """One detector's scores: its figures, its curves, and each recording."""
 
+from collections.abc import Mapping
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from colonview.domain.files import Document
-from colonview.domain.model_card import TRAINING, VALIDATION
+from colonview.domain.words import percent
+from colonview.gui.listing import Listing
 from colonview.gui.models.finding_curves import FindingCurves
-from colonview.gui.models.scores import STANDING
-from colonview.gui.models.tables import Listing
+from colonview.gui.models.scores import SPLIT_WORDS
 from colonview.gui.widgets import Choice, button, column, row, text
-from colonview.services.models.score_text import basis, each_finding, figures, percent, scored_part
+from colonview.tasks.detecting.scores import FindingEvaluation
 
 
-class FindingScores(QWidget):
+class FindingScoresView(QWidget):
     recording_chosen = Signal(str)
     sequences_wanted = Signal()
 
     def __init__(self) -> None:
         super().__init__()
-        self._shown: Document = {}
+        self._shown: Mapping[str, FindingEvaluation] = {}
         self._names: list[str] = []
         self.basis = text(role="heading")
         self.figures = Listing("", "")
@@ -41,35 +42,32 @@ class FindingScores(QWidget):
             layout.setStretch(place, share)
         self.setLayout(layout)
 
-    def show_metrics(self, metrics: Document) -> None:
-        if metrics == self._shown:
+    def show_metrics(self, metrics: FindingEvaluation) -> None:
+        if metrics.by_target() == self._shown:
             return
-        self._shown = metrics
+        self._shown = metrics.by_target()
         self.finding.clear()
-        self.finding.addItems(list(each_finding(metrics)))
+        self.finding.addItems(list(self._shown))
         self.finding.setVisible(self.finding.count() > 1)
         self._fill()
 
     @property
-    def chosen(self) -> Document:
+    def chosen(self) -> FindingEvaluation:
         """The metrics of the finding that is shown."""
-        return each_finding(self._shown)[self.finding.currentText()]
+        return self._shown[self.finding.currentText()]
 
     def _fill(self) -> None:
-        metrics, scores = self.chosen, scored_part(self.chosen)
-        self.basis.setText(
-            ", ".join(filter(None, (f"Scores for {scores['target']}", basis(scores))))
-        )
-        self.figures.show_rows(list(figures(scores).items()))
+        metrics, scores = self.chosen, self.chosen.scored_split()
+        self.basis.setText(", ".join(filter(None, (f"Scores for {scores.target}", scores.basis()))))
+        self.figures.show_rows(list(scores.figures().items()))
         self.curves.show_scores([scores])
-        sides = [metrics, *(metrics[side] for side in (VALIDATION, TRAINING) if side in metrics)]
-        recordings = [each for side in sides for each in side["recordings"]]
-        self._names = [each["name"] for each in recordings]
+        recordings = [each for split in metrics.splits() for each in split.recordings]
+        self._names = [each.name for each in recordings]
         self.recordings.show_rows(
             [
                 [
-                    *(r["name"], percent(r["auc"]), f"{r['lesions_found']} of {r['lesions']}"),
-                    *(str(r["false_alarms"]), STANDING[r["side"]]),
+                    *(r.name, percent(r.auc), f"{r.lesions_found} of {r.lesions}"),
+                    *(str(r.false_alarms), SPLIT_WORDS[r.side]),
                 ]
                 for r in recordings
             ]

@@ -1,33 +1,40 @@
 """The models page: every run in a table, and below it the chosen ones in full."""
 
+from typing import cast
+
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, Signal
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget
 
-from colonview.domain.files import Document
+from colonview.domain.job_status import (
+    ENCODE,
+    EVALUATE,
+    IMPORT,
+    PREDICT,
+    PRETRAIN,
+    TRAIN,
+    JobStatus,
+)
+from colonview.domain.scheme import SEGMENTS
+from colonview.domain.scores import Evaluation
 from colonview.domain.timecode import local_time
 from colonview.gui.actions import Actions
 from colonview.gui.dialogs.sequences import SequencesDialog
+from colonview.gui.listing import Listing
 from colonview.gui.models.curves import Curves
-from colonview.gui.models.finding_scores import FindingScores
-from colonview.gui.models.scores import Scores
+from colonview.gui.models.finding_scores import FindingScoresView
+from colonview.gui.models.scores import SegmentScoresView
 from colonview.gui.models.side_by_side import SideBySide
-from colonview.gui.models.tables import Listing
-from colonview.gui.review.review import Review
 from colonview.gui.start_screen import invitation
+from colonview.gui.state.review import Review
 from colonview.gui.widgets import ElidedText, button, column, holder, row, text
-from colonview.jobs.spec import ENCODE, EVALUATE, IMPORT, PREDICT, PRETRAIN, TRAIN
-from colonview.jobs.status import JobStatus
 from colonview.services.jobs.runs import Run, list_runs
 from colonview.services.models.confusions import confused_places
 from colonview.services.models.current import current_models, listed_models
-from colonview.services.models.score_text import (
-    basis,
-    compared,
-    figures,
-    fold_scores,
-    measure,
-    scored_part,
-)
+from colonview.tasks.detecting.scores import FindingEvaluation
+from colonview.tasks.detecting.task import DETECTING
+from colonview.tasks.segmenting.scores import SegmentEvaluation
+from colonview.tasks.segmenting.settings import SegmenterSettings
+from colonview.tasks.segmenting.task import SEGMENTING
 
 _KINDS = {
     TRAIN: "Training",
@@ -43,6 +50,7 @@ _ROW = QItemSelectionModel.SelectionFlag.Select | QItemSelectionModel.SelectionF
 
 class ModelsPage(QStackedWidget):
     review_wanted = Signal()
+    tour_wanted = Signal(str, list)
 
     def __init__(self, review: Review, actions: Actions) -> None:
         super().__init__()
@@ -55,8 +63,8 @@ class ModelsPage(QStackedWidget):
         self.title = ElidedText("title")
         self.notes = text(role="warning", wrap=True)
         self.summary = text(role="quiet", wrap=True)
-        self.curves, self.scores, self.side_by_side = Curves(), Scores(), SideBySide()
-        self.finding_scores = FindingScores()
+        self.curves, self.scores, self.side_by_side = Curves(), SegmentScoresView(), SideBySide()
+        self.finding_scores = FindingScoresView()
         self.finding_scores.recording_chosen.connect(self._open_recording)
         self.finding_scores.sequences_wanted.connect(self._show_sequences)
         self.scores.recording_chosen.connect(self._open_recording)
@@ -121,20 +129,20 @@ class ModelsPage(QStackedWidget):
         self._show_selection()
 
     def _cells(self, run: Run) -> list[str]:
-        status, card, metrics = run.status, run.card, run.status.metrics or {}
+        status, card, metrics = run.status, run.card, run.status.metrics
+        name = status.model + ("  (current)" if status.id in self._current else "")
+        subject = f"{card.kind} {', '.join(card.targets)}" if card else ""
         if card and card.starter and card.id == status.id:
-            name = card.name + "  (current)" * (card.id in self._current)
-            return [name, f"{card.kind} {', '.join(card.findings)}", "Starter", *[""] * 5]
+            return [name, subject, "Starter", *[""] * 5]
         started = local_time(status.created)
         settings = card.settings if card and status.kind == TRAIN else None
         return [
-            status.model + ("  (current)" if status.id in self._current else ""),
-            f"{card.kind} {', '.join(card.findings) or 'segments'}" if card else "",
-            f"{settings['model']}, {settings['protocol']}" if settings else _kind(status),
+            name,
+            subject,
+            f"{settings.model}, {settings.protocol}" if settings else _kind(status),
             started,
             f"{status.state}, {status.progress:.0%}" if status.active else status.state,
-            *(_in_brief(metrics) if metrics else ("", "")),
-            "no held-out patient" if metrics and not metrics["frames"] else basis(metrics),
+            *(_in_brief(metrics) if metrics else ("", "", "")),
         ]
 
     def _compare_all(self) -> None:
@@ -150,11 +158,11 @@ class ModelsPage(QStackedWidget):
             return
         (status, card), alone = (runs[0].status, runs[0].card), len(runs) == 1
         self.curves.setVisible(any(run.status.curves for run in runs))
-        self.curves.show_runs([run.status.curves for run in runs])
-        scored = alone and bool(status.metrics and card)
-        self.scores.setVisible(scored and "wf1" in (status.metrics or {}))
-        self.finding_scores.setVisible(scored and "auc" in (status.metrics or {}))
-        self.side_by_side.setVisible(not alone)
+        self.curves.show_runs([r.status.curves for r in runs], [r.measure for r in runs])
+        views = {SEGMENTING: self.scores, DETECTING: self.finding_scores}
+        view = views.get(card.task, self.side_by_side) if card and status.metrics else None
+        for each in (*views.values(), self.side_by_side):
+            each.setVisible(each is (view if alone else self.side_by_side))
         self._filler.setVisible(alone and not (status.metrics or status.curves))
         self.use.setVisible(alone and card is not None and card.id not in self._current)
         self.resume.setVisible(alone and status.stopped)
@@ -170,9 +178,7 @@ class ModelsPage(QStackedWidget):
                 "Click a recording to open it."
             )
             tested = {
-                frozenset(r["name"] for r in m["recordings"])
-                for run in runs
-                if (m := run.status.metrics)
+                frozenset(r.name for r in m.recordings) for run in runs if (m := run.status.metrics)
             }
             unlike = (
                 "These runs were scored on different recordings, so their totals do not compare."
@@ -187,25 +193,27 @@ class ModelsPage(QStackedWidget):
         prefix = "" if own else f"{_kind(status)}: "
         self.title.setText(prefix + status.model)
         self.summary.setText(status.activity if status.active else _provenance(run))
-        notes = [status.error, *status.notes, *(metrics["notes"] if metrics else ())]
+        notes = [status.error, *status.notes, *(metrics.notes if metrics else ())]
         self.notes.setText(" ".join(filter(None, notes)))
-        if metrics and card and card.findings:
+        if isinstance(metrics, FindingEvaluation):
             self.finding_scores.show_metrics(metrics)
-        elif metrics and card:
-            scheme = self._project.workspace.scheme(card.kind)
-            self.scores.show_metrics(metrics, scheme, card.settings["decode"])
+        elif isinstance(metrics, SegmentEvaluation) and card:
+            decoded = cast(SegmenterSettings, card.settings).decode
+            self.scores.show_metrics(metrics, self._project.workspace.scheme(card.kind), decoded)
+        elif metrics:
+            self.side_by_side.show_runs([run])
 
     def _show_bands(self) -> None:
         names = list(dict.fromkeys(run.status.model for run in self.selected if run.card))
         output = self.scores.output.currentData() if self.scores.isVisible() else None
-        self._review.predictions.show(names, output)
+        self._review.show_predictions(names, output)
         self._review.set_reading(any(run.card and run.card.findings for run in self.selected))
         self.review_wanted.emit()
 
     def _show_sequences(self) -> None:
         if self.chosen and self.chosen.status.metrics:
             model, metrics = self.chosen.status.model, self.finding_scores.chosen
-            dialog = SequencesDialog(self, self._review, model, scored_part(metrics))
+            dialog = SequencesDialog(self, self._review, model, metrics.scored_split())
             dialog.frame_chosen.connect(self._open_recording)
             dialog.open()
 
@@ -228,7 +236,7 @@ class ModelsPage(QStackedWidget):
         )
         if places := confused_places(workspace, run.status.model, output, names, said, guessed):
             self._show_bands()
-            self._review.tour.start(title, places)
+            self.tour_wanted.emit(title, places)
         else:
             self._project.said.emit(f"No frame is still {title}.")
 
@@ -237,11 +245,11 @@ def _kind(status: JobStatus) -> str:
     return _KINDS.get(status.kind, "Job")
 
 
-def _in_brief(metrics: Document) -> tuple[str, str]:
-    named = figures(metrics)
-    more = ("Sensitivity at 95 % specificity",) if "auc" in metrics else ("wJacc", "WMAPE", "Edit")
-    others = ", ".join(f"{name} {named[name].partition(' (')[0]}" for name in more)
-    return f"{measure(metrics)} {named[measure(metrics)]}", others
+def _in_brief(metrics: Evaluation) -> tuple[str, str, str]:
+    named = metrics.figures()
+    others = ", ".join(f"{name} {named[name].partition(' (')[0]}" for name in metrics.in_brief)
+    basis = metrics.basis() if metrics.frames else "no held-out patient"
+    return f"{metrics.measure} {named[metrics.measure]}", others, basis
 
 
 def _provenance(run: Run) -> str:
@@ -250,22 +258,20 @@ def _provenance(run: Run) -> str:
     parts = [f"Ran on {run.status.device}."] if run.status.device else []
     if not (card := run.card):
         return " ".join(parts)
-    parts.append(
-        f"Encoder {card.encoder['architecture']}, {card.profile['parameters']:,} parameters."
-    )
+    parts.append(f"Encoder {card.encoder.architecture}, {card.profile.parameters:,} parameters.")
     if card.starter:
         parts.append("It is a starter; its card is in its own row.")
     elif card.origin:
         parts.append(f"Imported from {card.origin}.")
         parts.append(f"Where it was made: {card.origin_scores}." if card.origin_scores else "")
         parts.append("Evaluate scores it on your own labels.")
-    elif "folds" in card.metrics:
-        parts.append(f"{fold_scores(card.metrics)}.")
+    elif card.metrics and card.metrics.folds:
+        parts.append(f"{card.metrics.of_folds()}.")
     else:
-        counts = (f"{len(names)} {side}" for side, names in card.folds[0].patients.items())
+        counts = (f"{len(names)} {split}" for split, names in card.folds[0].patients.items())
         parts.append(f"Patients: {', '.join(counts)}.")
-        parts.append(f"{card.settings['steps']:,} steps from {card.parent or 'scratch'}.")
+        parts.append(f"{card.settings.steps:,} steps from {card.parent or 'scratch'}.")
     for each in (each for each in card.comparisons if each.rival_score is not None):
-        subject = f" for {each.target}" if each.target else ""
-        parts.append(f"Compared{subject} {compared(card.name, each)}.")
+        subject = "" if each.target == SEGMENTS else f" for {each.target}"
+        parts.append(f"Compared{subject} {each.words(card.name)}.")
     return " ".join(filter(None, parts))

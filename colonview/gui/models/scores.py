@@ -3,31 +3,40 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel, QWidget
 
-from colonview.domain.files import Document
-from colonview.domain.model_card import TEST, TRAINING, VALIDATION
 from colonview.domain.prediction import DECODED, RAW
 from colonview.domain.scheme import Scheme
-from colonview.gui.models.tables import ConfusionMatrix, Listing
+from colonview.domain.splits import TEST, TRAINING, VALIDATION
+from colonview.domain.words import percent
+from colonview.gui.listing import Listing
+from colonview.gui.models.confusion import ConfusionMatrix
 from colonview.gui.widgets import STRETCH, LabelBars, as_tooltip, column, holder, row, text
-from colonview.services.models.score_text import basis, interval, percent, scored_part
+from colonview.tasks.segmenting.scores import (
+    ConfusionTable,
+    OutputScores,
+    SegmentEvaluation,
+    SegmentScores,
+)
 
 _FIGURES = {
     "wf1": ("wF1", "Agreement with the labels, each segment weighted by its frames. Best: 100."),
     "wjacc": ("wJacc", "Overlap with the labels, each segment weighted by its frames. Best: 100."),
-    "wmape": ("WMAPE", "The mean error of the withdrawal time, in percent. Best: 0."),
+    "wmape": (
+        "WMAPE",
+        "The mean error of the timed phase, such as a withdrawal, in percent. Best: 0.",
+    ),
 }
-STANDING = {TRAINING: "trained on", VALIDATION: "validation", TEST: "held out", None: ""}
+SPLIT_WORDS = {TRAINING: "trained on", VALIDATION: "validation", TEST: "held out", None: ""}
 
 
-class Scores(QWidget):
+class SegmentScoresView(QWidget):
     recording_chosen = Signal(str)
     confusion_chosen = Signal(list, str, str)
     """The scored recordings' names, the label, and the prediction."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._shown: tuple[Document, Scheme] | None = None
-        self._scores: Document = {}
+        self._shown: tuple[SegmentEvaluation, Scheme] | None = None
+        self._scores: OutputScores | None = None
         self._names: list[str] = []
         self.basis = text(role="heading", wrap=True)
         self.output = QComboBox()
@@ -62,7 +71,7 @@ class Scores(QWidget):
             layout.setStretch(place, share)
         self.setLayout(layout)
 
-    def show_metrics(self, metrics: Document, scheme: Scheme, decoded: bool) -> None:
+    def show_metrics(self, metrics: SegmentEvaluation, scheme: Scheme, decoded: bool) -> None:
         if (metrics, scheme) != self._shown:
             self._shown = metrics, scheme
             self.output.setCurrentIndex(self.output.findData(DECODED if decoded else RAW))
@@ -71,45 +80,45 @@ class Scores(QWidget):
     def _fill(self) -> None:
         assert self._shown
         (metrics, scheme), output = self._shown, self.output.currentData()
-        part = scored_part(metrics)
-        scores = self._scores = part.get(output, part)
-        self.basis.setText(f"Scores ({basis(part)})" if basis(part) else "Scores")
-        for key in _FIGURES:
-            self.figures[key].setText(percent(scores[key]))
-            self.intervals[key].setText(interval(scores, key, "–"))
+        part = metrics.scored_split()
+        scores = self._scores = part.output(output)
+        self.basis.setText(f"Scores ({part.basis()})" if part.basis() else "Scores")
+        for key, value in scores.totals().items():
+            self.figures[key].setText(percent(value))
+            self.intervals[key].setText(scores.interval(key, "–"))
         self.order.setText(_order_in_words(scores))
-        self.classes.show_values([(scheme.describe(name), f1) for name, f1 in scores["f1"].items()])
-        self.confusion.show_counts(scores["confusion"], scheme)
-        sides = [metrics, *(metrics[side] for side in (VALIDATION, TRAINING) if side in metrics)]
-        recordings = [each for side in sides for each in side.get(output, side)["recordings"]]
-        self._names = [each["name"] for each in recordings]
+        self.classes.show_values([(scheme.describe(name), f1) for name, f1 in scores.f1.items()])
+        self.confusion.show_counts(scores.confusion or ConfusionTable([], []), scheme)
+        recordings = [r for split in metrics.splits() for r in split.output(output).recordings]
+        self._names = [each.name for each in recordings]
         self.recordings.show_rows(
             [
                 [
-                    r["name"],
-                    *(percent(r[key]) for key in ("wf1", "edit", "wmape")),
-                    STANDING[r["side"]],
+                    r.name,
+                    *map(percent, (r.wf1, r.edit, r.wmape)),
+                    SPLIT_WORDS[r.side],
                 ]
                 for r in recordings
             ]
         )
 
     def _choose_cell(self, said: int, guessed: int) -> None:
-        confusion = self._scores["confusion"]
-        if confusion["counts"][said][guessed]:
-            names = [each["name"] for each in self._scores["recordings"]]
-            self.confusion_chosen.emit(
-                names, confusion["labels"][said], confusion["labels"][guessed]
-            )
+        if (
+            self._scores
+            and (confusion := self._scores.confusion)
+            and confusion.counts[said][guessed]
+        ):
+            names = [each.name for each in self._scores.recordings]
+            self.confusion_chosen.emit(names, confusion.labels[said], confusion.labels[guessed])
 
 
-def _order_in_words(scores: Document) -> str:
+def _order_in_words(scores: SegmentScores) -> str:
     lines = [
-        f"Edit score {percent(scores['edit'])}",
-        f"F1@{'/'.join(scores['f1_at'])}  {' / '.join(map(percent, scores['f1_at'].values()))}",
-        f"{scores['predicted_segments']:,} segments for {scores['segments']:,} labelled",
+        f"Edit score {percent(scores.edit)}",
+        f"F1@{'/'.join(scores.f1_at)}  {' / '.join(map(percent, scores.f1_at.values()))}",
+        f"{scores.predicted_segments:,} segments for {scores.segments:,} labelled",
     ]
-    if (error := scores["transition_error_s"]) is not None:
-        missed = scores["missed_transitions"]
-        lines.append(f"Median transition error {error:.1f} s" + f"; {missed} missed" * bool(missed))
+    if (error := scores.transition_error_s) is not None:
+        missed = f"; {scores.missed_transitions} missed" if scores.missed_transitions else ""
+        lines.append(f"Median transition error {error:.1f} s{missed}")
     return "\n".join(lines)

@@ -3,23 +3,18 @@
 from collections.abc import Mapping, Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QWidget
 
-from colonview.domain.files import Document
+from colonview.domain.prediction import DECODED, RAW
+from colonview.domain.scores import Evaluation
+from colonview.domain.words import percent
+from colonview.gui.listing import Listing
 from colonview.gui.models.finding_curves import FindingCurves
-from colonview.gui.models.tables import Listing
 from colonview.gui.theme import series_colour
-from colonview.gui.widgets import row
+from colonview.gui.widgets import row, swatch
 from colonview.services.jobs.runs import Run
-from colonview.services.models.score_text import (
-    basis,
-    class_figures,
-    figures,
-    main_score,
-    measure,
-    scored_part,
-)
+from colonview.tasks.detecting.scores import FindingEvaluation
+from colonview.tasks.segmenting.settings import SegmenterSettings
 
 
 class SideBySide(QWidget):
@@ -29,7 +24,7 @@ class SideBySide(QWidget):
         super().__init__()
         self.totals, self.recordings = Listing(), Listing()
         self.curves = FindingCurves()
-        self._shown: list[Document] = []
+        self._shown: list[Evaluation | None] = []
         self._names: list[str] = []
         self.recordings.cellClicked.connect(lambda n: self.recording_chosen.emit(self._names[n]))
         self.setLayout(layout := row(self.totals, self.curves, self.recordings, spacing=14))
@@ -37,24 +32,27 @@ class SideBySide(QWidget):
             layout.setStretch(place, share)
 
     def show_runs(self, runs: Sequence[Run]) -> None:
-        parts = [scored_part(run.status.metrics) if run.status.metrics else {} for run in runs]
+        parts = [run.status.metrics and run.status.metrics.scored_split() for run in runs]
         if parts == self._shown:
             return
         self._shown = parts
         totals = [
-            {"Scored on": basis(p), **figures(p), **class_figures(p)} if p else {} for p in parts
+            {"Scored on": _scored_on(run, part), **part.figures()} if part else {}
+            for run, part in zip(runs, parts, strict=True)
         ]
-        for run, column in zip(runs, totals, strict=True):
-            if "target" in (run.status.metrics or {}) and column:
-                column["Scored on"] += f", {(run.status.metrics or {})['target']}"
-            if run.card and column and not run.card.findings:
-                column["Scored on"] += ", decoded" if run.card.settings["decode"] else ", raw"
-        alone = [{r["name"]: main_score(r) for r in p.get("recordings", ())} for p in parts]
+        alone = [{r.name: percent(r.value) for r in p.recordings} if p else {} for p in parts]
         _fill(self.totals, "Score", runs, totals)
-        measures = " or ".join(dict.fromkeys(measure(part) for part in parts if part))
+        measures = " or ".join(dict.fromkeys(part.measure for part in parts if part))
         self._names = _fill(self.recordings, f"{measures} of each recording", runs, alone)
-        self.curves.setVisible(any("auc" in part for part in parts))
+        self.curves.setVisible(any(isinstance(part, FindingEvaluation) for part in parts))
         self.curves.show_scores(parts)
+
+
+def _scored_on(run: Run, scores: Evaluation) -> str:
+    subject = next(iter(scores.by_target()))
+    if run.card and isinstance(run.card.settings, SegmenterSettings):
+        subject = DECODED if run.card.settings.decode else RAW
+    return ", ".join(filter(None, (scores.basis(), subject)))
 
 
 def _fill(
@@ -62,10 +60,8 @@ def _fill(
 ) -> list[str]:
     table.show_headings([title, *(run.status.model for run in runs), ""])
     for number in range(len(runs)):
-        swatch = QPixmap(10, 10)
-        swatch.fill(series_colour(number))
         if heading := table.horizontalHeaderItem(number + 1):
-            heading.setIcon(QIcon(swatch))
+            heading.setIcon(swatch(series_colour(number)))
     names = list(dict.fromkeys(name for each in columns for name in each))
     table.show_rows([[name, *(each.get(name, "") for each in columns), ""] for name in names])
     return names

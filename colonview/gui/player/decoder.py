@@ -5,19 +5,17 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, Flag, auto
-from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QImage
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.pictures import Picture, Size
 from colonview.domain.priority import let_the_window_go_first
 from colonview.domain.recording import Part, Recording
-from colonview.domain.timetable import Frames
-from colonview.media.opening import open_reader
-from colonview.media.scrub_copy import Copy
-from colonview.media.source import Picture, Reader, Size
+from colonview.services.recordings.pictures import PictureSource
+from colonview.services.workspace import Workspace
 
 _TALLEST_ENLARGED = 1100
 _WORTH_FINISHING = 48
@@ -25,9 +23,9 @@ _WORTH_FINISHING = 48
 
 
 class Source(Flag):
-    COPY = auto()
+    PROXY = auto()
     ORIGINAL = auto()
-    EITHER = COPY | ORIGINAL
+    EITHER = PROXY | ORIGINAL
 
 
 class Role(Enum):
@@ -58,7 +56,7 @@ def fitted(recording: Recording, room: QSize) -> Size:
 
 
 def as_image(picture: Picture) -> QImage:
-    """Of RGB, or of the copy's BGRA.
+    """Of RGB, or of the proxy's BGRA.
 
     Qt's own copying keeps Python's lock, and so would hold up the window's thread.
     """
@@ -83,19 +81,18 @@ class Decoder(QObject):
     """The request, its picture, and the error that made it null."""
 
     def __init__(
-        self, cache: Path, parent: QObject, role: Role, *, waiting: int | None = None
+        self, workspace: Workspace, parent: QObject, role: Role, *, waiting: int | None = None
     ) -> None:
         """Only so many requests wait."""
         super().__init__(parent)
-        self._cache, self._role = cache, role
+        self._role = role
         self._waiting: deque[Request] = deque(maxlen=waiting)
         self._working: Request | None = None
         self._closing = self._abandoning = False
         self._news = threading.Condition()
-        self._open: tuple[tuple[Part, ...], Reader] | None = None
-        self._copy = Copy(cache, "")
-        self.keyframes: Frames | None = None
-        """Those of the original from which it last gave a picture."""
+        self.pictures = PictureSource(
+            workspace, one_core=role is Role.ASIDE, interrupt=self._interrupt
+        )
         self._thread = threading.Thread(target=self._serve, name="decoder", daemon=True)
         self._thread.start()
 
@@ -141,7 +138,7 @@ class Decoder(QObject):
                 self.answered.emit(
                     request, QImage() if picture is None else as_image(picture), problem
                 )
-        self._release()
+        self.pictures.close()
 
     def _next(self) -> Request | None:
         with self._news:
@@ -154,28 +151,12 @@ class Decoder(QObject):
             return self._working
 
     def _decode(self, request: Request) -> Picture | None:
-        if Source.COPY in request.source:
-            if self._copy.folder.name != request.digest:
-                self._copy = Copy(self._cache, request.digest)
-            picture = self._copy.read(request.frame, request.size)
+        if Source.PROXY in request.source:
+            picture = self.pictures.read_proxy(request.digest, request.frame, request.size)
             if picture is not None or Source.ORIGINAL not in request.source:
                 return picture
-        if self._open is None or self._open[0] != request.parts:
-            self._release()
-            aside = self._role is Role.ASIDE
-            reader = open_reader(
-                request.parts, self._cache, streaming=aside, interrupt=self._interrupt
-            )
-            self._open = request.parts, reader
-        picture = self._open[1].read(request.frame, request.size)
-        self.keyframes = self._open[1].keyframes
-        return picture
+        return self.pictures.read(request.parts, request.frame, request.size)
 
     def _interrupt(self) -> None:
         if self._abandoning:
             raise _AbandonedError
-
-    def _release(self) -> None:
-        if self._open:
-            self._open[1].close()
-            self._open = None

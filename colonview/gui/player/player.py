@@ -1,7 +1,7 @@
 """The playhead.
 
-In a colonoscopy it follows the clock, and drops frames rather than fall behind. In a capsule study
-it shows every frame, however long that takes, because a polyp may be in only one.
+It follows the clock, and drops frames rather than fall behind. Where a procedure is read frame by
+frame it shows every one, however long that takes, because a lesion may be in only one.
 """
 
 import time
@@ -12,21 +12,21 @@ from PySide6.QtGui import QImage
 
 from colonview.domain.coverage import Mask
 from colonview.domain.errors import ColonviewError
+from colonview.domain.pictures import PROXY_GROUP
+from colonview.domain.procedure import Procedure
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import CAPSULE
 from colonview.domain.spans import FrameRange
-from colonview.domain.timetable import SECOND, Timetable
-from colonview.gui.player.supply import Supply
-from colonview.media.scrub_copy import GROUP
+from colonview.domain.timestamps import SECOND, Timestamps
+from colonview.gui.player.frame_cache import FrameCache
 from colonview.services.workspace import Workspace
 
 SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)
 FRAME_RATES = (2.0, 5.0, 10.0, 15.0, 20.0, 30.0, 40.0, 60.0, 100.0, 200.0)
 VIEWS = {"Single": 1, "Dual": 2, "Quad": 4, "Mosaic": 16}
 _BRIEFEST_PAGE = 1 / 60
-_SUSPECT_PAGE = 0.4
+_CANDIDATE_PAGE = 0.4
 """Seconds on screen, where playing slows down."""
-_SUSPECT_REACH = 2
+_CANDIDATE_REACH = 2
 _TICK_MILLISECONDS = 4
 _REST_MILLISECONDS = 90
 """Longer than a held key's repeats."""
@@ -46,15 +46,19 @@ class Player(QObject):
     def __init__(self, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
         self.recording: Recording | None = None
-        self.timetable = Timetable.at_rate(1, 1)
+        self.timestamps = Timestamps.at_rate(1, 1)
         self.frame = 0
         self.page: Sequence[int] = range(1)
         """The frames on screen, among them `frame`."""
         self.images = [QImage()]
         self.tiles = 1
-        self.suspect: Mask | None = None
+        self.above_threshold: Mask | None = None
         self.careful = False
-        """Whether a capsule study slows down near suspect frames."""
+        """Whether paced playing slows down near candidates."""
+        self.paced = False
+        """Whether every frame is shown, at a speed in frames a second."""
+        self.timed = True
+        """Whether the recording's times are those of capture."""
         self.problem: ColonviewError | None = None
         self.loop: FrameRange | None = None
         self._playlist: list[FrameRange] | None = None
@@ -67,8 +71,8 @@ class Player(QObject):
         self._wanted = self._passed = 0
         self._foreseen: Sequence[int] = ()
         self._origin = (0, 0)
-        self.supply = Supply(workspace, self)
-        self.supply.arrived.connect(self._present)
+        self.frame_cache = FrameCache(workspace, self)
+        self.frame_cache.arrived.connect(self._present)
         self._rest = QTimer(self, singleShot=True, interval=_REST_MILLISECONDS)
         self._rest.timeout.connect(self._sharpen)
         self._clock = QTimer(self, interval=_TICK_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
@@ -77,11 +81,6 @@ class Player(QObject):
     @property
     def image(self) -> QImage:
         return self.images[self.frame - self.page[0]]
-
-    @property
-    def paced(self) -> bool:
-        """Whether the speed is in frames a second."""
-        return bool(self.recording and (self.recording.kind == CAPSULE or self.recording.stills))
 
     @property
     def speeds(self) -> tuple[float, ...]:
@@ -93,19 +92,23 @@ class Player(QObject):
 
     @property
     def frames_a_second(self) -> int:
-        return max(1, round(self.timetable.rate))
+        return max(1, round(self.timestamps.rate))
 
     @property
     def position(self) -> int:
         """The frame that an edit means: the one seen while playing, else the one asked for."""
         return self.frame if self.direction else self._wanted
 
-    def load(self, recording: Recording | None, timetable: Timetable, frame: int) -> None:
+    def load(
+        self, recording: Recording | None, procedure: Procedure, timestamps: Timestamps, frame: int
+    ) -> None:
         self.pause()
-        self.recording, self.timetable = recording, timetable
+        self.paced = bool(recording and (procedure.every_frame or recording.stills))
+        self.timed = recording is None or procedure.has_times(recording)
+        self.recording, self.timestamps = recording, timestamps
         self.frame, self.page, self.images, self.problem = frame, (frame,), [QImage()], None
         self._wanted, self.loop, self._foreseen = frame, None, ()
-        self.supply.open(recording)
+        self.frame_cache.open(recording)
         self.show_tiles(self.tiles if self.paced else 1)
         self.motion_changed.emit()
 
@@ -117,36 +120,36 @@ class Player(QObject):
     def foresee(self, frame: int) -> None:
         """Decode a frame now, so that a seek to it takes no time."""
         self._foreseen = self._page_of(frame)
-        self.supply.foresee(self._foreseen)
+        self.frame_cache.foresee(self._foreseen)
 
     def head_for(self, frame: int, *onward: int) -> None:
         """Drop other work, and start on a frame that is about to be asked for."""
         self._rest.start()
-        if self._rough_will_do and self.supply.copier.has(frame):
-            self.supply.order((), (frame, *onward), urgent=True)
+        if self._rough_will_do and self.frame_cache.proxy.has(frame):
+            self.frame_cache.order((), (frame, *onward), urgent=True)
         else:
-            self.supply.order(self._page_of(frame), urgent=True)
+            self.frame_cache.order(self._page_of(frame), urgent=True)
 
     def give_way(self) -> None:
         """To an edit: a study's neighbouring pictures can wait for the next rest."""
         if self.paced and not self.direction:
-            self.supply.order(self._page_of(self._wanted))
-            self.supply.foresee(self._foreseen)
+            self.frame_cache.order(self._page_of(self._wanted))
+            self.frame_cache.foresee(self._foreseen)
             self._rest.start()
 
     def close(self) -> None:
         self._clock.stop()
         self._rest.stop()
-        self.supply.close()
+        self.frame_cache.close()
 
     def fit_into(self, room: QSize) -> None:
         """Decode no more pixels than the screen shows."""
-        self.supply.fit_into(room)
+        self.frame_cache.fit_into(room)
         if self.paced or not self.direction:
             self._go(self._wanted)
 
     def seek(self, frame: int) -> None:
-        frame = min(max(frame, 0), self.timetable.frame_count - 1)
+        frame = min(max(frame, 0), self.timestamps.frame_count - 1)
         if self.loop and not self.loop.start <= frame < self.loop.stop:
             self.set_loop(None)
         self._start_clock_at(frame)
@@ -172,7 +175,7 @@ class Player(QObject):
         self.seek(self._wanted + frames)
 
     def skip(self, seconds: int) -> None:
-        frame = self.timetable.shifted(self._wanted, seconds)
+        frame = self.timestamps.shifted(self._wanted, seconds)
         # A frame that lasts longer than the skip must not trap the playhead.
         self.seek(frame + 1 if frame == self._wanted and seconds > 0 else frame)
 
@@ -215,7 +218,7 @@ class Player(QObject):
 
     @property
     def _bounds(self) -> FrameRange:
-        return self.loop or FrameRange(0, self.timetable.frame_count)
+        return self.loop or FrameRange(0, self.timestamps.frame_count)
 
     def _halt(self, frame: int) -> None:
         self.direction = 0
@@ -225,7 +228,8 @@ class Player(QObject):
 
     def _start_clock_at(self, frame: int) -> None:
         """Backwards, a frame is entered at its end."""
-        moment = self.timetable.time_of(frame + (self.direction < 0)) - (self.direction < 0)
+        time_of = self.timestamps.time_of
+        moment = time_of(frame + 1) - 1 if self.direction < 0 else time_of(frame)
         self._origin = time.perf_counter_ns(), moment
         self._due = time.perf_counter() + self._dwell(frame)
 
@@ -233,7 +237,7 @@ class Player(QObject):
         if self.paced:
             self._turn_page()
             return
-        (started, moment), table, (start, stop) = self._origin, self.timetable, self._bounds
+        (started, moment), table, (start, stop) = self._origin, self.timestamps, self._bounds
         moment += int((time.perf_counter_ns() - started) * self.speed * self.direction)
         if not table.time_of(start) <= moment < table.time_of(stop):
             self._reach_end()
@@ -274,69 +278,71 @@ class Player(QObject):
 
     def _dwell(self, frame: int) -> float:
         seconds, page = max(_BRIEFEST_PAGE, self.tiles / self.speed), self._page_of(frame)
-        near = slice(max(0, page.start - _SUSPECT_REACH), page.stop + _SUSPECT_REACH)
-        slow = self.careful and self.suspect is not None and self.suspect[near].any()
-        return max(2 * seconds, _SUSPECT_PAGE) if slow else seconds
+        near = slice(max(0, page.start - _CANDIDATE_REACH), page.stop + _CANDIDATE_REACH)
+        slow = (
+            self.careful and self.above_threshold is not None and self.above_threshold[near].any()
+        )
+        return max(2 * seconds, _CANDIDATE_PAGE) if slow else seconds
 
     def _page_of(self, frame: int) -> range:
         first = frame - frame % self.tiles
-        return range(first, min(first + self.tiles, self.timetable.frame_count))
+        return range(first, min(first + self.tiles, self.timestamps.frame_count))
 
     def _go(self, frame: int) -> None:
         step, self._wanted, self._passed = frame - self._wanted, frame, frame - self.direction
-        self.supply.copier.follow(frame)
+        self.frame_cache.proxy.follow(frame)
         if self.direction:
             self._order_coming(urgent=True)
         else:
-            self.head_for(frame, *(frame + step, frame + 2 * step) * (abs(step) == 1))
+            self.head_for(frame, *((frame + step, frame + 2 * step) if abs(step) == 1 else ()))
         self._present()
 
     @property
     def _rough_will_do(self) -> bool:
-        """A capsule's frame may be seen only once, so never in a copy's quality."""
+        """A paced frame may be seen only once, so never in a proxy's quality."""
         return not self.paced and self.tiles == 1
 
     def _sharpen(self) -> None:
         if not self.direction:
             page, reach = self._page_of(self._wanted), max(2, self.tiles)
             around = (n for gap in range(reach) for n in (page.stop + gap, page.start - 1 - gap))
-            self.supply.order([*page, *around])
-            slow = self.supply.keyframes is not None  # A folder's pictures need no foresight.
-            self.supply.foresee(self._foreseen, self.landmarks(self._wanted) if slow else ())
+            self.frame_cache.order([*page, *around])
+            slow = self.frame_cache.keyframes is not None  # A folder's pictures need no foresight.
+            self.frame_cache.foresee(self._foreseen, self.landmarks(self._wanted) if slow else ())
 
     def _order_coming(self, urgent: bool = False) -> None:
-        supply, frame, direction = self.supply, self._wanted, self.direction
-        supply.copier.follow(frame)
+        frame_cache, frame, direction = self.frame_cache, self._wanted, self.direction
+        frame_cache.proxy.follow(frame)
         if not self._rough_will_do:
             firsts = (
                 frame + direction * n * self.tiles for n in range(max(3, _AHEAD // self.tiles))
             )
-            supply.order((n for first in firsts for n in self._page_of(first)), urgent=urgent)
+            frame_cache.order((n for first in firsts for n in self._page_of(first)), urgent=urgent)
             return
-        rate = self.speed * self.timetable.rate
+        rate = self.speed * self.timestamps.rate
         start, stop = self._bounds
         stride = 2 ** min(int(rate / _MOST_SHOWN), (stop - start) // 4).bit_length()
         first = frame + direction * (-direction * frame % stride)
         coming = list(range(first, first + direction * stride * _AHEAD, direction * stride))
-        if direction > 0 and self.speed <= 1:  # The copy fills in while the original catches up.
-            supply.order(coming, coming[:2], urgent=urgent)
+        if direction > 0 and self.speed <= 1:  # The proxy fills in while the original catches up.
+            frame_cache.order(coming, coming[:2], urgent=urgent)
             return
-        slow = [each for each in coming if not supply.copier.has(each)]
-        if slow and stride >= GROUP and supply.keyframes is not None:
-            keys = supply.keyframes
+        slow = [each for each in coming if not frame_cache.proxy.has(each)]
+        if slow and stride >= PROXY_GROUP and frame_cache.keyframes is not None:
+            keys = frame_cache.keyframes
             ahead = keys[((keys - frame) * direction >= 0) & (start <= keys) & (keys < stop)]
             slow = ahead[::direction][:2].tolist() or slow
-        supply.order(slow, coming, urgent=urgent)
+        frame_cache.order(slow, coming, urgent=urgent)
 
     def _present(self) -> None:
         """Show the wanted frame if it is at hand; or in running, the nearest that is not ahead."""
         frame: int | None = self._wanted
         if self.direction and not self.paced:
-            frame = self.supply.latest(self._passed, self._wanted, self.direction)
+            frame = self.frame_cache.latest(self._passed, self._wanted, self.direction)
         if frame is None:
             return
         page, sharp = self._page_of(frame), not self._rough_will_do
-        shots = [shot for each in page if (shot := self.supply.shot(each, sharp=sharp))]
+        shots = [shot for each in page if (shot := self.frame_cache.shot(each, sharp=sharp))]
         if len(shots) < len(page):
             return
         images = [shot.image for shot in shots]

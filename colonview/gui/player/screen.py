@@ -194,7 +194,7 @@ class Screen(QWidget):
         for box, caption in self._boxes(frame):
             self._draw_box(painter, area, box, caption)
             self._boxed = True
-        if player.suspect is not None and player.suspect[frame]:
+        if player.above_threshold is not None and player.above_threshold[frame]:
             corner = area.topRight() + QPoint(-11, 3)
             painter.fillRect(QRect(corner, QSize(9, 9)), colour("warning"))
         if player.tiles > 1 and frame == player.frame and not player.direction:

@@ -1,7 +1,6 @@
 """Small pictures for galleries, decoded in the background and kept for a while."""
 
 from collections import OrderedDict
-from pathlib import Path
 
 from PySide6.QtCore import QObject, QPointF, QRectF, QSize, QSizeF, Qt, QTimer, Signal
 from PySide6.QtGui import QImage, QPainter
@@ -10,6 +9,7 @@ from colonview.domain.field import Field
 from colonview.domain.recording import Recording
 from colonview.gui.player.decoder import Decoder, Request, Role, Source, fitted
 from colonview.gui.theme import colour
+from colonview.services.workspace import Workspace
 
 _MOST_KEPT = 300
 _GATHER_MILLISECONDS = 60
@@ -19,13 +19,13 @@ _GATHER_MILLISECONDS = 60
 class Stills(QObject):
     arrived = Signal()
 
-    def __init__(self, cache: Path, parent: QObject) -> None:
+    def __init__(self, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
         self._kept: OrderedDict[Request, QImage] = OrderedDict()
-        self._decoder = Decoder(cache, self, Role.ASIDE, waiting=120)
+        self._decoder = Decoder(workspace, self, Role.ASIDE, waiting=120)
         self._decoder.answered.connect(self._keep)
-        self._telling = QTimer(self, singleShot=True, interval=_GATHER_MILLISECONDS)
-        self._telling.timeout.connect(self.arrived)
+        self._announcing = QTimer(self, singleShot=True, interval=_GATHER_MILLISECONDS)
+        self._announcing.timeout.connect(self.arrived)
 
     def close(self) -> None:
         self._decoder.close()
@@ -67,5 +67,5 @@ class Stills(QObject):
         self._kept[request] = image
         if len(self._kept) > _MOST_KEPT:
             self._kept.popitem(last=False)
-        if not self._telling.isActive():
-            self._telling.start()
+        if not self._announcing.isActive():
+            self._announcing.start()

@@ -61,14 +61,16 @@ class Transport(QWidget):
         self._speed.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.time = text()
         self.frame = ElidedText("quiet")
-        self.copying = text(role="quiet")
-        self.copying.setToolTip(
-            "A small copy is being made. Where it has got to, jumps are instant."
+        self.proxy_progress = text(role="quiet")
+        self.proxy_progress.setToolTip(
+            "A proxy is being made. Where it has got to, jumps are instant."
         )
-        player.supply.copier.changed.connect(self._show_copying)
+        player.frame_cache.proxy.changed.connect(self._show_proxy)
         go = button("Go to…", actions["go_to"], "flat")
         controls = row(*self._buttons.values(), 6, self._speed, self.view, spacing=2)
-        layout = row(controls, 10, self.time, 10, self.frame, self.copying, go, margin=3, spacing=2)
+        layout = row(
+            controls, 10, self.time, 10, self.frame, self.proxy_progress, go, margin=3, spacing=2
+        )
         layout.setStretchFactor(self.frame, 1)
         self.setLayout(layout)
         player.view_changed.connect(self._show_view)
@@ -77,13 +79,13 @@ class Transport(QWidget):
         self._show_motion()
 
     def show_position(self) -> None:
-        frame, timetable = self._player.frame, self._player.timetable
-        now = format_time(timetable.time_of(frame), exact=True)
-        known = f"{now} / {format_time(timetable.duration)}"
-        if not timetable.known:
+        frame, timestamps = self._player.frame, self._player.timestamps
+        now = format_time(timestamps.time_of(frame), exact=True)
+        known = f"{now} / {format_time(timestamps.duration)}"
+        if not timestamps.known:
             known = "" if self._player.paced else "Time unknown"
         elif not self._captured:
-            known = f"Video time {format_time(timetable.time_of(frame))}"
+            known = f"Video time {format_time(timestamps.time_of(frame))}"
         self.time.setText(known)
         widest = "".join("0" if sign.isdigit() else sign for sign in self.time.text())
         self.time.setFixedWidth(self.time.fontMetrics().horizontalAdvance(widest) + 6)
@@ -92,9 +94,9 @@ class Transport(QWidget):
             f"frame {frame:,}" + "".join(f"   {s.name}" for s in stills[frame : frame + 1])
         )
 
-    def _show_copying(self) -> None:
-        share = self._player.supply.copier.share
-        self.copying.setText(f"Fast jumps: {int(100 * share)} %" if 0 < share < 1 else "")
+    def _show_proxy(self) -> None:
+        share = self._player.frame_cache.proxy.share
+        self.proxy_progress.setText(f"Fast jumps: {int(100 * share)} %" if 0 < share < 1 else "")
 
     def _show_motion(self) -> None:
         self._buttons["play"].setIcon(_icon(_PAUSE if self._player.direction else _SHAPES["play"]))
@@ -102,7 +104,7 @@ class Transport(QWidget):
 
     def _show_view(self) -> None:
         player = self._player
-        self._captured = player.recording is None or player.recording.capture_times
+        self._captured = player.timed
         self._speed.clear()
         self._speed.addItems([f"{s:g} fr/s" if player.paced else f"{s:g}×" for s in player.speeds])
         self.view.setCurrentIndex(list(VIEWS.values()).index(player.tiles))

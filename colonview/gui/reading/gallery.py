@@ -18,8 +18,8 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from colonview.gui.reading.overlay import draw_heat
-from colonview.gui.reading.tiles import CLEARED, CONFIRMED, OPEN, Tiles
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
+from colonview.gui.state.tiles import CLEARED, CONFIRMED, OPEN, Tiles
 from colonview.gui.theme import colour, ink_on
 from colonview.gui.widgets import CENTRE, LEFT, RIGHT
 
@@ -163,7 +163,7 @@ class _Tile(QStyledItemDelegate):
             fill = colour(tile.label.colour if state == CONFIRMED else "line")
             painter.fillRect(line, fill)
             painter.setPen(ink_on(fill))
-            words = tile.label.title if state == CONFIRMED else "Cleared"
+            words = tile.label.title if state == CONFIRMED else f"No {tile.label.title.lower()}"
             painter.drawText(line, CENTRE, _fitted(option, words, _SIDE))
         else:
             score = f"{100 * tile.score:.0f} %"

@@ -6,7 +6,7 @@ from PySide6.QtGui import QImage, QPainter
 
 from colonview.domain.prediction import HeatMap
 from colonview.domain.scheme import READ
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.theme import colour, ink_on
 from colonview.gui.widgets import CENTRE
 
@@ -29,7 +29,7 @@ def draw_heat(painter: QPainter, picture: QRectF, heat: HeatMap) -> None:
 
 
 def draw_overlay(review: Review, painter: QPainter, picture: QRectF, frame: int) -> None:
-    if heat := review.suspects.heat(frame):
+    if heat := review.candidates.heat(frame):
         draw_heat(painter, picture, heat)
     if not (review.recording and review.recording.stills):
         return

@@ -3,15 +3,17 @@
 import numpy as np
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from colonview.domain.model_card import ModelCard
+from colonview.domain.prediction import USUAL_SPECIFICITY
 from colonview.domain.scheme import READ
+from colonview.domain.words import share_of
 from colonview.gui.actions import Actions
 from colonview.gui.reading.gallery import Gallery
+from colonview.gui.reading.similar import Similar
 from colonview.gui.reading.similar_panel import SimilarPanel
-from colonview.gui.reading.tiles import CONFIRMED, OPEN
 from colonview.gui.reading.verdicts import Verdicts
-from colonview.gui.review.review import Review
 from colonview.gui.start_screen import invitation
+from colonview.gui.state.review import Review
+from colonview.gui.state.tiles import CONFIRMED, OPEN
 from colonview.gui.widgets import (
     CENTRE,
     STRETCH,
@@ -26,22 +28,26 @@ from colonview.gui.widgets import (
     tell,
     text,
 )
-from colonview.services.models.score_text import share_of
+from colonview.tasks.model_card import ModelCard
 
 _EMPTY, _CANDIDATES, _SIMILAR, _WAITING = range(4)
 
 
 class ReadingPanel(QWidget):
-    def __init__(self, review: Review, verdicts: Verdicts, actions: Actions) -> None:
+    def __init__(
+        self, review: Review, verdicts: Verdicts, similar: Similar, actions: Actions
+    ) -> None:
         super().__init__()
-        self._review, self._suspects = review, review.suspects
+        self._review, self._candidates, self._similar = review, review.candidates, similar
         self.which, self.threshold = Choice(), Choice()
-        self.which.activated.connect(lambda n: self._suspects.choose(*self._suspects.choices[n]))
+        self.which.activated.connect(
+            lambda n: self._candidates.choose(*self._candidates.choices[n])
+        )
         self.threshold.activated.connect(lambda n: actions.attempt(lambda: self._set_level(n)))
         self.threshold.opening.connect(self._show_thresholds)
-        self.tally, self.standing = ElidedText(), text(role="quiet", wrap=True)
+        self.tally, self.note = ElidedText(), text(role="quiet", wrap=True)
         self.about = button("Its card…", self._show_card, "small")
-        self.gallery = Gallery(review, review.suspects)
+        self.gallery = Gallery(review, review.candidates)
         self.gallery.chosen.connect(verdicts.show)
         self.careful, self.heat = (
             switch("Slow down", actions["careful"]),
@@ -52,16 +58,20 @@ class ReadingPanel(QWidget):
             button("Reject (X)", actions["reject"]),
             *(STRETCH, self.heat),
         )
-        choices, source = row(self.which, self.threshold), row(self.standing, self.about)
+        choices, source = row(self.which, self.threshold), row(self.note, self.about)
         source.setStretch(0, 1)
         self._predict = button("Predict this recording", actions["predict"], "primary")
         empty = invitation(
             "No candidates yet",
-            "Mark polyps with P, or a range with I and O first. Shift+F finds frames like this "
-            "one. Mark what you have cleared as read. Retrain then learns to find more.",
+            "Mark a finding with its key, or from the Findings menu; for a range, press I and O "
+            "first. Shift+F finds frames like this one. Mark what you have cleared as read. "
+            "Retrain then learns to find more.",
             self._predict,
         )
-        self.similar, self._activity = SimilarPanel(review, actions), text(role="quiet", wrap=True)
+        self.similar, self._activity = (
+            SimilarPanel(review, similar, actions),
+            text(role="quiet", wrap=True),
+        )
         self._activity.setAlignment(CENTRE)
         waiting = invitation("Looking for findings", "You can play and label meanwhile.")
         waiting.insertWidget(2, self._activity)
@@ -76,15 +86,15 @@ class ReadingPanel(QWidget):
         reading.setStretch(0, 1)
         footer = row(self.viewed, STRETCH, self.clear_viewed)
         self.setLayout(column(self._pages, reading, footer, margin=6, spacing=4))
-        self._suspects.changed.connect(self._show_choices)
-        self._suspects.judged.connect(self._show_progress)
-        review.similar.changed.connect(self._show_page)
+        self._candidates.changed.connect(self._show_choices)
+        self._candidates.judged.connect(self._show_progress)
+        similar.changed.connect(self._show_page)
         review.project.jobs_changed.connect(self._show_page)
         review.viewing.changed.connect(self._show_progress)
 
     @property
     def _starter(self) -> ModelCard | None:
-        cards = (self._review.project.model(each.name) for each in self._suspects.shown)
+        cards = (self._review.project.model(each.name) for each in self._candidates.shown)
         return next((card for card in cards if card and card.starter), None)
 
     def _show_card(self) -> None:
@@ -92,16 +102,16 @@ class ReadingPanel(QWidget):
             tell(self, card.name, "\n\n".join(f"{k}. {words}" for k, words in card.starter.items()))
 
     def _set_level(self, number: int) -> None:
-        levels = list(self._suspects.thresholds()[0].values())
+        levels = list(self._candidates.thresholds()[0].values())
         if number < len(levels):
-            self._suspects.set_thresholds(levels[number])
+            self._candidates.set_thresholds(levels[number])
 
     def _show_page(self) -> None:
         review, project = self._review, self._review.project
         recording, page = review.recording, _EMPTY
-        if review.similar.search:
+        if self._similar.search:
             page = _SIMILAR
-        elif self._suspects.shown:
+        elif self._candidates.shown:
             page = _CANDIDATES
         elif recording and not review.readers.own and (job := project.detecting(recording)):
             page = _WAITING
@@ -111,25 +121,25 @@ class ReadingPanel(QWidget):
         self._predict.setVisible(bool(able))
 
     def _show_choices(self) -> None:
-        review, suspects = self._review, self._suspects
+        review, candidates = self._review, self._candidates
         self._show_page()
         self.careful.setVisible(review.player.paced)
-        self.heat.setVisible(any(len(each.prediction.heat_cells) for each in suspects.shown))
+        self.heat.setVisible(any(len(each.prediction.heat_cells) for each in candidates.shown))
         self.which.clear()
-        sources = {name for name, _ in suspects.choices if name}
-        for name, target in suspects.choices:
+        sources = {name for name, _ in candidates.choices if name}
+        for name, target in candidates.choices:
             title = review.scheme.describe(target).title if target else "All findings"
             self.which.addItem(f"{title}: {name}" if name and len(sources) > 1 else title)
-            if (name, target) == suspects.choice:
+            if (name, target) == candidates.choice:
                 self.which.setCurrentIndex(self.which.count() - 1)
-        names = dict.fromkeys(each.name for each in suspects.shown)
-        self.standing.setText(" ".join(f"{n}: {review.predictions.standing(n)}" for n in names))
+        names = dict.fromkeys(each.name for each in candidates.shown)
+        self.note.setText(" ".join(f"{n}: {review.predictions.note(n)}" for n in names))
         self.about.setVisible(self._starter is not None)
         self._show_thresholds()
 
     def _show_thresholds(self) -> None:
-        box, shown = self.threshold, self._suspects.shown
-        levels, source = self._suspects.thresholds()
+        box, shown = self.threshold, self._candidates.shown
+        levels, source = self._candidates.thresholds()
         box.clear()
         box.addItems([f"{level:g} % specificity" for level in levels])
         same = [
@@ -140,12 +150,13 @@ class ReadingPanel(QWidget):
         if not same:
             chosen = {f"Above {100 * each.threshold:.0f} %" for each in shown}
             box.addItem(chosen.pop() if len(chosen) == 1 else "Your thresholds")
-        box.setCurrentIndex(same[-1] if same else len(levels))
+        usual = [number for number in same if list(levels)[number] == USUAL_SPECIFICITY]
+        box.setCurrentIndex(next(iter(usual or same), len(levels)))
         measured = f" Specificity is measured on {source}." if levels else ""
         box.setToolTip(as_tooltip(f"The threshold; or drag its line on the timeline.{measured}"))
 
     def _show_progress(self) -> None:
-        review, states = self._review, self._suspects.states
+        review, states = self._review, self._candidates.states
         waiting, confirmed = (int((states == state).sum()) for state in (OPEN, CONFIRMED))
         self.tally.setText(
             f"{waiting:,} of {len(states):,} left to judge, {confirmed:,} confirmed"
@@ -156,5 +167,5 @@ class ReadingPanel(QWidget):
         cleared, seen = (share_of(int(np.count_nonzero(m)), len(m)) for m in (read, viewed))
         self.coverage.setText(f"Not a full read: {cleared} is read.")
         self.coverage.setVisible(not (read.all() or (review.recording and review.recording.stills)))
-        self.viewed.setText(f"Viewed {seen}" + ", all read" * bool(read.all()))
+        self.viewed.setText(f"Viewed {seen}, all read" if read.all() else f"Viewed {seen}")
         self.clear_viewed.setEnabled(not read.all())

@@ -2,29 +2,28 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import Signal
 
-from colonview.analysis.similarity import Spot
-from colonview.domain.scheme import READ, SEGMENTS, read_for
+from colonview.domain.coverage import read_frames
+from colonview.domain.job_status import FINISHED, JobStatus
+from colonview.domain.pictures import Spot
+from colonview.domain.scheme import READ, SEGMENTS
 from colonview.domain.spans import FrameRange
-from colonview.gui.reading.tiles import CLEARED, CONFIRMED, OPEN, Tile, Tiles
-from colonview.jobs.status import FINISHED, JobStatus
+from colonview.domain.words import counted
+from colonview.gui.state.review import Review
+from colonview.gui.state.tiles import CLEARED, CONFIRMED, OPEN, Tile, Tiles
 from colonview.services.labels.editing import Edit, Editor
 from colonview.services.progress import Progress
 from colonview.services.recordings.similar import Found, Match, Search
 from colonview.services.workspace import Workspace
 
-if TYPE_CHECKING:
-    from colonview.gui.review.review import Review
-
 
 class Similar(Tiles):
     selection_used = Signal()
 
-    def __init__(self, review: "Review") -> None:
+    def __init__(self, review: Review) -> None:
         super().__init__(review)
         self._review, self._say = review, review.project.said.emit
         self.search: Search | None = None
@@ -33,6 +32,10 @@ class Similar(Tiles):
         self.everywhere = False
         self.selected: Callable[[], Sequence[int]] = list
         self._awaited = ""
+        self._judged: list[list[Match]] = []
+        """Those that each of the latest key presses changed, since when nothing else was edited."""
+        self._judging = False
+        review.edited.connect(self._follow_edit)
         review.labels_changed.connect(self._follow_labels)
         review.opened.connect(self._follow_recording)
         review.project.job_ended.connect(self._follow_job)
@@ -50,19 +53,19 @@ class Similar(Tiles):
             "confirm": lambda: self.judge(CONFIRMED),
             "reject": lambda: self.judge(CLEARED),
             "unmark": self.end,
-        }
+        } | ({"undo": self._undo} if self._judged else {})
 
     def begin(self, spot: Spot | None = None, frame: int | None = None) -> None:
         """From a spot; or else the marked range, the finding or candidate here, or the frame."""
-        review, suspects = self._review, self._review.suspects
+        review, candidates = self._review, self._review.candidates
         assert review.recording
         review.player.pause()
         here = review.player.position if frame is None else frame
-        frames, label = FrameRange(here, here + 1), review.scheme.describe(suspects.target)
+        frames, label = FrameRange(here, here + 1), review.finding or review.scheme.labels[0]
         if span := next((each for each in review.spans_at(here) if each.track != READ), None):
             frames, label = frames if spot else span.frames, review.scheme.describe(span.label)
-        elif (number := suspects.at(here)) is not None:
-            shown = suspects.shown_of(number)
+        elif (number := candidates.at(here)) is not None:
+            shown = candidates.shown_of(number)
             label, heat = shown.label, shown.prediction.heat_map(shown.label.name, here)
             spot = spot or (heat.hottest if heat and not review.marked else None)
         self.label = label
@@ -86,9 +89,11 @@ class Similar(Tiles):
 
     def tile(self, number: int) -> Tile:
         recording, frame, likeness = self.matches[number]
-        stride = 0 if recording.stills else 1 + int(recording.capture_times) * 4
+        stride = 0 if recording.stills else 5 if self._review.procedure.has_times(recording) else 1
         elsewhere = self.search and recording != self.search.recording
-        return Tile(recording, frame, stride, self.label, likeness, "other" if elsewhere else "")
+        return Tile(
+            recording, frame, stride, self.label, likeness, recording.name if elsewhere else ""
+        )
 
     def at(self, frame: int) -> int | None:
         here = self._review.recording
@@ -116,15 +121,35 @@ class Similar(Tiles):
         if state == CLEARED and self.label.track == SEGMENTS:
             self._say("A frame cannot be marked as not in a segment; N skips it.")
             return
-        for match in (self.matches[number] for number in numbers):
-            if self._open(match):
-                self._review.edit(self._verdict(match, state), "That is already so.")
-        if len(numbers) > 1:
-            self._say(f"Saved {len(numbers):,} verdicts.")
+        matches = [self.matches[number] for number in numbers]
+        changed = [match for match in matches if self._edit(match, self._verdict(match, state))]
+        self._judged += [changed] if changed else []
         self.selection_used.emit()
         self.bring(numbers[-1])
         if (following := self.next_open(numbers[-1])) is not None:
             self.show(following)
+        self._say(
+            f"Saved {counted(len(changed), 'verdict')}." if changed else "That is already so."
+        )
+
+    def _undo(self) -> None:
+        """The last key's verdicts, in whichever recordings they were."""
+        matches = self._judged.pop()
+        for match in reversed(matches):
+            self._edit(match, Editor.undo)
+        self.show(self.matches.index(matches[0]))
+        self._say(f"Undone: {counted(len(matches), 'verdict')}.")
+
+    def _edit(self, match: Match, change: Callable[[Editor], Edit | None]) -> bool:
+        self._judging = True
+        try:
+            return self._open(match) and self._review.edit(change) is not None
+        finally:
+            self._judging = False
+
+    def _follow_edit(self) -> None:
+        if not self._judging:
+            self._judged = []
 
     def _verdict(self, match: Match, state: int) -> Callable[[Editor], Edit | None]:
         name, frames = self.label.name, FrameRange(match.frame, match.frame + 1)
@@ -166,18 +191,17 @@ class Similar(Tiles):
         self._review.project.in_background("Searching", work, show)
 
     def _take(self, found: Found | None) -> None:
-        self.found, self.brought = found, None
+        self.found, self.brought, self._judged = found, None, []
         self.states = np.array(list(map(self._state, self.matches)), np.int8)
         self.changed.emit()
 
     def _state(self, match: Match) -> int:
-        store, label = self._review.project.workspace.labels, self.label
-        label_set = store.set_of(match.recording.id, self._review.readers.own) or 0
-        frames = FrameRange(match.frame, match.frame + 1)
-        there = {s.label for t in (label.track, READ) for s in store.spans_in(label_set, t, frames)}
-        if label.name in there:
+        review, label = self._review, self.label
+        spans = review.project.workspace.labels_at(match.recording, match.frame, review.readers.own)
+        if any(span.label == label.name for span in spans):
             return CONFIRMED
-        return CLEARED if there & {READ, read_for(label.name)} and label.track != SEGMENTS else OPEN
+        read = read_frames(spans, match.frame + 1, label.name)[-1]
+        return CLEARED if read and label.track != SEGMENTS else OPEN
 
     def _follow_labels(self) -> None:
         if self.matches:

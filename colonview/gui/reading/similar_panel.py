@@ -2,21 +2,21 @@
 
 from PySide6.QtWidgets import QWidget
 
-from colonview.analysis.provenance import listed
 from colonview.domain.scheme import SEGMENTS
+from colonview.domain.words import listed
 from colonview.gui.actions import Actions
 from colonview.gui.reading.gallery import Gallery
-from colonview.gui.reading.tiles import CONFIRMED
-from colonview.gui.review.review import Review
+from colonview.gui.reading.similar import Similar
+from colonview.gui.state.review import Review
+from colonview.gui.state.tiles import CONFIRMED
 from colonview.gui.widgets import STRETCH, Choice, ElidedText, button, column, row, text
 from colonview.services.labels.editing import named
 
 
 class SimilarPanel(QWidget):
-    def __init__(self, review: Review, actions: Actions) -> None:
+    def __init__(self, review: Review, similar: Similar, actions: Actions) -> None:
         super().__init__()
-        self._review = review
-        similar = self._similar = review.similar
+        self._review, self._similar = review, similar
         self.title, self.tally = ElidedText("heading"), text(role="quiet", wrap=True)
         self.scope, self.label = Choice(), Choice()
         self.scope.addItems(["In this recording", "In the project"])
@@ -43,8 +43,9 @@ class SimilarPanel(QWidget):
     def _show_search(self) -> None:
         similar, scheme = self._similar, self._review.scheme
         if search := similar.search:
-            example = "a spot in " * bool(search.spot) + named(search.frames)
-            self.title.setText(f"Like {example}")
+            self.title.setText(
+                ("Like a spot in " if search.spot else "Like ") + named(search.frames)
+            )
             self.scope.setCurrentIndex(search.everywhere)
             self.label.clear()
             for label in (*scheme.findings, *scheme.on_track(SEGMENTS)):

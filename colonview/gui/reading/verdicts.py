@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 
-from colonview.analysis.candidates import core_of
+from colonview.domain.candidates import core_of
 from colonview.domain.coverage import true_runs
 from colonview.domain.scheme import READ
-from colonview.gui.reading.tiles import CLEARED, CONFIRMED
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
+from colonview.gui.state.tiles import CLEARED, CONFIRMED
 
 
 class Verdicts:
     def __init__(self, review: Review) -> None:
-        self._review, self._suspects, self._player = review, review.suspects, review.player
+        self._review, self._candidates, self._player = review, review.candidates, review.player
         self._say = review.project.said.emit
         self.finished: Callable[[], object] = lambda: None
 
@@ -20,7 +20,6 @@ class Verdicts:
         return {
             "confirm": lambda: self.judge(CONFIRMED),
             "reject": lambda: self.judge(CLEARED),
-            "similar": review.similar.begin,
             "mark_read": lambda: review.edit_range(
                 lambda editor, frames: editor.mark_read([frames]), "That is already read."
             ),
@@ -34,29 +33,29 @@ class Verdicts:
         }
 
     def show(self, number: int) -> None:
-        suspects, player = self._suspects, self._player
+        candidates, player = self._candidates, self._player
         self._review.set_reading(True)
         player.pause()
-        player.seek(int(suspects.candidates.peaks[number]))
-        suspects.bring(number)
+        player.seek(int(candidates.candidates.peaks[number]))
+        candidates.bring(number)
         self._review.pick(None)
-        if (following := suspects.next_open(number)) is not None:
-            player.foresee(int(suspects.candidates.peaks[following]))
+        if (following := candidates.next_open(number)) is not None:
+            player.foresee(int(candidates.candidates.peaks[following]))
 
     def step(self, direction: int) -> None:
-        suspects = self._suspects
-        here = suspects.at(self._player.position)
+        candidates = self._candidates
+        here = candidates.at(self._player.position)
         if (number := self._next(here, direction)) is None:
             self._say(self._nothing_left())
         else:
             self.show(number)
-            finding = suspects.shown_of(number).label.title.lower()
+            finding = candidates.shown_of(number).label.title.lower()
             self._say(f"Candidate {number + 1:,}: {finding}? Y confirms, X rejects, N skips.")
 
     def judge(self, state: int) -> None:
         """Only a candidate that is on screen; otherwise the key first brings one there."""
-        suspects, player = self._suspects, self._player
-        if (number := suspects.at(player.position)) is None:
+        candidates, player = self._candidates, self._player
+        if (number := candidates.at(player.position)) is None:
             self.step(1)
             return
         if not self._review.reading:
@@ -65,9 +64,9 @@ class Verdicts:
         if player.frame != player.position or player.image.isNull():
             self._say(str(player.problem or "The picture is still on its way."))
             return
-        frames, shown = suspects.candidates.frames(number), suspects.shown_of(number)
+        frames, shown = candidates.candidates.frames(number), candidates.shown_of(number)
         target = shown.label.name
-        if suspects.states[number] == state == CONFIRMED:
+        if candidates.states[number] == state == CONFIRMED:
             self._say("That one is already confirmed.")
         elif state == CONFIRMED:
             self._review.edit(
@@ -86,12 +85,14 @@ class Verdicts:
             self.show(following)
 
     def _next(self, here: int | None, direction: int = 1) -> int | None:
-        """A pass starts at the most suspect, whichever candidate the playhead happens to be in."""
-        return self._suspects.next_open(here if here == self._suspects.brought else None, direction)
+        """A pass starts at the likeliest, whichever candidate the playhead happens to be in."""
+        return self._candidates.next_open(
+            here if here == self._candidates.brought else None, direction
+        )
 
     def _nothing_left(self) -> str:
-        if not self._suspects.shown:
+        if not self._candidates.shown:
             return "There are no candidates, because no detector has scored this recording yet."
         unread = int((~self._review.tracks[READ].read_frames()).sum())
         caution = f" That is not a full read: {unread:,} frames are not marked as read."
-        return "No candidate is left to judge." + caution * bool(unread)
+        return "No candidate is left to judge." + (caution if unread else "")

@@ -5,14 +5,13 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from colonview.analysis.quality import MEASURES
 from colonview.domain.errors import ColonviewError
 from colonview.gui.dialogs.saving import save_sheet
-from colonview.gui.models.tables import Listing
-from colonview.gui.open_project import OpenProject
+from colonview.gui.listing import Listing
+from colonview.gui.state.open_project import OpenProject
 from colonview.gui.theme import colour
 from colonview.gui.widgets import STRETCH, button, column, row, text
-from colonview.services.reports.audit import GROUPINGS, Audit, audit, guidelines
+from colonview.services.reports.audit import GROUPINGS, Audit, audit, auditable
 from colonview.services.workspace import Workspace
 
 _COLUMNS = {
@@ -27,27 +26,46 @@ class AuditPage(QWidget):
         super().__init__()
         self._project = project
         self.result: Audit | None = None
-        self.by, self.guideline = QComboBox(), QComboBox()
+        self.kind, self.by, self.guideline = QComboBox(), QComboBox(), QComboBox()
         self.by.addItems(GROUPINGS)
-        self.guideline.addItems([each["title"] for each in guidelines().values()])
         self.plots, self.table = pg.GraphicsLayoutWidget(), Listing(*_COLUMNS.values())
         self.plots.setBackground(colour("panel"))
         self.notes = text(role="quiet", wrap=True)
         self.save = button("Save as CSV…", self._choose_file)
         key = text("Dashed: the minimum. Dotted: the target. Bars: 95 % intervals.", "quiet")
         top = row(
-            text("By"), self.by, 8, text("Against"), self.guideline, 8, key, STRETCH, self.save
+            self.kind,
+            text("By"),
+            self.by,
+            8,
+            text("Against"),
+            self.guideline,
+            8,
+            key,
+            STRETCH,
+            self.save,
         )
         self.setLayout(layout := column(top, self.plots, self.table, self.notes, margin=10))
         layout.setStretchFactor(self.table, 1)
-        for signal in (self.by.activated, self.guideline.activated, project.contents_changed):
-            signal.connect(self._refresh)
+        for box in (self.kind, self.by, self.guideline):
+            box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToContents)
+            box.activated.connect(self._refresh)
+        project.contents_changed.connect(self._refresh)
 
     def showEvent(self, _: object) -> None:
         self._refresh()
 
     def _refresh(self) -> None:
-        choices = self.by.currentText(), self.guideline.currentText()
+        if not self.isVisible():
+            return
+        procedures = {each.title: each for each in auditable(self._project.workspace)}
+        procedure = procedures.get(_refill(self.kind, list(procedures)))
+        titles = [each.title for each in procedure.guidelines.values()] if procedure else []
+        choices = (
+            self.by.currentText(),
+            _refill(self.guideline, titles),
+            procedure.kind if procedure else None,
+        )
 
         def work(workspace: Workspace, _: object) -> Audit | str:
             try:
@@ -55,8 +73,7 @@ class AuditPage(QWidget):
             except ColonviewError as error:
                 return str(error)
 
-        if self.isVisible():
-            self._project.in_background("Auditing", work, self._show)
+        self._project.in_background("Auditing", work, self._show)
 
     def _show(self, result: Audit | str) -> None:
         self.result = None if isinstance(result, str) else result
@@ -70,11 +87,11 @@ class AuditPage(QWidget):
         self.table.show_rows([[str(each[key]) for key in _COLUMNS] for each in sheet.rows])
         self.notes.setText(" ".join(sheet.notes))
         self.plots.setFixedHeight(min(90 + 24 * len(result.groups), self.height() // 2))
-        for number, key in enumerate(MEASURES):
+        for number, key in enumerate(result.procedure.measures):
             self._plot(result, key, named=number == 0)
 
     def _plot(self, result: Audit, key: str, named: bool) -> None:
-        measure, figures = MEASURES[key], [each[key] for _, each in result.groups]
+        measure, figures = result.procedure.measures[key], [each[key] for _, each in result.groups]
         plot = self.plots.addPlot(enableMenu=False)
         plot.setTitle(f"{measure.title}, {measure.unit}", color=colour("text"), size="9pt")
         plot.setMouseEnabled(False, False)
@@ -93,7 +110,8 @@ class AuditPage(QWidget):
         plot.addItem(pg.ErrorBarItem(x=x, y=y, left=x - low, right=high - x, pen=colour("accent")))
         plot.plot(x, y, pen=None, symbol="o", symbolBrush=colour("accent"), symbolPen=None)
         styles = Qt.PenStyle.DashLine, Qt.PenStyle.DotLine
-        for level, style in zip(result.standard(key), styles, strict=True):
+        levels = result.guideline.minimum.get(key), result.guideline.target.get(key)
+        for level, style in zip(levels, styles, strict=True):
             if level is not None:
                 plot.addLine(x=level, pen=pg.mkPen(colour("warning"), style=style))
         plot.setXRange(0, 100 if measure.unit == "%" else max(12, *(1.3 * x), 0), padding=0.06)
@@ -103,3 +121,13 @@ class AuditPage(QWidget):
     def _choose_file(self) -> None:
         if self.result:
             save_sheet(self, self._project, self.result.sheet(), "audit")
+
+
+def _refill(box: QComboBox, items: list[str]) -> str:
+    """Keep the choice if it is still there, and give it."""
+    chosen = box.currentText()
+    box.clear()
+    box.addItems(items)
+    box.setCurrentText(chosen)
+    box.setEnabled(len(items) > 1)
+    return box.currentText()

@@ -3,14 +3,14 @@
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QLabel, QScrollArea, QWidget
 
+from colonview.domain.review_status import CLOSED, SIGNED
 from colonview.gui.actions import Actions
 from colonview.gui.dialogs.saving import ask_where_to_save
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.widgets import CENTRE, STRETCH, button, column, holder, row, text
 from colonview.services.reports.contents import report
-from colonview.services.reports.standing import loose_ends
+from colonview.services.reports.review_progress import loose_ends
 from colonview.services.workspace import Workspace
-from colonview.store.history import DONE, SIGNED
 
 _PIXELS_AN_INCH = 110
 _FILES = {".pdf": "PDF", ".html": "Web page", ".json": "JSON"}
@@ -24,7 +24,7 @@ class ReportPage(QWidget):
         area = QScrollArea(widgetResizable=True)
         area.setWidget(holder(self.sheets))
         area.setBackgroundRole(self.palette().ColorRole.Base)
-        self.name, self.stage = text(role="heading", wrap=True), text(role="title")
+        self.name, self.status = text(role="heading", wrap=True), text(role="title")
         self.loose_ends = text(role="warning", wrap=True)
         self.sign = button("Sign…", actions["sign"], "primary")
         self.reviewed = button("Mark as reviewed", actions["reviewed"])
@@ -33,7 +33,7 @@ class ReportPage(QWidget):
             button("Age, indication, notes…", actions["particulars"]),
             button("History…", actions["history"]),
         )
-        state, steps = (self.name, self.stage, self.loose_ends), (self.sign, self.reviewed)
+        state, steps = (self.name, self.status, self.loose_ends), (self.sign, self.reviewed)
         side = holder(column(*state, 8, *steps, self.save, 8, *more, STRETCH, margin=14))
         side.setFixedWidth(290)
         self.setLayout(row(area, side, spacing=0))
@@ -63,11 +63,11 @@ class ReportPage(QWidget):
         self._asked = asked = self._asked + 1
         if not (recording and self.isVisible()):
             return
-        stage, density = workspace.stage(recording), _PIXELS_AN_INCH * self.devicePixelRatioF()
+        status, density = workspace.status(recording), _PIXELS_AN_INCH * self.devicePixelRatioF()
         self.name.setText(recording.name)
-        self.stage.setText(stage.capitalize())
-        self.sign.setVisible(stage != SIGNED)
-        self.reviewed.setVisible(stage not in DONE)
+        self.status.setText(status.capitalize())
+        self.sign.setVisible(status != SIGNED)
+        self.reviewed.setVisible(status not in CLOSED)
 
         def lay_out(own: Workspace, _: object) -> tuple[list[bytes], list[str]]:
             from colonview.services.reports.pages import Pages

@@ -6,14 +6,15 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.review_status import REVIEWED, SIGNED
 from colonview.gui.dialogs.form import FormDialog
-from colonview.gui.models.tables import Listing
-from colonview.gui.review.review import LABELLING, Review
+from colonview.gui.listing import Listing
+from colonview.gui.state.review import LABELLING, Review
 from colonview.gui.widgets import text
 from colonview.services.labels.editing import Editor
 from colonview.services.labels.history import history, restore, sign_off
-from colonview.services.reports.standing import loose_ends
-from colonview.store.history import REVIEWED, SIGNED
+from colonview.services.labels.second_reading import second_readers
+from colonview.services.reports.review_progress import loose_ends
 
 _SIGNER = "signer"
 
@@ -28,7 +29,7 @@ def signing_handlers(
 
     def blind() -> None:
         if review.readers.own:
-            review.readers.read_blind(None)
+            review.read_blind(None)
         else:
             BlindDialog(parent, review).open()
 
@@ -52,11 +53,11 @@ def signing_handlers(
     }
 
 
-def _sign_off(review: Review, stage: str, by: str | None) -> None:
+def _sign_off(review: Review, status: str, by: str | None) -> None:
     assert review.recording
-    sign_off(review.project.workspace, review.recording, stage, by)
+    sign_off(review.project.workspace, review.recording, status, by)
     review.project.reload()
-    review.project.said.emit(f"{review.recording.name} is {stage}. An edit would reopen it.")
+    review.project.said.emit(f"{review.recording.name} is {status}. An edit would reopen it.")
 
 
 class SignDialog(FormDialog):
@@ -111,11 +112,11 @@ class BlindDialog(FormDialog):
         )
         self.form.addRow(text(advice, wrap=True))
         self.form.addRow("Your name", self.name)
-        if known := review.project.workspace.labels.readers():
+        if known := second_readers(review.project.workspace):
             self.form.addRow("So far", text(", ".join(known), "quiet", wrap=True))
 
     def submit(self) -> bool:
-        self._review.readers.read_blind(self.name.text())
+        self._review.read_blind(self.name.text())
         if not self._review.reading:
-            self._review.show_side(LABELLING)
+            self._review.show_tab(LABELLING)
         return True

@@ -3,15 +3,16 @@
 from collections.abc import Callable
 
 from colonview.domain.prediction import Prediction
-from colonview.domain.scheme import FINDINGS, POLYP, READ
+from colonview.domain.scheme import FINDINGS, READ
 from colonview.domain.spans import Span
-from colonview.gui.review.review import Review
+from colonview.gui.review.tour import Tour
+from colonview.gui.state.review import Review
 from colonview.services.labels.editing import Edit, Editor
 
 
 class Corrections:
-    def __init__(self, review: Review) -> None:
-        self._review = review
+    def __init__(self, review: Review, tour: Tour) -> None:
+        self._review, self._tour = review, tour
         self._player = review.player
         self._say = review.project.said.emit
 
@@ -32,14 +33,14 @@ class Corrections:
             "mark_in": review.mark_in,
             "mark_out": review.mark_out,
             "unmark": self.let_go,
-            "polyp": lambda: self.paint(POLYP),
+            "mark_main": self._paint_main_finding,
             "accept": self.accept,
             "accept_unlabelled": self.accept_unlabelled,
         }
 
     def let_go(self) -> None:
-        if self._review.tour.places:
-            self._review.tour.end()
+        if self._tour.places:
+            self._tour.end()
             self._say("N now goes to this recording's places to check.")
         self._review.mark(None)
 
@@ -58,6 +59,10 @@ class Corrections:
         self._review.edit_range(
             lambda editor, frames: editor.label(name, frames), "The range already has that label."
         )
+
+    def _paint_main_finding(self) -> None:
+        if label := self._review.scheme.main_finding:
+            self.paint(label.name)
 
     def relabel(self, name: str) -> None:
         here = self._player.position
@@ -83,7 +88,7 @@ class Corrections:
             here = [
                 s.label for s in self._review.spans_at(self._player.position) if s.track == FINDINGS
             ]
-            target = self._review.suspects.target
+            target = self._review.finding.name if self._review.finding else ""
             target = here[0] if here and target not in here and not self._review.marked else target
             self._review.edit_range(
                 lambda editor, frames: editor.unlabel(target, frames), f"There is no {target} here."

@@ -9,10 +9,12 @@ from colonview.gui.actions import Actions
 from colonview.gui.checking.guide import Guide
 from colonview.gui.checking.settling import Settling
 from colonview.gui.exam.commands import ExamCommands
+from colonview.gui.reading.similar import Similar
 from colonview.gui.reading.verdicts import Verdicts
 from colonview.gui.review.corrections import Corrections
 from colonview.gui.review.navigation import Navigation
-from colonview.gui.review.review import CHECKING, Review
+from colonview.gui.review.tour import Tour
+from colonview.gui.state.review import CHECKING, Review
 
 Handlers = dict[str, Callable[[], object]]
 
@@ -20,14 +22,16 @@ Handlers = dict[str, Callable[[], object]]
 class Keys:
     def __init__(self, page: QWidget, review: Review, actions: Actions) -> None:
         self._review, self._actions = review, actions
-        self.corrections, self.navigation = Corrections(review), Navigation(review)
+        self.tour, self.similar = Tour(review), Similar(review)
+        self.corrections = Corrections(review, self.tour)
+        self.navigation = Navigation(review, self.tour)
         self.verdicts, self.exam = Verdicts(review), ExamCommands(page, review)
         self.guide, self.settling = Guide(review), Settling(review)
         self.guide.finished.connect(self._to_candidates)
         review.opened.connect(self._use_scheme)
         self._usual = self.corrections.handlers() | self.navigation.handlers()
         self._usual |= {"take_second": self._to_disagreements, "show_check": self._start_check}
-        self._usual |= self.verdicts.handlers()
+        self._usual |= self.verdicts.handlers() | {"similar": self.similar.begin}
         actions.bind({name: partial(self._press, name) for name in self._usual})
         actions.bind(self.exam.handlers())
 
@@ -43,11 +47,11 @@ class Keys:
 
     def _special(self) -> Handlers:
         review, verdicts = self._review, self.verdicts
-        if review.reading and review.similar.search:
-            return review.similar.handlers() | (
+        if review.reading and self.similar.search:
+            return self.similar.handlers() | (
                 {"unmark": self._usual["unmark"]} if review.marked else {}
             )
-        if review.tour.places:
+        if self.tour.places:
             return {}
         if review.reading:
             return {
@@ -55,25 +59,25 @@ class Keys:
                 "previous_check": lambda: verdicts.step(-1),
                 "accept": verdicts.handlers()["confirm"],
             }
-        if review.side != CHECKING or review.marked:
+        if review.tab != CHECKING or review.marked:
             return {}
         last: Handlers = dict.fromkeys(("accept", "next_check"), self._to_candidates)
         settling = {} if self.guide.step else self.settling.handlers()
         return settling or self.guide.handlers() or last
 
     def _start_check(self) -> None:
-        self._review.show_side(CHECKING)
+        self._review.show_tab(CHECKING)
 
     def _to_disagreements(self) -> None:
         if self.settling.unsettled:
             self.guide.stop()
-            self._review.show_side(CHECKING)
+            self._review.show_tab(CHECKING)
             self.settling.handlers()["next_check"]()
         else:
             self._review.project.said.emit("There is no disagreement with a second reader.")
 
     def _to_candidates(self) -> None:
-        if self._review.suspects.next_open(None) is None:
+        if self._review.candidates.next_open(None) is None:
             self._review.project.said.emit("Nothing is left to check.")
         else:
             self.verdicts.finished = self._back_to_check
@@ -81,7 +85,7 @@ class Keys:
 
     def _back_to_check(self) -> None:
         self.verdicts.finished = lambda: None
-        self._review.show_side(CHECKING)
+        self._review.show_tab(CHECKING)
 
     def _use_scheme(self) -> None:
         self._actions.use_scheme(

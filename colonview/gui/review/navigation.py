@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 
 from colonview.domain.spans import FrameRange
-from colonview.gui.review.review import Review
+from colonview.gui.review.tour import Tour
+from colonview.gui.state.review import Review
 
 _LOOP_SECONDS = 2
 
 
 class Navigation:
-    def __init__(self, review: Review) -> None:
-        self._review = review
+    def __init__(self, review: Review, tour: Tour) -> None:
+        self._review, self._tour = review, tour
         self._player = review.player
 
     def handlers(self) -> dict[str, Callable[[], object]]:
@@ -30,7 +31,7 @@ class Navigation:
             "ten_back": lambda: player.skip(-10),
             "ten_on": lambda: player.skip(10),
             "first_frame": lambda: self.go_to(0),
-            "last_frame": lambda: self.go_to(player.timetable.frame_count - 1),
+            "last_frame": lambda: self.go_to(player.timestamps.frame_count - 1),
             "previous_transition": lambda: self._to_transition(-1),
             "next_transition": lambda: self._to_transition(1),
             "previous_check": lambda: self._to_check(-1),
@@ -43,7 +44,7 @@ class Navigation:
         self._review.pick(None)
 
     def _toggle_loop(self) -> None:
-        player, table = self._player, self._player.timetable
+        player, table = self._player, self._player.timestamps
         if player.loop:
             player.set_loop(None)
             return
@@ -63,8 +64,8 @@ class Navigation:
 
     def _to_check(self, direction: int) -> None:
         review = self._review
-        if review.tour.places:
-            review.tour.step(direction)
+        if self._tour.places:
+            self._tour.step(direction)
             return
         starts = [each.start for each in review.places_to_check()]
         if not starts:

@@ -17,17 +17,18 @@ from colonview.gui.reading.overlay import draw_overlay
 from colonview.gui.reading.panel import ReadingPanel
 from colonview.gui.review.keys import Keys
 from colonview.gui.review.recording_list import RecordingList
-from colonview.gui.review.review import CHECKING, EXAMINING, SIDES, Review
-from colonview.gui.review.side_panel import SidePanel
+from colonview.gui.review.segments_panel import SegmentsPanel
 from colonview.gui.review.transition_editor import TransitionEditor
 from colonview.gui.start_screen import invitation
+from colonview.gui.state.review import CHECKING, EXAMINING, TABS, Review
+from colonview.gui.timeline.gestures import Gestures
 from colonview.gui.timeline.overview import Overview
 from colonview.gui.timeline.timeline import Timeline
 from colonview.gui.widgets import STRETCH, button, column, holder, row, text
 
 _CONTEXT_ACTIONS = (
     *("accept", "split", "merge", "transition_here", "transition_editor", "remove", "clear"),
-    *("polyp", "mark_read", "mark_unread", "similar"),
+    *("mark_main", "mark_read", "mark_unread", "similar"),
 )
 _MOST_STACKED = 6
 
@@ -42,21 +43,21 @@ class ReviewPage(QStackedWidget):
         self.picture = Screen(
             review.player, review.boxes, partial(draw_overlay, review), actions["relink"]
         )
-        self.picture.spot_chosen.connect(review.similar.begin)
+        self.picture.spot_chosen.connect(keys.similar.begin)
         self.picture.painted.connect(review.viewing.add)
-        review.suspects.changed.connect(self.picture.update)
-        review.suspects.brought_changed.connect(self.picture.update)
+        review.candidates.changed.connect(self.picture.update)
+        review.candidates.brought_changed.connect(self.picture.update)
         review.labels_changed.connect(self.picture.follow_boxes)
         review.project.contents_changed.connect(self.picture.update)
         self.transport = Transport(review.player, actions)
-        self.side = SidePanel(review, actions)
-        self.findings = ReadingPanel(review, keys.verdicts, actions)
+        self.segments = SegmentsPanel(review, actions)
+        self.findings = ReadingPanel(review, keys.verdicts, keys.similar, actions)
         self.check = CheckPanel(review, keys.guide, keys.settling, actions)
         self.exam = ExamPanel(review, keys.exam, actions)
         self._panels = QStackedWidget()
-        for panel in (self.check, self.side, self.findings, self.exam):
+        for panel in (self.check, self.segments, self.findings, self.exam):
             self._panels.addWidget(panel)
-        self.tabs = {side: button(side, partial(review.show_side, side), "tab") for side in SIDES}
+        self.tabs = {tab: button(tab, partial(review.show_tab, tab), "tab") for tab in TABS}
         for tab in self.tabs.values():
             tab.setCheckable(True)
             tab.setAutoExclusive(True)
@@ -67,22 +68,23 @@ class ReviewPage(QStackedWidget):
         self._blind.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self._synthetic = text("Synthetic", "warning")
         self._synthetic.setToolTip("This recording shows no patient.")
-        review.side_changed.connect(self._show_side)
+        review.tab_changed.connect(self._show_tab)
         self.timeline = Timeline(review)
+        self.gestures = Gestures(self.timeline, review)
         self.overview = Overview(review, self.timeline)
         self.editor = TransitionEditor(review, actions)
         self.editor.tiles.chosen.connect(
             lambda *move: actions.attempt(lambda: keys.place_transition(*move))
         )
         self.editor.hide()
-        self.timeline.gestures.transition_dropped.connect(self._move_transition)
-        self.timeline.gestures.end_dropped.connect(
+        self.gestures.transition_dropped.connect(self._move_transition)
+        self.gestures.end_dropped.connect(
             lambda *move: actions.attempt(lambda: keys.corrections.move_end(*move))
         )
-        self.timeline.gestures.threshold_dropped.connect(
-            lambda shown, to: actions.attempt(lambda: review.suspects.set_thresholds({shown: to}))
+        self.gestures.threshold_dropped.connect(
+            lambda shown, to: actions.attempt(lambda: review.candidates.set_thresholds({shown: to}))
         )
-        self.timeline.gestures.menu_wanted.connect(self._show_menu)
+        self.gestures.menu_wanted.connect(self._show_menu)
 
         top = self.columns = QSplitter(Qt.Orientation.Horizontal, childrenCollapsible=False)
         top.addWidget(self.recordings)
@@ -119,9 +121,9 @@ class ReviewPage(QStackedWidget):
                 "search": self.recordings.search.setFocus,
                 "zoom_in": lambda: self.timeline.zoom(2),
                 "zoom_out": lambda: self.timeline.zoom(0.5),
-                "raw": review.predictions.toggle_raw,
+                "raw": review.toggle_raw,
                 "stack": self._stack_all,
-                "switch_side": lambda: review.set_reading(not review.reading),
+                "switch_tab": lambda: review.set_reading(not review.reading),
                 "next_view": self._next_view,
                 "careful": lambda: setattr(
                     review.player, "careful", actions["careful"].isChecked()
@@ -144,9 +146,11 @@ class ReviewPage(QStackedWidget):
         self.picture.fit()
 
     def _toggle_heat(self) -> None:
-        suspects = self._review.suspects
-        suspects.heated = self._actions["heat"].isChecked()
-        if suspects.heated and not any(len(each.prediction.heat_cells) for each in suspects.shown):
+        candidates = self._review.candidates
+        candidates.heated = self._actions["heat"].isChecked()
+        if candidates.heated and not any(
+            len(each.prediction.heat_cells) for each in candidates.shown
+        ):
             self._review.project.said.emit("Only a detector that scores patches has a heat map.")
         self.picture.update()
         self.findings.gallery.viewport().update()
@@ -164,13 +168,13 @@ class ReviewPage(QStackedWidget):
             f"Blind second reading by {review.readers.own}. Other labels and all predictions are "
             "hidden. These labels neither train nor export."
         )
-        for side in (CHECKING, EXAMINING):
-            self.tabs[side].setVisible(not (review.recording and review.recording.stills))
-        self._show_side()
+        for tab in (CHECKING, EXAMINING):
+            self.tabs[tab].setVisible(not (review.recording and review.recording.stills))
+        self._show_tab()
 
-    def _show_side(self) -> None:
-        self.tabs[self._review.side].setChecked(True)
-        self._panels.setCurrentIndex(SIDES.index(self._review.side))
+    def _show_tab(self) -> None:
+        self.tabs[self._review.tab].setChecked(True)
+        self._panels.setCurrentIndex(TABS.index(self._review.tab))
 
     def _next_view(self) -> None:
         player, counts = self._review.player, list(VIEWS.values())
@@ -180,14 +184,14 @@ class ReviewPage(QStackedWidget):
         predictions = self._review.predictions
         newest = [] if predictions.others else predictions.names[:_MOST_STACKED]
         if predictions.name:
-            predictions.show([predictions.name, *newest], predictions.output)
+            self._review.show_predictions([predictions.name, *newest], predictions.output)
 
     def _move_transition(self, transition: int, to: int) -> None:
         self._actions.attempt(lambda: self.keys.corrections.move(transition, to))
 
     def _ask_where(self) -> None:
         self._review.player.pause()
-        GoToDialog(self, self._review.player.timetable, self.keys.navigation.go_to).open()
+        GoToDialog(self, self._review.player.timestamps, self.keys.navigation.go_to).open()
 
     def _show_menu(self, place: QPoint) -> None:
         menu = QMenu(self)

@@ -7,13 +7,14 @@ from PySide6.QtWidgets import QComboBox, QMenu, QWidget
 
 from colonview.domain.prediction import RAW
 from colonview.gui.actions import Actions
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.widgets import button, row
 
 
 class PredictionChoice(QWidget):
     def __init__(self, review: Review, actions: Actions) -> None:
         super().__init__()
+        self._review = review
         predictions = self._predictions = review.predictions
         self._raw = actions["raw"]
         self._raw.setCheckable(True)
@@ -24,7 +25,7 @@ class PredictionChoice(QWidget):
         )
         self.names.setMinimumContentsLength(8)
         self.names.textActivated.connect(
-            lambda name: predictions.show([name, *predictions.stacked], predictions.output)
+            lambda name: review.show_predictions([name, *predictions.stacked], predictions.output)
         )
         self.menu = QMenu(self)
         self.menu.aboutToShow.connect(self._fill_menu)
@@ -60,5 +61,5 @@ class PredictionChoice(QWidget):
 
     def _stack(self, name: str, wanted: bool) -> None:
         predictions = self._predictions
-        others = [each for each in predictions.stacked if each != name] + [name] * wanted
-        predictions.show([predictions.name or name, *others], predictions.output)
+        others = [each for each in predictions.stacked if each != name] + ([name] if wanted else [])
+        self._review.show_predictions([predictions.name or name, *others], predictions.output)

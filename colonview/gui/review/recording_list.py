@@ -18,26 +18,27 @@ from PySide6.QtWidgets import (
 )
 
 from colonview.domain.coverage import Mask, read_frames
+from colonview.domain.pictures import by_number
+from colonview.domain.procedure import Procedure
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import CAPSULE, READ, Scheme
+from colonview.domain.review_status import CLOSED
+from colonview.domain.scheme import READ
 from colonview.domain.segments import Segments
 from colonview.domain.timecode import format_time
+from colonview.domain.words import share_of
 from colonview.gui.actions import Actions
 from colonview.gui.memory import keep_choice
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.theme import colour
 from colonview.gui.timeline.bands import Runs
 from colonview.gui.widgets import LEFT, RIGHT, STRETCH, as_tooltip, button, column, row, text
-from colonview.media.source import by_number
-from colonview.services.models.score_text import share_of
-from colonview.services.reports.standing import Need, need_of
+from colonview.services.reports.review_progress import Need, need_of
 from colonview.services.workspace import Workspace
-from colonview.store.history import DONE
 
 _ENTRY = Qt.ItemDataRole.UserRole
 
 
-_ORDERS = ("As added", "Neediest first", "By name")
+_ORDERS = ("As added", "Most to check first", "By name")
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,12 @@ class Entry:
     recording: Recording
     segments: Segments
     progress: str
-    stage: str
-    scheme: Scheme = field(compare=False)
+    status: str
+    procedure: Procedure = field(compare=False)
 
     @cached_property
     def runs(self) -> Runs:
-        return Runs.of(self.segments.spans, self.scheme)
+        return Runs.of(self.segments.spans, self.procedure.scheme)
 
 
 class RecordingList(QWidget):
@@ -103,15 +104,16 @@ class RecordingList(QWidget):
 
     def _entry(self, recording: Recording, segments: Segments, read: Mask) -> Entry:
         workspace, labelled = self._review.project.workspace, segments.labelled_frames
+        procedure = workspace.procedure(recording.kind)
         progress = f"{share_of(labelled, len(read))} labelled" if labelled else "not labelled"
         if recording.stills:
             progress = "stills"
-        elif recording.kind == CAPSULE:
+        elif procedure.every_frame:
             progress = f"{share_of(int(np.count_nonzero(read)), len(read))} read"
         if (need := self._needs.get(recording.id)) and need.places:
             progress = f"{need.places:,} to check"
-        stage = "" if self._review.readers.own else workspace.stage(recording)
-        return Entry(recording, segments, progress, stage, workspace.scheme(recording.kind))
+        status = "" if self._review.readers.own else workspace.status(recording)
+        return Entry(recording, segments, progress, status, procedure)
 
     def _choose_order(self) -> None:
         self._needs = {}
@@ -122,7 +124,7 @@ class RecordingList(QWidget):
         """In the background, since it reads every prediction."""
 
         def weigh(workspace: Workspace, _: object) -> dict[int, Need]:
-            return {each.id: need_of(workspace, each) for each in workspace.recordings.all()}
+            return {each.id: need_of(workspace, each) for each in workspace.all_recordings()}
 
         def show(needs: dict[int, Need]) -> None:
             self._weighing, self._needs = False, needs if self._by_need else {}
@@ -184,8 +186,8 @@ class RecordingList(QWidget):
     def _filter(self) -> None:
         wanted = self.search.text().strip().casefold()
         for item in self._items():
-            each, stage = item.data(_ENTRY).recording, item.data(_ENTRY).stage
-            words = "\n".join([each.name, each.patient, each.centre, stage])
+            each, status = item.data(_ENTRY).recording, item.data(_ENTRY).status
+            words = "\n".join([each.name, each.patient, each.centre, status])
             item.setHidden(wanted not in words.casefold())
 
     def _open_first_match(self) -> None:
@@ -217,16 +219,16 @@ class _EntryPainter(QStyledItemDelegate):
             option.rect.left() + 10, option.rect.top() + 5, option.rect.width() - 18, height
         )
         measure = option.fontMetrics.horizontalAdvance
-        crowded = measure(f"{recording.name} {entry.stage}") > line.width()
-        stage = "" if crowded and entry.stage not in DONE else entry.stage
-        room = int(line.width()) - measure(stage) - 4 * bool(stage)
+        crowded = measure(f"{recording.name} {entry.status}") > line.width()
+        status = "" if crowded and entry.status not in CLOSED else entry.status
+        room = int(line.width()) - measure(status) - (4 if status else 0)
         name = option.fontMetrics.elidedText(recording.name, Qt.TextElideMode.ElideMiddle, room)
-        painter.setPen(colour("read" if entry.stage in DONE else "quiet"))
-        painter.drawText(line, RIGHT, stage)
+        painter.setPen(colour("read" if entry.status in CLOSED else "quiet"))
+        painter.drawText(line, RIGHT, status)
         painter.setPen(colour("text"))
         painter.drawText(line, LEFT, name)
         line.translate(0, height)
-        duration = recording.duration if recording.kind != CAPSULE else None
+        duration = None if entry.procedure.every_frame else recording.duration
         painter.setPen(colour("quiet"))
         painter.drawText(
             line, LEFT, format_time(duration) if duration else f"{recording.frame_count:,} fr."

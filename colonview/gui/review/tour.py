@@ -1,19 +1,17 @@
 """A list of places, across recordings, that N steps through in place of the usual ones."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from colonview.gui.state.review import Review
 from colonview.services.models.confusions import Place
-
-if TYPE_CHECKING:
-    from colonview.gui.review.review import Review
 
 
 class Tour:
-    def __init__(self, review: "Review") -> None:
+    def __init__(self, review: Review) -> None:
         self._review = review
         self.places: Sequence[Place] = ()
         self._title, self._reached = "", 0
+        review.opened.connect(self.end)
 
     def start(self, title: str, places: Sequence[Place]) -> None:
         self._title, self.places, self._reached = title, places, 0

@@ -5,7 +5,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from colonview.gui.actions import Actions
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.theme import colour, ink_on
 from colonview.gui.widgets import CENTRE, STRETCH, button, column, row, text
 

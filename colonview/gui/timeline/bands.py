@@ -69,7 +69,8 @@ class Runs:
         starts, stops = np.rint(shares * width).astype(np.int64).T
         fills = np.array([fill.rgba() for fill, _ in self.styles], np.uint32)[shown.kinds]
         columns, wide = np.zeros(width, np.uint32), stops - starts > 1
-        ends = stops - titles * (stops - starts > 4)  # A seam parts neighbours of one colour.
+        # A seam parts neighbours of one colour.
+        ends = np.where(stops - starts > 4, stops - 1, stops) if titles else stops
         for start, end, fill in zip(
             *(a[wide].tolist() for a in (starts, ends, fills)), strict=True
         ):

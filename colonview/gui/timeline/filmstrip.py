@@ -5,7 +5,7 @@ import math
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter
 
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.timeline.bands import Row
 
 
@@ -18,17 +18,17 @@ class Filmstrip(Row):
 
     def tiles(self, left: float, right: float, pixels: float) -> list[tuple[float, float, int]]:
         """Each with its start and stop, and the frame that it shows."""
-        recording, supply = self._review.recording, self._review.player.supply
-        if not (recording and supply.present) or pixels < 1:
+        recording, frame_cache = self._review.recording, self._review.player.frame_cache
+        if not (recording and frame_cache.present) or pixels < 1:
             return []
         width, height = recording.field.size if recording.field else recording.size
         span = max(1, (self.height * max(0.5, width / height) + 1) * (right - left) / pixels)
         tiles = []
         for number in range(int(left / span), math.ceil(right / span)):
             middle = min(int((number + 0.5) * span), recording.frame_count - 1)
-            # A keyframe first, so that a tile stays as it is when the copy reaches it.
-            frame = supply.keyframe_near(middle, (span - 1) / 2)
-            if frame is not None or supply.quick(middle):
+            # A keyframe first, so that a tile stays as it is when the proxy reaches it.
+            frame = frame_cache.keyframe_near(middle, (span - 1) / 2)
+            if frame is not None or frame_cache.quick(middle):
                 tiles.append(
                     (number * span, (number + 1) * span, middle if frame is None else frame)
                 )

@@ -1,19 +1,16 @@
 """What the mouse does on the timeline."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtCore import QObject, QPoint, QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent
 
 from colonview.domain.spans import Span
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.timeline.bands import Probability
 from colonview.gui.timeline.readout import Readout
-
-if TYPE_CHECKING:
-    from colonview.gui.timeline.timeline import Timeline
+from colonview.gui.timeline.timeline import Timeline
 
 _GRAB_PIXELS = 6
 
@@ -25,20 +22,30 @@ class Gestures(QObject):
     threshold_dropped = Signal(object, float)
     menu_wanted = Signal(QPoint)
 
-    def __init__(self, timeline: "Timeline", review: Review) -> None:
+    def __init__(self, timeline: Timeline, review: Review) -> None:
         super().__init__(timeline)
         self._timeline, self._review = timeline, review
         self.readout = Readout(timeline, review)
         self._drag: Callable[[QPointF], None] | None = None
         self._drop: Callable[[], None] | None = None
         review.opened.connect(self._forget)
+        timeline.installEventFilter(self)
 
-    @property
-    def dragging(self) -> bool:
-        return self._drag is not None
+    def eventFilter(self, _: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Leave:
+            self.readout.hide()
+        if not isinstance(event, QMouseEvent):
+            return False
+        {
+            QEvent.Type.MouseButtonPress: self.press,
+            QEvent.Type.MouseButtonRelease: self.release,
+            QEvent.Type.MouseButtonDblClick: self.double_click,
+        }.get(event.type(), self.move)(event)
+        self._timeline.dragging = self._drag is not None
+        return True
 
     def press(self, event: QMouseEvent) -> None:
-        if self.dragging:
+        if self._drag:
             return
         pixel = event.position()
         self.readout.hide()
@@ -90,6 +97,7 @@ class Gestures(QObject):
 
     def _forget(self) -> None:
         self._drag = self._drop = None
+        self._timeline.dragging = False
 
     def _frame_at(self, pixel: QPointF) -> int:
         frame = int(self._timeline.place_of(pixel).x())
@@ -114,7 +122,7 @@ class Gestures(QObject):
     def _aimed_at(self, pixel: QPointF) -> int:
         """A pixel can hold hundreds of frames; a span or a peak among them is the one meant.
 
-        Failing those, and until the copy gets there, it is a keyframe, which shows at once.
+        Failing those, and until the proxy gets there, it is a keyframe, which shows at once.
         """
         timeline, frame = self._timeline, self._frame_at(pixel)
         if span := self._span_at(pixel):
@@ -123,8 +131,12 @@ class Gestures(QObject):
         row = timeline.row_at(timeline.place_of(pixel))
         if isinstance(row, Probability) and row.values is not None and high > low + 1:
             return low + int(np.nan_to_num(row.values[low : high + 1]).argmax())
-        supply = self._review.player.supply
-        key = None if supply.quick(frame) else supply.keyframe_near(frame, (high - low - 1) / 2)
+        frame_cache = self._review.player.frame_cache
+        key = (
+            None
+            if frame_cache.quick(frame)
+            else frame_cache.keyframe_near(frame, (high - low - 1) / 2)
+        )
         return frame if key is None else key
 
     def _span_at(self, pixel: QPointF) -> Span | None:
@@ -134,7 +146,7 @@ class Gestures(QObject):
         low, high = (timeline.place_of(pixel + QPointF(x, 0)).x() for x in (-2, 2))
         for name, track in review.tracks.items():
             for span in track.between(low, high):
-                own = span.label == review.suspects.target
+                own = review.finding and span.label == review.finding.name
                 if row is (timeline.targets if own else timeline.tracks.get(name, timeline.read)):
                     return span
         return None
@@ -178,8 +190,8 @@ class Gestures(QObject):
 
         def drag(now: QPointF) -> None:
             nonlocal to
-            wish = end + round(self._timeline.place_of(now).x() - held)
-            moved = span.with_end(first, min(max(wish, 0), review.segments.frame_count - 1))
+            wanted = end + round(self._timeline.place_of(now).x() - held)
+            moved = span.with_end(first, min(max(wanted, 0), review.segments.frame_count - 1))
             review.player.seek(to := moved.start if first else moved.last)
             review.pick(moved)
 
@@ -216,8 +228,8 @@ class Gestures(QObject):
 
         def drag(now: QPointF) -> None:
             nonlocal to
-            wish = transition + round(self._timeline.place_of(now).x() - held)
-            to = min(max(wish, room.start), room.stop - 1)
+            wanted = transition + round(self._timeline.place_of(now).x() - held)
+            to = min(max(wanted, room.start), room.stop - 1)
             review.player.seek(to)
             review.picked = to
             review.show_segments(stored.move_transition(transition, to))

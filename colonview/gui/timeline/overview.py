@@ -5,7 +5,7 @@ from dataclasses import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.timeline.bands import Band, Runs
 from colonview.gui.timeline.strip import Strip
 from colonview.gui.timeline.timeline import Timeline
@@ -55,5 +55,5 @@ class Overview(Strip):
     def _show_view(self) -> None:
         left, right = self._timeline.frames_in_view
         zoomed = right - left < self._review.segments.frame_count - 0.5
-        self.regions = [((left, right), "text", 50)] * zoomed
+        self.regions = [((left, right), "text", 50)] if zoomed else []
         self.update()

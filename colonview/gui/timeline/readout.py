@@ -5,7 +5,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
 from colonview.domain.timecode import format_time
-from colonview.gui.review.review import Review
+from colonview.gui.state.review import Review
 from colonview.gui.widgets import LabelBars, column, text
 
 _MOST_ROWS = 4
@@ -29,15 +29,18 @@ class Readout(QFrame):
         self.hide()
 
     def show_frame(self, frame: int, x: int) -> None:
-        review, timetable = self._review, self._review.player.timetable
+        review, timestamps = self._review, self._review.player.timestamps
         self.preview.show_frame(frame)
-        timed = review.recording and review.recording.capture_times
-        time = f"{format_time(timetable.time_of(frame), exact=True)}   " if timed else ""
+        time = (
+            f"{format_time(timestamps.time_of(frame), exact=True)}   "
+            if review.player.timed
+            else ""
+        )
         self.where.setText(f"{time}frame {frame:,}")
         names = {span.label: None for span in (review.segments.at(frame), *review.spans_at(frame))}
         titles = ", ".join(review.scheme.describe(name).title for name in names if name)
         self.label.setText(f"Labelled {titles}" if titles else "Not labelled")
-        findings = ((each.label.name, float(each.curve[frame])) for each in review.suspects.shown)
+        findings = ((each.label.name, float(each.curve[frame])) for each in review.candidates.shown)
         known = dict(sorted((pair for pair in findings if pair[1] >= 0), key=lambda p: -p[1]))
         known |= dict(review.prediction.at(frame)) if review.prediction else {}
         chances = list(known.items())[:_MOST_ROWS]
@@ -64,7 +67,7 @@ class _Preview(QWidget):
 
     def show_frame(self, frame: int) -> None:
         self.frame = frame
-        self.setVisible(self._review.player.supply.quick(frame))
+        self.setVisible(self._review.player.frame_cache.quick(frame))
         self.update()
 
     def paintEvent(self, _: QPaintEvent) -> None:

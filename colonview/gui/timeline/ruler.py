@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 
 from colonview.domain.timecode import format_time
-from colonview.domain.timetable import SECOND, Timetable
+from colonview.domain.timestamps import SECOND, Timestamps
 from colonview.gui.theme import colour
 from colonview.gui.timeline.bands import Row
 
@@ -17,7 +17,7 @@ _PIXELS_A_MARK = 100
 class Ruler(Row):
     def __init__(self) -> None:
         super().__init__("", 20)
-        self.timetable = Timetable.at_rate(1, 1)
+        self.timestamps = Timestamps.at_rate(1, 1)
 
     def draw(self, painter: QPainter, area: QRectF, left: float, right: float) -> None:
         painter.fillRect(area, colour("panel"))
@@ -30,7 +30,7 @@ class Ruler(Row):
                 painter.drawText(QPointF(x - half, area.bottom() - 3), words)
 
     def _marks(self, low: float, high: float, most: float) -> dict[float, str]:
-        table = self.timetable
+        table = self.timestamps
         begin, end = (
             table.time_of(min(max(int(edge), 0), table.frame_count)) for edge in (low, high)
         )

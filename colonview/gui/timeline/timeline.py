@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QMouseEvent, QPainter, QWheelEvent
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QPainter, QWheelEvent
 
 from colonview.domain.prediction import RAW, Prediction
 from colonview.domain.scheme import EVENTS, FINDINGS, READ
 from colonview.domain.spans import Span
-from colonview.gui.reading.suspects import Shown
-from colonview.gui.review.review import Review
+from colonview.gui.state.candidates import Shown
+from colonview.gui.state.review import Review
 from colonview.gui.theme import colour
 from colonview.gui.timeline.bands import (
     Band,
@@ -22,7 +22,6 @@ from colonview.gui.timeline.bands import (
     coverage_columns,
 )
 from colonview.gui.timeline.filmstrip import Filmstrip
-from colonview.gui.timeline.gestures import Gestures
 from colonview.gui.timeline.ruler import Ruler
 from colonview.gui.timeline.strip import Strip
 
@@ -63,16 +62,16 @@ class Timeline(Strip):
         self._sources: dict[str, tuple[object, ...]] = {}
         self._transition: int | None = None
         self.pictures = Filmstrip(review)
-        self.gestures = Gestures(self, review)
+        self.dragging = False
         review.opened.connect(self._show_recording)
         review.labels_changed.connect(self._show_labels)
         review.prediction_changed.connect(self._show_prediction)
-        review.suspects.changed.connect(self._show_suspects)
-        review.side_changed.connect(self._show_labels)
+        review.candidates.changed.connect(self._show_candidates)
+        review.tab_changed.connect(self._show_labels)
         review.viewing.changed.connect(self.viewed.update)
         review.colours.changed.connect(self.colours.update)
         review.stills.arrived.connect(self.pictures.update)
-        review.player.supply.copier.changed.connect(self.pictures.update)
+        review.player.frame_cache.proxy.changed.connect(self.pictures.update)
         review.player.motion_changed.connect(self._show_selection)
         review.selection_changed.connect(self._show_selection)
         review.player.moved.connect(self._follow_playhead)
@@ -100,21 +99,6 @@ class Timeline(Strip):
         left, right = self.frames_in_view
         self.show_frames(frame - (right - left) / 2, right - left)
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        self.gestures.press(event)
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.gestures.move(event)
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self.gestures.release(event)
-
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        self.gestures.double_click(event)
-
-    def leaveEvent(self, _: QEvent) -> None:
-        self.gestures.readout.hide()
-
     def wheelEvent(self, event: QWheelEvent) -> None:
         notches = (event.angleDelta().y() or event.angleDelta().x()) / 120
         if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
@@ -134,10 +118,9 @@ class Timeline(Strip):
             painter.drawPolygon([top + QPointF(*tip) for tip in ((-6, 0), (6, 0), (0, 8))])
 
     def _show_recording(self) -> None:
-        recording, timetable = self._review.recording, self._review.player.timetable
-        self._ruler.timetable = replace(
-            timetable, known=bool(recording and recording.capture_times)
-        )
+        player = self._review.player
+        self._ruler.timestamps = replace(player.timestamps, known=player.timed)
+        self._sources.clear()
         self.fit()
         self._show_prediction()
 
@@ -182,7 +165,7 @@ class Timeline(Strip):
         elif review.prediction or awaited:
             rows += [self.predicted]
         rows += self.probabilities
-        rows += [self.targets] if review.reading or self.targets.runs else []
+        rows += [self.targets] if review.finding and (review.reading or self.targets.runs) else []
         rows += [band for band in self.tracks.values() if band.runs]
         rows += [self.read] if review.reading or review.tracks[READ].spans else []
         rows += [self.viewed] if review.reading else []
@@ -203,16 +186,13 @@ class Timeline(Strip):
             self.second_findings.show_runs(Runs.of(findings, review.scheme))
             differing = sorted(each.frames for each in second.unsettled)
             self.unsettled.show_runs(Runs.plain(differing, colour("warning")))
-        return [
-            self.second,
-            *[self.second_findings] * bool(self.second_findings.runs),
-            self.unsettled,
-        ]
+        marks = [self.second_findings] if self.second_findings.runs else []
+        return [self.second, *marks, self.unsettled]
 
     def _show_spans(self) -> None:
         """The finding that is being read for has a row of its own, beneath its curve."""
         review, scheme = self._review, self._review.scheme
-        target = scheme.describe(review.suspects.target)
+        target = review.finding or scheme.describe("")
         self.targets.title = target.title
         for name, band in self.tracks.items():
             if self._is_new(name, track := review.tracks[name], target.name):
@@ -225,8 +205,8 @@ class Timeline(Strip):
         before, self._sources[subject] = self._sources.get(subject), sources
         return before is None or any(a is not b for a, b in zip(before, sources, strict=True))
 
-    def _show_suspects(self) -> None:
-        shown, self.probabilities = self._review.suspects.shown[:_MOST_CURVES], {}
+    def _show_candidates(self) -> None:
+        shown, self.probabilities = self._review.candidates.shown[:_MOST_CURVES], {}
         for each in shown:
             title = f"{each.label.title} %" if len(shown) > 1 else "Probability"
             height = min(56, _ROOM_FOR_CURVES // len(shown))
@@ -252,6 +232,6 @@ class Timeline(Strip):
         arrived = frame != self.playhead
         self.show_playhead(frame)
         left, right = self.frames_in_view
-        if arrived and not left <= frame <= right and not self.gestures.dragging:
+        if arrived and not left <= frame <= right and not self.dragging:
             self.centre_on(frame + 0.4 * (right - left) * self._review.player.direction)
         self._show_selection()

@@ -5,23 +5,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from colonview.jobs.described import setting
+from colonview.domain.records import described
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cluster:
-    partition: str = setting("", "By default, the cluster's own.")
-    account: str = setting("", "The account to charge, if one is needed.")
-    gpus: str = setting("1", "For each task: 0, 1, or such as a100:1.", pattern=r"^(\S+:)?\d+$")
-    cpus: int = setting(4, "Cores for each task.", ge=1, le=1024)
-    memory: str = setting("16G", "For each task, such as 16G.", pattern=r"(?i)^\d+[KMGT]?$")
-    time: str = setting(
+    partition: str = described("", "By default, the cluster's own.")
+    account: str = described("", "The account to charge, if one is needed.")
+    gpus: str = described("1", "For each task: 0, 1, or such as a100:1.", pattern=r"^(\S+:)?\d+$")
+    cpus: int = described(4, "Cores for each task.", ge=1, le=1024)
+    memory: str = described("16G", "For each task, such as 16G.", pattern=r"(?i)^\d+[KMGT]?$")
+    time: str = described(
         "4:00:00", "A task's limit; it then resumes.", pattern=r"^(\d+-)?\d+(:\d+){0,2}$"
     )
-    at_once: int = setting(8, "The most tasks side by side.", ge=1, le=1000)
-    python: str = setting("", "The nodes' interpreter. By default, this one.")
-    paths: str = setting("", "HERE=THERE for folders that nodes see elsewhere; join with ;")
-    options: str = setting("", "More for sbatch, such as --qos=long.")
+    at_once: int = described(8, "The most tasks side by side.", ge=1, le=1000)
+    python: str = described("", "The nodes' interpreter. By default, this one.")
+    paths: str = described("", "HERE=THERE for folders that nodes see elsewhere; join with ;")
+    options: str = described("", "More for sbatch, such as --qos=long.")
 
     def path_map(self) -> "PathMap":
         """Raises `ValueError` where `paths` is not pairs of absolute paths."""
@@ -37,7 +37,7 @@ class Cluster:
         return [f"--{key}={v}" for key, v in named.items() if v] + shlex.split(self.options)
 
     def resources(self) -> list[str]:
-        gpus = [f"--gres=gpu:{self.gpus}"] * bool(int(self.gpus.rpartition(":")[2]))
+        gpus = [f"--gres=gpu:{self.gpus}"] if int(self.gpus.rpartition(":")[2]) else []
         memory = self.memory.upper()
         return [*gpus, f"--cpus-per-task={self.cpus}", f"--mem={memory}", f"--time={self.time}"]
 

@@ -10,7 +10,7 @@ from colonview.jobs.processes import module_command
 from colonview.jobs.slurm.submission import Submission
 
 _PATIENCE = 90
-_STEWARD = ("--cpus-per-task=1", "--mem=500M", "--time=10", "--dependency=singleton")
+_RESUBMITTER = ("--cpus-per-task=1", "--mem=500M", "--time=10", "--dependency=singleton")
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Task:
 
 
 def submit_round(job: JobFolder, submission: Submission) -> None:
-    """The parts that are left, stage after stage, and a steward that runs however they end."""
+    """The parts that are left, stage after stage, and a resubmitter that runs however they end."""
     cluster, after = submission.cluster, list[str]()
     folder = submission.folder.replace("%", "%%")  # Slurm fills in patterns all along a log's path.
     for stage, parts in submission.stages(job).items():
@@ -42,8 +42,8 @@ def submit_round(job: JobFolder, submission: Submission) -> None:
         command = _command(submission, "colonview_training") + f" {stage}-$SLURM_ARRAY_TASK_ID"
         array = _submit(job, submission, options, command)
         after = [f"--dependency=afterok:{array}", "--kill-on-invalid-dep=yes"]
-    steward = _command(submission, "colonview.jobs.slurm.steward")
-    _submit(job, submission, [*_STEWARD, f"--output={folder}/{job.log.name}"], steward)
+    resubmitter = _command(submission, "colonview.jobs.slurm.resubmitter")
+    _submit(job, submission, [*_RESUBMITTER, f"--output={folder}/{job.log.name}"], resubmitter)
 
 
 def tasks(job: JobFolder) -> list[Task]:

@@ -7,11 +7,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.job_status import (
+    CANCELLED,
+    FAILED,
+    INTERRUPTED,
+    QUEUED,
+    RUNNING,
+    SLURM,
+    JobStatus,
+)
 from colonview.domain.timecode import format_wait
 from colonview.jobs.folder import SILENT_SECONDS, JobFolder
 from colonview.jobs.slurm import commands
 from colonview.jobs.slurm.submission import ENCODING, FOLD, GATHERING, Submission
-from colonview.jobs.status import CANCELLED, FAILED, INTERRUPTED, QUEUED, RUNNING, SLURM, JobStatus
 
 _ASKING_SECONDS = 10
 """Between two calls of squeue, which loads a controller that many people share."""

@@ -6,17 +6,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from colonview.domain.scheme import FINDINGS, POLYP, READ
+from colonview.domain.pictures import Picture
+from colonview.domain.scheme import FINDINGS, READ
 from colonview.domain.spans import Span
-from colonview.media.source import Picture
-from colonview.media.synthetic.anatomy import LOOKS, smooth_noise
+from colonview.media.synthetic.anatomy import APPEARANCES, smooth_noise
 from colonview.media.synthetic.rendering import Scene
 
 _ORGANS = {
-    "oesophagus": (0.05, LOOKS["descending"]._replace(fold_depth=0.1, lumen=0.5, tint=-1.2)),
-    "stomach": (0.2, LOOKS["rectum"]._replace(vessels=0.1, lumen=0.1, fold_depth=0.6)),
-    "small-bowel": (0.35, LOOKS["ileum"]),
-    "colon": (0.4, LOOKS["ascending"]._replace(vessels=0.7)),
+    "oesophagus": (0.05, APPEARANCES["descending"]._replace(fold_depth=0.1, lumen=0.5, tint=-1.2)),
+    "stomach": (0.2, APPEARANCES["rectum"]._replace(vessels=0.1, lumen=0.1, fold_depth=0.6)),
+    "small-bowel": (0.35, APPEARANCES["ileum"]),
+    "colon": (0.4, APPEARANCES["ascending"]._replace(vessels=0.7)),
 }
 _POLYP_COLOUR = np.array([226, 104, 112], np.float32)
 _BUBBLE_COLOUR = np.array([225, 205, 170], np.float32)
@@ -34,7 +34,7 @@ def plan_study(frame_count: int, polyps: int, seed: int) -> list[Span]:
     for number in range(polyps):
         length = int(min(random.integers(3, 10), max(1, room // 3)))
         start = edges[2] + number * room + int(random.integers(max(1, room - 2 * length)))
-        spans.append(Span(start, start + length, POLYP, FINDINGS))
+        spans.append(Span(start, start + length, "polyp", FINDINGS))
     return [*spans, Span(0, frame_count, READ, READ)]
 
 
@@ -50,10 +50,10 @@ def render_study(
     folder.mkdir(parents=True, exist_ok=True)
     for frame in range(count):
         here = [span.label for span in plan if span.start <= frame < span.stop]
-        look = _ORGANS[here[0]][1]
-        picture = scene.draw(look, drift[frame, :3].tolist(), 0, float(travelled[frame]))
+        appearance = _ORGANS[here[0]][1]
+        picture = scene.draw(appearance, drift[frame, :3].tolist(), 0, float(travelled[frame]))
         place = size * (0.5 + 0.2 * np.tanh(drift[frame, 3:5]))
-        if POLYP in here:
+        if "polyp" in here:
             _draw_dome(picture, place, size * (0.17 + 0.02 * drift[frame, 5]), _POLYP_COLOUR, 1)
         elif drift[frame, 6] > 1.3:
             _draw_dome(picture, place, size * 0.12, _BUBBLE_COLOUR, 0.4)

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from colonview.domain.files import replacing
+from colonview.domain.pictures import Picture
 from colonview.domain.segments import Segments
-from colonview.media.source import Picture
-from colonview.media.synthetic.anatomy import Look, looks_over_time, smooth_noise
+from colonview.media.synthetic.anatomy import Appearance, appearances_over_time, smooth_noise
 
 _TEXTURE = 512
 _FLESH = np.array([228, 136, 112], np.float32)
@@ -34,18 +34,20 @@ def render_procedure(
 ) -> None:
     random = np.random.default_rng(seed)
     scene = Scene(_octagon(*size), random)
-    looks = looks_over_time(plan, rate, random)
+    appearances = appearances_over_time(plan, rate, random)
     hands = smooth_noise(random, (plan.frame_count, 3), 0.6 * rate)
     # Now and then the lens touches the wall, and the picture says nothing of where it is.
     smears = (smooth_noise(random, (plan.frame_count, 1), 0.2 * rate)[:, 0] - 1.0).clip(0, 0.5) * 2
-    travelled = np.cumsum([look.speed for look in looks]) / rate
+    travelled = np.cumsum([appearance.speed for appearance in appearances]) / rate
     with replacing(path) as scratch, av.open(str(scratch), "w", format="mp4") as container:
         options = {"preset": "ultrafast", "crf": "24", "g": str(rate)}
         stream = container.add_stream("libx264", rate, options)
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = size
-        for look, hand, smear, distance in zip(looks, hands, smears, travelled, strict=True):
-            picture = scene.draw(look, hand.tolist(), float(smear), float(distance))
+        for appearance, hand, smear, distance in zip(
+            appearances, hands, smears, travelled, strict=True
+        ):
+            picture = scene.draw(appearance, hand.tolist(), float(smear), float(distance))
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
             advance()
         container.mux(stream.encode(None))
@@ -64,28 +66,34 @@ class Scene:
         self._texture = _texture(random)
         self._field = field
 
-    def draw(self, look: Look, hand: list[float], smear: float, distance: float) -> Picture:
+    def draw(
+        self, appearance: Appearance, hand: list[float], smear: float, distance: float
+    ) -> Picture:
         rows, columns = self._shape
-        left = int(columns / 2 * (1 + np.tanh(hand[0] * look.bend * 0.6) * 0.8))
-        top = int(rows / 2 * (1 + np.tanh(hand[1] * look.bend * 0.6) * 0.8))
+        left = int(columns / 2 * (1 + np.tanh(hand[0] * appearance.bend * 0.6) * 0.8))
+        top = int(rows / 2 * (1 + np.tanh(hand[1] * appearance.bend * 0.6) * 0.8))
         window = slice(top, top + rows), slice(left, left + columns)
         angle = self._angle[window] + 0.5 * hand[2]
-        corners = 1 + 0.55 * look.triangle * np.cos(3 * angle) + 0.06 * np.sin(2 * angle + distance)
+        corners = (
+            1 + 0.55 * appearance.triangle * np.cos(3 * angle) + 0.06 * np.sin(2 * angle + distance)
+        )
         radius = self._radius[window] * corners
         depth = 1 / (radius + 0.16)
         along = (depth + 0.6 * distance) * 120
         around = angle * (_TEXTURE / np.pi)
         layers = cv2.remap(self._texture, around, along, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
 
-        phase = depth * look.fold_rate + 0.7 * distance + 0.1 * np.sin(angle + 2 * depth)
+        phase = depth * appearance.fold_rate + 0.7 * distance + 0.1 * np.sin(angle + 2 * depth)
         phase -= np.floor(phase)
         ridge = np.minimum(phase * 1.12, (1 - phase) * 9)  # Lit on the near side, dark behind.
-        light = 1 + look.fold_depth * 0.62 * (ridge - 0.72)
+        light = 1 + appearance.fold_depth * 0.62 * (ridge - 0.72)
         reach = radius * radius
-        light *= (reach + 0.012) / (reach + 0.012 + 0.11 * max(look.lumen, 0.04) ** 1.5) * 1.12
+        light *= (
+            (reach + 0.012) / (reach + 0.012 + 0.11 * max(appearance.lumen, 0.04) ** 1.5) * 1.12
+        )
 
-        flesh = _FLESH + look.tint * _TINT
-        strengths = np.clip([look.vessels, look.villi, look.residue, 1], 0, 1.3)
+        flesh = _FLESH + appearance.tint * _TINT
+        strengths = np.clip([appearance.vessels, appearance.villi, appearance.residue, 1], 0, 1.3)
         mixing = np.column_stack([_VESSEL, _VILLUS, _RESIDUE, _MOTTLE]) * strengths
         colour = cv2.transform(layers, np.column_stack([mixing, flesh]))
         glints = ((layers[..., 3] + 0.5 * layers[..., 1]) * ridge - 1.75).clip(0, 0.3) * 500
@@ -94,8 +102,8 @@ class Scene:
         picture = cv2.add(
             lit, cv2.cvtColor(cv2.convertScaleAbs(glints * light), cv2.COLOR_GRAY2RGB)
         )
-        if (blur := max(smear, look.outside)) > 0.02:
-            wash = _ROOM if look.outside > smear else flesh * (1, 0.72, 0.72)
+        if (blur := max(smear, appearance.outside)) > 0.02:
+            wash = _ROOM if appearance.outside > smear else flesh * (1, 0.72, 0.72)
             veil = np.column_stack([np.eye(3) * (1 - 0.7 * blur), 0.7 * blur * wash])
             blurred = cv2.blur(picture, (1 + int(blur * rows / 8),) * 2)
             picture = cv2.transform(blurred, veil)

@@ -1,22 +1,26 @@
 """Labels and predictions from files. All is read, and can be shown, before anything is stored."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.import_options import CLOCKS, ImportOptions
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
+from colonview.domain.review_status import CLOSED, REFERENCE
 from colonview.domain.scheme import READ, SEGMENTS, TRACKS
 from colonview.domain.segments import NO_CLASS, Segments
 from colonview.domain.spans import Span
-from colonview.formats import ms_tcn, recognising
-from colonview.formats.intake import CLOCKS, Choices, Intake
-from colonview.formats.subject import Subject
-from colonview.services.exchange.capsule_sets import DATA_SETS, DataSetImport, find_label_files
+from colonview.formats.catalogue import recognise
+from colonview.formats.format import Studies, WholeDownload
+from colonview.formats.import_state import ImportState
+from colonview.formats.recording_info import RecordingInfo
+from colonview.services.exchange.data_sets import DataSetImport
 from colonview.services.exchange.real_colon import import_download
-from colonview.services.exchange.subjects import Subjects
+from colonview.services.exchange.recording_lookup import RecordingLookup
 from colonview.services.exchange.transfer import NOTHING_NEW, Transfer
 from colonview.services.labels.editing import lay_over
 from colonview.services.models.current import checked_name
@@ -25,10 +29,6 @@ from colonview.services.progress import Progress, no_progress
 from colonview.services.recordings.adding import check_rate
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.workspace import Workspace
-from colonview.store.history import DONE
-from colonview.store.labels import REFERENCE
-
-FORMATS = (*recognising.FORMATS, *DATA_SETS)
 
 
 @dataclass(frozen=True)
@@ -38,80 +38,65 @@ class Import:
     recording: str | None = None
     as_prediction: str | None = None
     reader: str = REFERENCE
-    choices: Choices = field(default_factory=Choices)
+    options: ImportOptions = field(default_factory=ImportOptions)
 
     def preview(self, workspace: Workspace) -> Sheet:
-        """What would change. An `ObstacleError` says which choices are needed first."""
+        """What would change. An `ObstacleError` says which options are needed first."""
         wanted = self._checked(workspace)
-        if whole := wanted._data_set():
+        form, reading = recognise(self.path, self.format)
+        if isinstance(reading, Studies | WholeDownload):
             advice = "A data set adds the recordings that the project lacks, and has no preview."
-            return Sheet(f"Recognised as '{whole[0]}'", notes=[advice])
-        name, intake, _ = wanted._read(workspace)
-        rows = [wanted._effect(workspace, each, spans) for each, spans in intake.spans.items()]
+            return Sheet(f"Recognised as '{form.name}'", notes=[advice])
+        state, _ = wanted._read(workspace, reading)
+        rows = [wanted._effect(workspace, each, spans) for each, spans in state.spans.items()]
         rows += [
             {"recording": each.recording.name, "predicted frames": len(prediction.frames)}
-            for each, prediction in intake.predictions.items()
+            for each, prediction in state.predictions.items()
         ]
         if wanted.as_prediction in workspace.predictions.names():
-            intake.note(f"It replaces the prediction '{wanted.as_prediction}' for these.")
-        return Sheet(f"Recognised as '{name}'", rows, intake.notes)
+            state.note(f"It replaces the prediction '{wanted.as_prediction}' for these.")
+        return Sheet(f"Recognised as '{form.name}'", rows, state.notes)
 
     def run(self, workspace: Workspace, progress: Progress = no_progress) -> Transfer:
         """Labels arrive as one edit, so one undo takes them back."""
         wanted = self._checked(workspace)
-        if whole := wanted._data_set():
-            return wanted._run_data_set(workspace, *whole, progress)
-        name, intake, subjects = wanted._read(workspace)
+        form, reading = recognise(self.path, self.format)
+        if isinstance(reading, Studies | WholeDownload):
+            return wanted._run_data_set(workspace, form.name, reading, progress)
+        state, lookup = wanted._read(workspace, reading)
         with workspace.database.transaction():
-            recordings = {each: each.recording for each in (*intake.spans, *intake.predictions)}
-            for each in subjects.invented:
-                recordings[each] = workspace.recordings.add(each.recording, each.timetable, None)
-            spans = {recordings[each]: given for each, given in intake.spans.items()}
+            recordings = {each: each.recording for each in (*state.spans, *state.predictions)}
+            for each in lookup.invented:
+                recordings[each] = workspace.recordings.add(each.recording, each.timestamps, None)
+            spans = {recordings[each]: given for each, given in state.spans.items()}
             if wanted.as_prediction is None and not wanted._lay(workspace, spans):
-                intake.note(NOTHING_NEW)
+                state.note(NOTHING_NEW)
         if wanted.as_prediction is not None:
             wanted._guess(workspace, spans)
-            for each, prediction in intake.predictions.items():
+            for each, prediction in state.predictions.items():
                 workspace.predictions.save(wanted.as_prediction, recordings[each].id, prediction)
-        if subjects.invented:
-            intake.note(f"Added without pictures: {len(subjects.invented):,}.")
-        unit = "row" if name in recognising.TABLES and name != "cas-colon" else "span"
+        if lookup.invented:
+            state.note(f"Added without pictures: {len(lookup.invented):,}.")
+        unit = "row" if form.tables else "span"
         return Transfer(
-            name, intake.rows, [r.name for r in recordings.values()], intake.notes, unit
+            form.name, state.rows, [r.name for r in recordings.values()], state.notes, unit
         )
 
     def _checked(self, workspace: Workspace) -> "Import":
-        name, guess = self.format and self.format.lower().replace("_", "-"), self.as_prediction
-        if name not in (None, *FORMATS):
-            raise ColonviewError(
-                f"'{name}' cannot be imported; the formats are {', '.join(FORMATS)}."
-            )
-        if not self.path.exists():
-            raise ColonviewError(f"{self.path} does not exist.")
-        if self.choices.clock not in ("", *CLOCKS):
-            raise ColonviewError(f"The clock is {' or '.join(CLOCKS)}, not '{self.choices.clock}'.")
-        check_rate(self.choices.fps)
-        if guess is not None:
+        if self.options.clock not in ("", *CLOCKS):
+            raise ColonviewError(f"The clock is {' or '.join(CLOCKS)}, not '{self.options.clock}'.")
+        check_rate(self.options.fps)
+        if (guess := self.as_prediction) is not None:
             if self.reader:
                 raise ColonviewError("A file is either a prediction or a second reader's labels.")
             if (guess := checked_name(guess)) in (card.name for card in all_models(workspace)):
                 raise ColonviewError(f"'{guess}' is a model's name; give the prediction another.")
-        return replace(self, format=name, as_prediction=guess)
-
-    def _data_set(self) -> tuple[str, list[Path]] | None:
-        path, name = self.path, self.format
-        if path.suffix.lower() in (".xlsx", ".xlsm", ".xml", ".eaf") or ms_tcn.label_files(path):
-            return None
-        if found := find_label_files(path, name):
-            return found
-        other = name != "real-colon" and (name or recognising.xml_files(path))
-        whole = path.is_dir() and not other and not recognising.our_segment_files(path)
-        return ("real-colon", []) if whole else None
+        return replace(self, as_prediction=guess)
 
     def _run_data_set(
-        self, workspace: Workspace, name: str, files: list[Path], progress: Progress
+        self, workspace: Workspace, name: str, reading: Studies | WholeDownload, progress: Progress
     ) -> Transfer:
-        if not files:
+        if isinstance(reading, WholeDownload):
             if self.as_prediction is not None or self.reader:
                 raise ColonviewError(
                     "A folder is imported as the reference; all else, file by file."
@@ -119,7 +104,7 @@ class Import:
             return Transfer.of_spans(
                 name, *import_download(workspace, self.path, self.recording, progress)
             )
-        data_set = DataSetImport(workspace, name, files, progress)
+        data_set = DataSetImport(workspace, reading, progress)
         if self.as_prediction is not None:
             self._guess(workspace, came := data_set.as_spans(self.recording))
         elif self.reader:
@@ -128,23 +113,22 @@ class Import:
             came = data_set.as_labels(self.recording, f"Import {self.path.name}")
         return Transfer.of_spans(name, came, data_set.notes)
 
-    def _read(self, workspace: Workspace) -> tuple[str, Intake, Subjects]:
-        subjects = Subjects(workspace)
-        chosen = (
-            None if self.recording is None else subjects.of(workspace.recording(self.recording))
+    def _read(
+        self, workspace: Workspace, read: Callable[[ImportState], None]
+    ) -> tuple[ImportState, RecordingLookup]:
+        lookup = RecordingLookup(workspace)
+        chosen = None if self.recording is None else lookup.of(workspace.recording(self.recording))
+        state = ImportState(
+            lookup.find, lookup.invent, chosen, self.options, self.as_prediction is not None
         )
-        intake = Intake(
-            subjects.find, subjects.invent, chosen, self.choices, self.as_prediction is not None
-        )
-        name, read = recognising.recognise(self.path, self.format)
-        read(intake)
-        intake.finish()
-        if not (intake.spans or intake.predictions):
-            whose = f" for {self.recording}" * bool(self.recording)
+        read(state)
+        state.finish()
+        if not (state.spans or state.predictions):
+            whose = f" for {self.recording}" if self.recording else ""
             raise ColonviewError(
-                " ".join([f"{self.path.name} has no labels{whose}.", *intake.notes])
+                " ".join([f"{self.path.name} has no labels{whose}.", *state.notes])
             )
-        return name, intake, subjects
+        return state, lookup
 
     def _lay(self, workspace: Workspace, spans: dict[Recording, list[Span]]) -> bool:
         return bool(lay_over(workspace, spans, f"Import {self.path.name}", reader=self.reader))
@@ -154,8 +138,10 @@ class Import:
             guess = Prediction.from_spans(each.frame_count, [s for s in given if s.track != READ])
             workspace.predictions.save(self.as_prediction or "", each.id, guess)
 
-    def _effect(self, workspace: Workspace, subject: Subject, spans: list[Span]) -> dict[str, Cell]:
-        recording = subject.recording
+    def _effect(
+        self, workspace: Workspace, info: RecordingInfo, spans: list[Span]
+    ) -> dict[str, Cell]:
+        recording = info.recording
         if self.as_prediction is not None:
             return {"recording": recording.name, "predicted spans": len(spans)}
         before = workspace.segments(recording, self.reader)
@@ -170,12 +156,12 @@ class Import:
         }
         others = {(span.frames, span.label) for span in spans if span.track != SEGMENTS} - there
         closed = (
-            workspace.stage(recording) in DONE and not self.reader and (others or changed.any())
+            workspace.status(recording) in CLOSED and not self.reader and (others or changed.any())
         )
         return {
             "recording": recording.name,
             "frames labelled": int(np.sum(changed & (old == NO_CLASS))),
             "frames relabelled": int(np.sum(changed & (old != NO_CLASS))),
             "other spans added": len(others),
-            "": "added without pictures" if recording.id < 0 else "reopened" * bool(closed),
+            "": "added without pictures" if recording.id < 0 else "reopened" if closed else "",
         }

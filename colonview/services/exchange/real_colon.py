@@ -7,17 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from colonview.analysis.provenance import listed
 from colonview.domain.coverage import Mask, covered, true_runs
 from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
+from colonview.domain.pictures import file_stem
 from colonview.domain.recording import Part, Recording
-from colonview.domain.scheme import FINDINGS, KINDS, POLYP, READ, read_for
+from colonview.domain.scheme import FINDINGS, READ, read_for
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Entries, Span
-from colonview.domain.timetable import Frames, Timetable
-from colonview.formats import real_colon
-from colonview.formats.real_colon import PictureLabels
+from colonview.domain.timestamps import Frames, Timestamps
+from colonview.domain.words import listed
 from colonview.formats.real_colon_download import (
     Annotations,
     Download,
@@ -25,16 +24,15 @@ from colonview.formats.real_colon_download import (
     read_annotations,
     read_segments,
 )
-from colonview.formats.subject import file_stem
+from colonview.formats.real_colon_segments import KIND, PictureLabels, read_pictures, video_of
 from colonview.media.opening import survey
 from colonview.media.source import Survey
 from colonview.services.labels.editing import lay_over
 from colonview.services.progress import Progress
-from colonview.services.recordings.adding import NOMINAL_RATES
 from colonview.services.recordings.field import found_field
 from colonview.services.workspace import Workspace
 
-AUTHOR = "REAL-Colon"
+AUTHOR, POLYP = "REAL-Colon", "polyp"
 
 
 @dataclass
@@ -73,7 +71,9 @@ def import_download(
     found = [each for each in found if len(each.numbers)]
     if not (found := found or run.only_listed(only)):
         problem = f"{folder.name} holds no REAL-Colon frames, boxes or segment CSVs"
-        raise ColonviewError(" ".join([problem + f" of {only}" * bool(only) + ".", *run.notes]))
+        raise ColonviewError(
+            " ".join([f"{problem} of {only}." if only else f"{problem}.", *run.notes])
+        )
     with workspace.database.transaction():
         for each in found:
             run.store(each)
@@ -102,11 +102,11 @@ class _Import:
         progress(0)
         if video.segments:
             table = read_segments(video.segments)
-            if (listing := real_colon.video_of(table)).casefold() != name.casefold():
+            if (listing := video_of(table)).casefold() != name.casefold():
                 raise ColonviewError(
                     f"{video.segments.name} lists the pictures of {listing}; rename or remove it."
                 )
-            found.labels = real_colon.read_pictures(table, self._workspace.scheme(KINDS[0]))
+            found.labels = read_pictures(table, self._workspace.scheme(KIND))
         if video.pictures:
             try:
                 found.pictures = survey(video.pictures, self._workspace.cache, None, 1, progress)
@@ -157,7 +157,7 @@ class _Import:
                 store.add_facts(recording, {"endoscope_brand": brand})
             if recording.duration is None and (rate := download.rate_of(name)):
                 numbers = store.picture_numbers(recording)
-                store.set_frames(recording, Timetable.numbered(numbers, rate), numbers)
+                store.set_frames(recording, Timestamps.numbered(numbers, rate), numbers)
 
     def _remark(self, what: str, which: str) -> None:
         self._remarks.setdefault(what, []).append(which)
@@ -166,7 +166,8 @@ class _Import:
         """The project's recording of a video, and which of its frames have only now come."""
         store, numbers, name = self._workspace.recordings, found.numbers, found.name
         rate = self.download.rate_of(name)
-        timetable = Timetable.numbered(numbers, rate or NOMINAL_RATES[KINDS[0]], rate is not None)
+        nominal = self._workspace.procedure(KIND).frame_rate
+        timestamps = Timestamps.numbered(numbers, rate or nominal, rate is not None)
         width, height = found.pictures.size if found.pictures else (0, 0)
         everything = store.all()
         matches = [r for r in everything if file_stem(r.name).casefold() == name.casefold()]
@@ -179,7 +180,7 @@ class _Import:
             recording = Recording(
                 id=0,
                 name=name,
-                kind=KINDS[0],
+                kind=KIND,
                 patient=name,
                 centre="",
                 parts=found.parts,
@@ -187,10 +188,10 @@ class _Import:
                 frame_count=len(numbers),
                 width=width,
                 height=height,
-                duration=timetable.duration if rate else None,
+                duration=timestamps.duration if rate else None,
             )
             recording = replace(recording, centre=recording.benchmark_name[:3])
-            return store.add(recording, timetable, numbers), np.ones(len(numbers), bool)
+            return store.add(recording, timestamps, numbers), np.ones(len(numbers), bool)
         known, had = matches[0], store.picture_numbers(matches[0])
         arrived = np.zeros(len(had), bool)
         if known.name == f"{name}_frames":  # It was added as a plain folder of pictures.
@@ -208,7 +209,7 @@ class _Import:
             edges = np.searchsorted(numbers, np.append(had, had[-1] + 1))
             self._workspace.labels.move_frames(known.id, edges.tolist())
             self._workspace.boxes.move_frames(known.id, edges.tolist())
-            known = store.set_frames(known, timetable, numbers)
+            known = store.set_frames(known, timestamps, numbers)
             self.grown.append(known)
         return known, arrived
 

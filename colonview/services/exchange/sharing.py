@@ -13,14 +13,16 @@ from colonview.domain.coverage import covered
 from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
 from colonview.domain.files import replacing
+from colonview.domain.pictures import Picture
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import FINDINGS, OUTSIDE, SEGMENTS, TRACKS
+from colonview.domain.scheme import FINDINGS, SEGMENTS, TRACKS
 from colonview.domain.segments import Segments
 from colonview.domain.spans import FrameRange, Span
-from colonview.domain.timetable import Frames, Timetable
-from colonview.media.source import Picture, Reader
+from colonview.domain.timestamps import Frames, Timestamps
+from colonview.domain.words import counted
+from colonview.media.source import Reader
+from colonview.services.models.predictions import usual_prediction
 from colonview.services.progress import Progress, no_progress
-from colonview.services.reports.standing import usual_prediction
 from colonview.services.workspace import Workspace
 
 CAUTION = (
@@ -29,8 +31,6 @@ CAUTION = (
 )
 MARGIN_SECONDS = 2
 """Before and after a finding, in its clip."""
-LEFT_OUT = (OUTSIDE, "mouth")
-"""A capsule's first pictures can show the face and the room."""
 _TILES, _TILE_WIDTH = (4, 3), 240
 
 
@@ -49,7 +49,7 @@ class Share:
         if not recording.parts:
             raise ColonviewError(f"{recording.name} has no pictures.")
         self._workspace, self._recording, self._stills = workspace, recording, stills
-        self._timetable, count = workspace.recordings.timetable(recording), recording.frame_count
+        self._timestamps, count = workspace.timestamps(recording), recording.frame_count
         self.pseudonym = workspace.recordings.pseudonyms()[recording.id]
         labels, guess = (
             workspace.segments(recording).joined(),
@@ -60,7 +60,8 @@ class Share:
             *(s for t in TRACKS[1:] for s in workspace.spans(recording, t)),
         ]
         course = labels.over(guess[1].segments if guess else None)
-        inside = ~covered((span for span in course.spans if span.label in LEFT_OUT), count)
+        scheme = workspace.scheme(recording.kind)
+        inside = ~covered((s for s in course.spans if scheme.describe(s.label).out_of_body), count)
         wanted = [np.concatenate([np.arange(*r) for r in ranges]) for ranges in self._pieces(what)]
         self.clips = [kept for frames in wanted if len(kept := frames[inside[frames]])]
         """The frames of each file."""
@@ -69,12 +70,13 @@ class Share:
         dropped = sum(map(len, wanted)) - sum(map(len, self.clips))
         if stills:
             self.clips = [frames[[len(frames) // 2]] for frames in self.clips]
-        scheme = workspace.scheme(recording.kind)
         known = (
             s for s in labels.spans if s.label in scheme.classes or scheme.describe(s.label).phase
         )
         unlabelled = int((~covered(known, count))[np.concatenate(self.clips)].sum())
-        self.notes = [f"Frames outside the patient that are left out: {dropped:,}."] * bool(dropped)
+        self.notes = []
+        if dropped:
+            self.notes.append(f"Frames outside the patient that are left out: {dropped:,}.")
         if unlabelled:
             self.notes.append(f"Frames that no person has labelled as inside: {unlabelled:,}.")
         if recording.field is None:
@@ -87,9 +89,10 @@ class Share:
 
     def describe(self) -> str:
         count, frames = len(self.clips), sum(map(len, self.clips))
-        files = f"{count:,} {'still' if self._stills else 'clip'}" + "s" * (count > 1)
-        length = "" if self._stills else f" of {frames:,} frames" + " in all" * (count > 1)
-        return " ".join([f"{files}{length}, named {self.pseudonym}.", *self.notes])
+        files = counted(count, "still" if self._stills else "clip")
+        if not self._stills:
+            files += f" of {frames:,} frames in all" if count > 1 else f" of {frames:,} frames"
+        return " ".join([f"{files}, named {self.pseudonym}.", *self.notes])
 
     def preview(self) -> Picture:
         """Frames from first to last, as they would be written."""
@@ -108,15 +111,15 @@ class Share:
 
     def write(self, folder: Path, progress: Progress = no_progress) -> list[Path]:
         """The files, and their labels in format `spans`. They appear together or not at all."""
+        from colonview.formats.recording_info import Labelled, RecordingInfo
         from colonview.formats.spans import table_of
-        from colonview.formats.subject import Labelled, Subject
         from colonview.formats.tables.csv_writing import csv_chunks
         from colonview.media.clip_writing import write_clip
 
         scheme, tables, paths = self._workspace.scheme(self._recording.kind), [], []
         stem, total, done = self._free_stem(folder), sum(map(len, self.clips)), count()
 
-        def counted(pictures: Iterator[Picture]) -> Iterator[Picture]:
+        def reported(pictures: Iterator[Picture]) -> Iterator[Picture]:
             for picture in pictures:
                 progress(stem, next(done) / total)
                 yield picture
@@ -125,23 +128,23 @@ class Share:
             for number, frames in enumerate(self.clips, 1):
                 paths.append(folder / f"{stem}{number}.{'png' if self._stills else 'mp4'}")
                 scratch = pending.enter_context(replacing(paths[-1]))
-                pictures = counted(self._pictures(reader, frames))
-                lengths = np.diff(self._timetable.edges)[frames]
-                timetable = Timetable(np.cumsum(np.append(0, lengths)), self._timetable.known)
+                pictures = reported(self._pictures(reader, frames))
+                lengths = np.diff(self._timestamps.edges)[frames]
+                timestamps = Timestamps(np.cumsum(np.append(0, lengths)), self._timestamps.known)
                 if self._stills:
                     Image.fromarray(next(pictures)).save(scratch, "PNG")
                 else:
-                    write_clip(scratch, pictures, self._recording.size, timetable)
+                    write_clip(scratch, pictures, self._recording.size, timestamps)
                 named = replace(self._recording, name=paths[-1].stem)
-                subject = Subject(named, timetable, scheme, frames)
-                tables.append(table_of(Labelled(subject, self._renumbered(frames), frames)))
+                info = RecordingInfo(named, timestamps, scheme, frames)
+                tables.append(table_of(Labelled(info, self._renumbered(frames), frames)))
             paths.append(folder / f"{stem}labels.csv")
             pending.enter_context(replacing(paths[-1])).write_bytes(b"".join(csv_chunks(tables)))
         return paths
 
     def _free_stem(self, folder: Path) -> str:
         """An earlier share of this recording in the same folder stays as it is."""
-        stems = (self.pseudonym + f"-v{number}" * (number > 1) + "-" for number in count(1))
+        stems = (f"{self.pseudonym}-v{n}-" if n > 1 else f"{self.pseudonym}-" for n in count(1))
         return next(stem for stem in stems if not (folder / f"{stem}labels.csv").exists())
 
     def _pieces(self, what: FrameRange | str | None) -> list[list[FrameRange]]:
@@ -158,7 +161,7 @@ class Share:
             )
         if label and label.track == SEGMENTS:
             return [[s.frames] for s in spans] if self._stills else [[s.frames for s in spans]]
-        reach, shifted = MARGIN_SECONDS * (not self._stills), self._timetable.shifted
+        reach, shifted = (0 if self._stills else MARGIN_SECONDS), self._timestamps.shifted
         return [[FrameRange(shifted(s.start, -reach), shifted(s.last, reach) + 1)] for s in spans]
 
     def _pictures(self, reader: Reader, frames: Frames) -> Iterator[Picture]:

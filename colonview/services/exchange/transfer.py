@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from colonview.domain.recording import Recording
 from colonview.domain.spans import Span
+from colonview.domain.words import counted
 
 NOTHING_NEW = "The project already had these labels."
 
@@ -27,7 +28,7 @@ class Transfer:
         return cls(format_name, sum(map(len, spans.values())), names, notes, "span")
 
     def describe(self, verb: str) -> str:
-        rows = f"{self.rows:,} {self.unit}" + "s" * (self.rows != 1)
+        rows = counted(self.rows, self.unit)
         names = self.recordings
-        subject = names[0] if len(names) == 1 else f"{len(names)} recordings"
-        return " ".join([f"{verb} {rows} for {subject}.", *self.notes])
+        info = names[0] if len(names) == 1 else f"{len(names)} recordings"
+        return " ".join([f"{verb} {rows} for {info}.", *self.notes])

@@ -10,20 +10,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document, read_json, write_json
+from colonview.domain.files import read_json, write_json
+from colonview.domain.job_status import IMPORT, LOCAL, PRETRAIN, TRAIN
 from colonview.domain.recording import Recording
+from colonview.domain.records import Json, from_json
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.slurm.cluster import Cluster
 from colonview.jobs.slurm.submission import Submission
-from colonview.jobs.spec import IMPORT, PRETRAIN, TRAIN, JobSpec
-from colonview.jobs.status import LOCAL
-from colonview.services.models.recipes import typed
+from colonview.jobs.spec import JobSpec
 from colonview.services.places import cluster_file
 from colonview.services.workspace import Workspace
 
 _CHOICE = "jobs.on"
 _ENCODING = (
-    *("encoder", "picture_size", "circular_mask", "patches", "field_only", "sample_rate", "task"),
+    *("encoder", "picture_size", "circular_mask", "patches", "field_only", "sample_rate"),
     *("spatial_augmentation", "spatial_variants", "temporal_augmentation"),
 )
 
@@ -37,7 +37,12 @@ def choose_site(workspace: Workspace, on: str) -> None:
     workspace.database.set_setting(_CHOICE, on)
 
 
-def saved_cluster() -> Document:
+def cluster_fields() -> dict[str, tuple[object, str]]:
+    """Each setting's default and description."""
+    return {each.name: (each.default, each.metadata["description"]) for each in fields(Cluster)}
+
+
+def saved_cluster() -> Json:
     return dict(read_json(cluster_file())) if cluster_file().exists() else {}
 
 
@@ -48,11 +53,11 @@ def save_cluster(changes: Mapping[str, object]) -> None:
     write_json(cluster_file(), values)
 
 
-def checked_cluster(values: Document) -> Cluster:
-    known = [each.name for each in fields(Cluster)]
+def checked_cluster(values: Json) -> Cluster:
+    known = cluster_fields()
     if unknown := [key for key in values if key not in known]:
         raise ColonviewError(f"'{unknown[0]}' is not one of the settings {', '.join(known)}.")
-    cluster = typed(Cluster, values)
+    cluster = from_json(Cluster, values)
     try:
         shlex.split(cluster.options)
     except ValueError as error:
@@ -89,5 +94,10 @@ def divide(job: JobFolder, finished: Iterable[JobSpec]) -> Submission:
 
 
 def _encoding(spec: JobSpec, recording: Recording) -> tuple[object, ...]:
-    settings = (getattr(spec.settings, name) for name in _ENCODING)
-    return recording.view_digest(spec.settings.field_only), spec.every_frame, *settings
+    settings = (getattr(spec.settings, name, None) for name in _ENCODING)
+    return (
+        recording.view_digest(spec.settings.field_only),
+        spec.every_frame,
+        type(spec.settings),
+        *settings,
+    )

@@ -1,90 +1,80 @@
-"""Asking for a model to be trained."""
+"""Asking for a model to be trained: read the project, plan, and start."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document
-from colonview.domain.scheme import FINDINGS, POLYP, READ
-from colonview.jobs.settings import DETECTING, Settings
-from colonview.jobs.status import FINISHED
+from colonview.domain.job_status import FINISHED
 from colonview.services.jobs.planning import TrainingPlan, plan_training
 from colonview.services.jobs.running import Jobs
-from colonview.services.models.current import current_models
-from colonview.services.models.material import lessons
-from colonview.services.models.protocols import UnlearnableError
-from colonview.services.models.recipes import saved_settings, task_of
+from colonview.services.jobs.specs import free_model_name, now
+from colonview.services.models.protocols import store_splits
+from colonview.services.models.recipes import Overrides
+from colonview.services.models.snapshot import Snapshot
+from colonview.services.models.starters import at_hand
+from colonview.services.models.training_data import retraining_targets
 from colonview.services.workspace import Workspace
+from colonview.tasks.catalogue import TASKS, task_asked_for
+from colonview.tasks.task import Task, UnlearnableError
 
 
 def start_training(
     workspace: Workspace,
-    overrides: Mapping[str, object] | None = None,
+    overrides: Overrides | None = None,
     *,
     name: str | None = None,
     kind: str | None = None,
+    all_targets: bool = False,
 ) -> str:
-    """Train on the labels as they are now, then predict every recording of that kind."""
-    overrides = dict(overrides or {})
-    if overrides.keys().isdisjoint({"model", "target"}):
-        target, left_out = targets_to_learn(workspace, kind)[0], list[str]()
-        plan = _plan_what_can_be(workspace, target, overrides, kind, left_out)
-        job = Jobs(workspace).folder(plan.start(workspace, name))
-        for reason in left_out:
-            job.report(note=reason)
-        return job.id
-    wishes = saved_settings(workspace, task_of(overrides)) | overrides
-    return plan_training(workspace, wishes, kind).start(workspace, name)
+    """Train on the labels as they are now, then predict every recording of that kind.
 
-
-def targets_to_learn(workspace: Workspace, kind: str | None) -> list[str]:
-    """A target for each of Retrain's models: the segments (empty), and all findings in use."""
-    recordings = [each for each in workspace.recordings.all() if kind in (None, each.kind)]
-    targets = [""] * any(lessons(workspace, each) for each in recordings)
-    if not (read := [each for each in recordings if workspace.spans(each, READ)]):
-        return targets or [""]
-    kind = Counter(each.kind for each in read).most_common(1)[0][0]
-    recordings, scheme = [r for r in recordings if r.kind == kind], workspace.scheme(kind)
-    marked = Counter(span.label for each in recordings for span in workspace.spans(each, FINDINGS))
-    saved = Settings(target=str(saved_settings(workspace, DETECTING).get("target", ""))).findings
-    findings = [scheme.describe(name).name for name in saved] or sorted(
-        filter(scheme.find, marked), key=lambda name: (name != POLYP, -marked[name], name)
+    With no model and no target, it trains the first model that Retrain would.
+    """
+    snapshot, overrides, left_out = (
+        Snapshot.read(workspace, kind),
+        dict(overrides or {}),
+        list[str](),
     )
-    findings += [n for c in current_models(workspace, kind) if not c.starter for n in c.findings]
-    return [*targets, ",".join(dict.fromkeys(findings))] if findings else targets or [""]
+    if overrides.keys().isdisjoint({"model", "target"}):
+        task = next(iter(_tasks_to_retrain(snapshot)), TASKS[0])
+        plan = _plan_all_targets(snapshot, task, overrides, left_out)
+    elif all_targets:
+        plan = _plan_all_targets(snapshot, task_asked_for(overrides), overrides, left_out)
+    else:
+        plan = plan_training(snapshot, {**snapshot.saved[task_asked_for(overrides)], **overrides})
+    job = Jobs(workspace).folder(start_plan(workspace, plan, name))
+    for reason in left_out:
+        job.report(note=reason)
+    return job.id
 
 
 def start_retraining(workspace: Workspace, kind: str | None) -> tuple[list[str], list[str]]:
     """The jobs, and why any other could not start. What has not changed gives way to what has."""
-    plans, obstacles = [], list[str]()
-    for target in targets_to_learn(workspace, kind):
+    snapshot, plans, obstacles = Snapshot.read(workspace, kind), [], list[str]()
+    for task in _tasks_to_retrain(snapshot):
         try:
-            plans.append(_plan_what_can_be(workspace, target, {}, kind, obstacles))
+            plans.append(plan := _plan_all_targets(snapshot, task, {}, obstacles))
+            snapshot = replace(snapshot, splits={**snapshot.splits, **plan.new_splits})
         except ColonviewError as error:
             obstacles.append(str(error))
     if not plans:
-        raise ColonviewError(obstacles[0])
-    done = {card.signature for card in workspace.models.all()}
+        advice = "; or ".join(task.advice.format(target="finding") for task in TASKS)
+        raise ColonviewError(
+            next(iter(obstacles), f"There is nothing to learn from yet: {advice}.")
+        )
+    done = {card.signature for card in snapshot.models}
     changed = [plan for plan in plans if plan.spec.signature not in done]
-    return [plan.start(workspace) for plan in changed or plans], obstacles
+    return [start_plan(workspace, plan) for plan in changed or plans], obstacles
 
 
-def _plan_what_can_be(
-    workspace: Workspace, target: str, overrides: Document, kind: str | None, obstacles: list[str]
-) -> TrainingPlan:
-    """A finding with too few labels is left out, and does not hold up the others."""
-    findings = Settings(target=target).findings
-    while True:
-        wishes = overrides | ({"target": ",".join(findings)} if findings else {})
-        try:
-            return plan_training(
-                workspace, saved_settings(workspace, task_of(wishes)) | wishes, kind
-            )
-        except UnlearnableError as error:
-            if len(findings) == 1:
-                raise
-            findings.remove(error.finding)
-            obstacles.append(str(error))
+def start_plan(
+    workspace: Workspace, plan: TrainingPlan, name: str | None = None, stem: str | None = None
+) -> str:
+    name = free_model_name(workspace, name, stem or plan.spec.settings.model)
+    store_splits(workspace, plan.new_splits)
+    for card in plan.models:
+        at_hand(workspace, card)
+    return Jobs(workspace).start(replace(plan.spec, model_name=name, created=now()), plan.labels)
 
 
 def start_missing(workspace: Workspace, plans: Sequence[tuple[str, TrainingPlan]]) -> list[str]:
@@ -100,8 +90,28 @@ def start_missing(workspace: Workspace, plans: Sequence[tuple[str, TrainingPlan]
         # A stopped job would go on with its old device and paths.
         stale = (spec.settings, spec.recordings) != (plan.spec.settings, plan.spec.recordings)
         if not job or job.state == FINISHED or (stale and not job.active):
-            known[signature] = plan.start(workspace, stem=stem)
+            known[signature] = start_plan(workspace, plan, stem=stem)
         elif not job.active:
             jobs.resume(known[signature], workspace.jobs_on)
         needed.append(known[signature])
     return needed
+
+
+def _tasks_to_retrain(snapshot: Snapshot) -> list[Task]:
+    return [task for task in TASKS if retraining_targets(snapshot, task)]
+
+
+def _plan_all_targets(
+    snapshot: Snapshot, task: Task, overrides: Overrides, left_out: list[str]
+) -> TrainingPlan:
+    """A target with too few labels is left out, and does not hold up the others."""
+    targets = retraining_targets(snapshot, task)
+    overrides = {**snapshot.saved[task], **overrides}
+    while True:
+        try:
+            return plan_training(snapshot, overrides, task, targets)
+        except UnlearnableError as error:
+            if len(targets) <= 1:
+                raise
+            targets.remove(error.target)
+            left_out.append(str(error))

@@ -5,19 +5,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document
-from colonview.domain.model_card import ModelCard
+from colonview.domain.job_status import ENCODE, EVALUATE, LOCAL, PREDICT
 from colonview.domain.recording import Recording
-from colonview.jobs.settings import Settings
-from colonview.jobs.spec import ENCODE, EVALUATE, PREDICT, JobSpec
-from colonview.jobs.status import LOCAL
+from colonview.domain.scheme import SEGMENTS
+from colonview.jobs.spec import JobSpec
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.specs import job_spec
 from colonview.services.models.current import current_for, find_model
-from colonview.services.models.material import lessons
-from colonview.services.models.recipes import resolve_settings, saved_settings
+from colonview.services.models.encoders import located, own_encoders
+from colonview.services.models.recipes import resolve_settings, saved_device, saved_settings
 from colonview.services.models.starters import all_models, at_hand, can_run
+from colonview.services.models.training_data import training_labels
 from colonview.services.workspace import Workspace
+from colonview.tasks.model_card import ModelCard
+from colonview.tasks.segmenting.task import SEGMENTING
 
 _TOLD_OFFLINE = "starters.told_offline"
 OFFLINE = (
@@ -44,11 +45,15 @@ def predict_current(
 
     Unless `asked`, a starter whose encoder cannot be had is passed over, which is said once.
     """
-    cards, started, work = all_models(workspace), Started(), dict[str, list[Recording]]()
+    cards, started, work = (
+        all_models(workspace),
+        Started(),
+        dict[tuple[str, str], list[Recording]](),
+    )
     for each in (each for each in recordings if each.parts):
         for name in dict.fromkeys(c.name for c in current_for(workspace, each, cards).values()):
-            work.setdefault(name, []).append(each)
-    for name, own in work.items():
+            work.setdefault((name, each.kind), []).append(each)
+    for (name, _), own in work.items():
         card = next(card for card in cards if card.name == name)
         if asked or not card.starter or workspace.jobs_on != LOCAL or can_run(card):
             started.jobs.append(Jobs(workspace).start(_using(workspace, PREDICT, card, own), {}))
@@ -74,11 +79,12 @@ def start_export_of_features(
 ) -> str:
     """Write each recording's features to a file, as the segment models here would see them."""
     recordings = list(outputs)
-    card = current_for(workspace, recordings[0]).get("")
-    settings = Settings(**card.settings) if card else resolve_settings(saved_settings(workspace))[0]
-    device = resolve_settings(saved_settings(workspace))[0].device
-    settings = replace(settings, sample_rate=rate or settings.sample_rate, device=device)
-    spec = job_spec(workspace, ENCODE, "features", settings, recordings)
+    card = current_for(workspace, recordings[0]).get(SEGMENTS)
+    usual, _ = resolve_settings(saved_settings(workspace, SEGMENTING), SEGMENTING)
+    settings = card.settings if card else located(own_encoders(workspace), usual)
+    settings = replace(settings, sample_rate=rate or settings.sample_rate, device=usual.device)
+    procedure = workspace.procedure(recordings[0].kind)
+    spec = job_spec(ENCODE, "features", procedure, settings, recordings)
     spec = replace(spec, outputs=list(map(str, outputs.values())), every_frame=rate is None)
     return Jobs(workspace).start(spec, {})
 
@@ -88,16 +94,16 @@ def start_evaluation(
 ) -> str:
     """For one finding, or else for all the model's that have been marked."""
     card, recordings = _model_and_recordings(workspace, model, names, target)
-    scheme = workspace.scheme(card.kind)
-    findings = [scheme.label(target).name] if target else list(filter(scheme.find, card.findings))
-    taught = {each: spans for each in recordings if (spans := lessons(workspace, each, findings))}
+    scheme, task = workspace.scheme(recordings[0].kind), card.task
+    targets = task.targets(scheme, [target] if target else list(filter(scheme.find, card.targets)))
+    taught = {r: s for r in recordings if (s := training_labels(workspace, r, task, targets))}
     if not taught:
-        advice = f"mark a {findings[0]}, and what was read" if findings else "label segments"
-        raise ColonviewError(f"There is nothing to score against: {advice} in a recording.")
+        advice = task.advice.format(target=targets[0])
+        raise ColonviewError(f"There is nothing to score against: {advice}.")
     marked = {span.label for spans in taught.values() for span in spans}
-    findings = [name for name in findings if name in marked] or findings
     spec = _using(workspace, EVALUATE, card, list(taught))
-    spec = replace(spec, settings=replace(spec.settings, target=",".join(findings)))
+    settings = spec.settings.with_targets([n for n in targets if n in marked] or targets)
+    spec = replace(spec, settings=settings)
     return Jobs(workspace).start(spec, {each.id: spans for each, spans in taught.items()})
 
 
@@ -108,18 +114,20 @@ def _model_and_recordings(
     named = list(dict.fromkeys(map(workspace.recording, names)))
     card = find_model(workspace, model, min(named, key=lambda r: r.synthetic, default=None), target)
     for each in (each for each in named if not card.reads(each)):
-        purpose = card.kind if each.kind != card.kind else "whole examinations"
+        purpose = card.kind if each.kind not in card.kinds else "whole examinations"
         raise ColonviewError(f"{card.name} is for {purpose}, which {each.name} is not.")
     readable = [each for each in workspace.recordings.all() if card.reads(each) and each.parts]
     suited = list(filter(card.suits, readable))
     if not (recordings := named or suited or (readable if model else [])):
         raise ColonviewError(f"The project has no {card.kind} pictures for {card.name}.")
-    return card, recordings
+    if named and len({each.kind for each in named}) > 1:
+        raise ColonviewError("Those recordings are of several kinds; name one kind's at a time.")
+    return card, [each for each in recordings if each.kind == recordings[0].kind]
 
 
 def _using(
     workspace: Workspace, kind: str, card: ModelCard, recordings: list[Recording]
 ) -> JobSpec:
-    here: Document = {"device": saved_settings(workspace).get("device", "auto")}
-    spec = job_spec(workspace, kind, card.name, Settings(**card.settings | here), recordings)
+    settings = replace(card.settings, device=saved_device(workspace))
+    spec = job_spec(kind, card.name, workspace.procedure(recordings[0].kind), settings, recordings)
     return replace(spec, model_id=at_hand(workspace, card))

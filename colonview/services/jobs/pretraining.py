@@ -6,24 +6,23 @@ from dataclasses import replace
 
 from colonview.analysis.splits import same_people
 from colonview.domain.errors import ColonviewError
-from colonview.domain.model_card import TRAINING
+from colonview.domain.job_status import PRETRAIN
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import TRACKS
-from colonview.jobs.settings import PRETRAINING
-from colonview.jobs.spec import PRETRAIN
+from colonview.domain.splits import TRAINING
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.specs import free_model_name, job_spec
-from colonview.services.models.encoders import located, pretrained_on
-from colonview.services.models.protocols import patient_sides
-from colonview.services.models.recipes import resolve_settings, saved_settings
+from colonview.services.models.encoders import located, own_encoders, pretrained_on
+from colonview.services.models.protocols import known_splits, stored_splits
+from colonview.services.models.recipes import pretraining_settings, saved_settings
 from colonview.services.workspace import Workspace
 
 
 def unlabelled_recordings(workspace: Workspace) -> list[Recording]:
     """Cross-validation tests every labelled patient, so only the others can never be held out."""
-    recordings, sides = workspace.recordings.all(), patient_sides(workspace)
+    splits = known_splits(stored_splits(workspace), recordings := workspace.recordings.all())
     barred = {each.patient for each in recordings if any(workspace.spans(each, t) for t in TRACKS)}
-    barred |= {patient for patient, side in sides.items() if side != TRAINING}
+    barred |= {patient for patient, split in splits.items() if split != TRAINING}
     free = {name for names in same_people(recordings) if barred.isdisjoint(names) for name in names}
     return [r for r in recordings if r.patient in free and r.parts and not r.stills]
 
@@ -35,9 +34,10 @@ def start_pretraining(
     name: str | None = None,
     kind: str | None = None,
 ) -> str:
-    wishes = saved_settings(workspace, PRETRAINING) | dict(overrides or {})
-    settings, open_settings = resolve_settings(wishes, PRETRAINING)
-    settings = located(workspace, settings)
+    settings, open_settings = pretraining_settings(
+        {**saved_settings(workspace), **(overrides or {})}
+    )
+    settings = located(own_encoders(workspace), settings)
     if not (free := [r for r in unlabelled_recordings(workspace) if kind in (None, r.kind)]):
         raise ColonviewError(
             "Pretraining needs recordings of patients who have no labels and are not held out; "
@@ -45,7 +45,8 @@ def start_pretraining(
         )
     kind = Counter(each.kind for each in free).most_common(1)[0][0]
     name = free_model_name(workspace, name, "encoder")
-    spec = job_spec(workspace, PRETRAIN, name, settings, [r for r in free if r.kind == kind])
-    inherited = pretrained_on(workspace, settings.encoder)
+    free = [each for each in free if each.kind == kind]
+    spec = job_spec(PRETRAIN, name, workspace.procedure(kind), settings, free)
+    inherited = pretrained_on(workspace.folder, settings.encoder)
     spec = replace(spec, open_settings=open_settings, pretrained_on=inherited)
     return Jobs(workspace).start(spec, {})

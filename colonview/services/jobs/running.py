@@ -9,16 +9,18 @@ from dataclasses import replace
 from datetime import datetime
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.model_card import CARD_FILE, ModelCard
+from colonview.domain.job_status import FINISHED, IMPORT, INTERRUPTED, SLURM, TRAIN, JobStatus
+from colonview.domain.recording import Recording
+from colonview.domain.scheme import SEGMENTS
 from colonview.domain.spans import Span
 from colonview.jobs import local, queue
 from colonview.jobs.folder import SPEC_FILE, JobFolder
 from colonview.jobs.slurm import remote
-from colonview.jobs.spec import IMPORT, TRAIN, JobSpec
-from colonview.jobs.status import FINISHED, INTERRUPTED, SLURM, JobStatus
+from colonview.jobs.spec import JobSpec
 from colonview.services.jobs.cluster import divide
 from colonview.services.models.current import offer_as_current
 from colonview.services.workspace import Workspace
+from colonview.tasks.model_card import CARD_FILE, ModelCard
 
 _POLL_SECONDS = 0.2
 
@@ -30,6 +32,7 @@ class Jobs:
         self._watches: dict[str, remote.Watch] = {}
         self._root = workspace.folder / "jobs"
         self._opened: dict[str, JobFolder] = {}
+        self._ended: dict[str, tuple[int, JobStatus]] = {}
 
     def ids(self) -> list[str]:
         """Oldest first."""
@@ -60,7 +63,7 @@ class Jobs:
         stamp = datetime.fromisoformat(spec.created).strftime("%Y%m%d-%H%M%S-%f")[:-3]
         job = JobFolder(self._root / f"{stamp}{secrets.token_hex(1)}")
         store = self._workspace.recordings
-        times = {each.id: store.timetable(each) for each in spec.recordings}
+        times = {each.id: store.timestamps(each) for each in spec.recordings}
         breaks = {each.id: store.breaks(each) for each in spec.recordings}
         try:
             prepare(job)
@@ -82,6 +85,22 @@ class Jobs:
         self._collect(job)
         return status
 
+    def statuses(self) -> dict[str, JobStatus]:
+        """By id, oldest first. A job that has ended is read again only when it has news."""
+        found = {}
+        for job_id in self.ids():
+            revision, known = self.folder(job_id).revision(), self._ended.get(job_id)
+            found[job_id] = known[1] if known and known[0] == revision else self.status(job_id)
+            if not found[job_id].active:
+                self._ended[job_id] = revision, found[job_id]
+        return found
+
+    def will_find(self, job_id: str, recording: Recording) -> bool:
+        """Whether a job is to give a recording probabilities of findings."""
+        spec = self.folder(job_id).spec
+        mine = any(each.id == recording.id for each in spec.recordings)
+        return mine and any(target != SEGMENTS for target in spec.targets)
+
     def collect(self) -> None:
         """Take in the models and predictions of jobs that ran while nobody watched."""
         for job_id in self.ids():
@@ -95,10 +114,14 @@ class Jobs:
                 return status
             time.sleep(_POLL_SECONDS)
 
+    def ask_to_stop(self, job_id: str) -> None:
+        """At once, without waiting for a cluster. A live worker needs no more."""
+        self.folder(job_id).cancel_request.touch()
+
     def cancel(self, job_id: str) -> None:
         """An interrupted job may be a silent one, which still holds its processor."""
         if (status := self.status(job_id)).active or status.state == INTERRUPTED:
-            self.folder(job_id).cancel_request.touch()
+            self.ask_to_stop(job_id)
             self._stop(status)
 
     def resume(self, job_id: str, on: str | None = None) -> None:

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from colonview.domain.model_card import ModelCard
-from colonview.jobs.spec import ENCODE, IMPORT, PREDICT, TRAIN
-from colonview.jobs.status import FINISHED, JobStatus
+from colonview.domain.job_status import ENCODE, FINISHED, IMPORT, PREDICT, TRAIN, JobStatus
+from colonview.tasks.catalogue import NETWORKS
+from colonview.tasks.model_card import ModelCard
+from colonview.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,12 @@ class Run:
     status: JobStatus
     card: ModelCard | None
     """The model that it made or used."""
+    task: Task | None
+
+    @property
+    def measure(self) -> str:
+        """The title of its task's main score; empty for a job that has none."""
+        return self.task.evaluation.measure if self.task else ""
 
     @property
     def comparable(self) -> bool:
@@ -28,14 +35,15 @@ def list_runs(cards: Sequence[ModelCard], statuses: Iterable[JobStatus]) -> list
             id=card.id,
             kind=IMPORT if card.origin or card.starter else TRAIN,
             model=card.name,
+            network=card.settings.model,
             created=card.created,
             state=FINISHED,
         )
         status = known.get(card.id, done)
         known[card.id] = replace(
-            status, metrics=card.metrics or None, curves=card.curves, device=card.device
+            status, metrics=card.metrics, curves=card.curves, device=card.device
         )
     named = {card.name: card for card in cards}
     starters = {card.id for card in cards if card.starter}
     ordered = sorted(known.values(), key=lambda s: (s.id not in starters, s.created), reverse=True)
-    return [Run(status, named.get(status.model)) for status in ordered]
+    return [Run(s, named.get(s.model), NETWORKS.get(s.network)) for s in ordered]

@@ -4,13 +4,16 @@ from datetime import UTC, datetime
 from itertools import count
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.job_status import PRETRAIN
+from colonview.domain.procedure import Procedure
 from colonview.domain.recording import Recording
-from colonview.jobs.settings import Settings
 from colonview.jobs.spec import JobSpec
 from colonview.services.jobs.running import Jobs
 from colonview.services.models.current import checked_name
 from colonview.services.models.starters import all_models
 from colonview.services.workspace import Workspace
+from colonview.tasks.catalogue import task_of
+from colonview.tasks.settings import Settings
 
 
 def free_model_name(workspace: Workspace, wanted: str | None, stem: str) -> str:
@@ -32,13 +35,15 @@ def now() -> str:
 
 
 def job_spec(
-    workspace: Workspace, kind: str, name: str, settings: Settings, recordings: list[Recording]
+    kind: str, name: str, procedure: Procedure, settings: Settings, recordings: list[Recording]
 ) -> JobSpec:
+    by_frame = kind == PRETRAIN or task_of(settings.model).by_frame
     return JobSpec(
         kind=kind,
         created=now(),
         model_name=name,
-        scheme=workspace.scheme_document(recordings[0].kind),
+        scheme=procedure.scheme,
         settings=settings,
         recordings=recordings,
+        every_frame=by_frame and procedure.every_frame,
     )

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from colonview.domain.coverage import covered, true_runs
+from colonview.domain.coverage import covered, read_frames, true_runs
 from colonview.domain.errors import ColonviewError
 from colonview.domain.examination import HELPED
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import READ, SEGMENTS, TRACKS, fold, read_for
+from colonview.domain.review_status import REFERENCE
+from colonview.domain.scheme import READ, SEGMENTS, TRACKS, read_for, unread_for
 from colonview.domain.segments import Segments
 from colonview.domain.spans import NO_ENTRIES, UNLABELLED, Change, Entries, FrameRange, Span, new_id
+from colonview.domain.words import folded
 from colonview.services.workspace import Workspace
-from colonview.store.labels import DONE, REFERENCE, UNDONE
+from colonview.store.labels import DONE, UNDONE
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,14 @@ class Editor:
     def label(self, text: str, frames: FrameRange, track: str | None = None) -> Edit | None:
         """Paint a segment over a range, or add a span to another track."""
         label = self._scheme.label(text)
-        if track and fold(track) != label.track:
+        if track and folded(track) != label.track:
             raise ColonviewError(f"'{label.name}' belongs on track {label.track}, not {track}.")
         summary = f"Label {named(frames)} {label.title}"
         if label.track == SEGMENTS:
             return self._edit(summary, lambda track: track.paint([self._stroke(*frames, text)]))
         if label.track == READ:
             with self.workspace.database.transaction():
-                return self._commit(summary, Change((), self._unread([frames], label.name)))
+                return self._commit(summary, self._reading([frames], label.name))
         with self.workspace.database.transaction():
             there = {span.frames for span in self._overlapping(label.name, frames)}
             singly = (FrameRange(n, n + 1) for n in range(*frames))
@@ -57,10 +59,10 @@ class Editor:
 
     def mark_read(self, ranges: Sequence[FrameRange]) -> Edit | None:
         with self.workspace.database.transaction():
-            added = self._unread(ranges)
-            count = sum(span.stop - span.start for span in added)
+            change = self._reading(ranges)
+            count = sum(span.stop - span.start for span in change.added if span.label == READ)
             what = named(ranges[0]) if len(ranges) == 1 else f"{count:,} frames"
-            return self._commit(f"Mark {what} as read", Change((), added))
+            return self._commit(f"Mark {what} as read", change)
 
     def unlabel(self, name: str, frames: FrameRange) -> Edit | None:
         """Cut a range out of the spans of one finding or event."""
@@ -78,7 +80,9 @@ class Editor:
         """The frames do not show the finding. That says nothing of any other."""
         with self.workspace.database.transaction():
             cut = _cut(self._overlapping(target, frames), frames)
-            change = Change(cut.removed, cut.added + self._unread([frames], read_for(target)))
+            change = Change(
+                cut.removed, cut.added + self._reading([frames], read_for(target)).added
+            )
             title = self._scheme.label(target).title.lower()
             return self._commit(f"No {title} in {named(frames)}", change)
 
@@ -172,15 +176,24 @@ class Editor:
         spans = self.workspace.labels.spans_in(self._set, label.track, frames)
         return [span for span in spans if span.label == label.name]
 
-    def _unread(self, ranges: Sequence[FrameRange], label: str = READ) -> tuple[Span, ...]:
-        """Read spans for what is not yet read of some ranges, which are in order."""
+    def _reading(self, ranges: Sequence[FrameRange], label: str = READ) -> Change:
+        """Give a label of the read track to what lacks it in some ranges, which are in order."""
         if not ranges:
-            return ()
+            return Change((), ())
         whole, count = FrameRange(ranges[0].start, ranges[-1].stop), self.recording.frame_count
-        there = self.workspace.labels.spans_in(self._set, READ, whole)
-        read = covered((span for span in there if span.label in (READ, label)), count)
-        fresh = covered(ranges, count) & ~read
-        return tuple(self._stroke(*run, label) for run in true_runs(fresh))
+        there, wanted = (
+            self.workspace.labels.spans_in(self._set, READ, whole),
+            covered(ranges, count),
+        )
+        fresh = wanted & ~read_frames(there, count, label.removeprefix(read_for("")))
+        old = [s for s in there if label == READ and s.label.startswith(unread_for(""))]
+        old = [span for span in old if wanted[span.start : span.stop].any()]
+        rests = (
+            replace(span, start=start, stop=stop, id=new_id())
+            for span in old
+            for start, stop in true_runs(covered([span], count) & ~wanted)
+        )
+        return Change(tuple(old), (*rests, *(self._stroke(*r, label) for r in true_runs(fresh))))
 
     def _accepted(self, source: Segments, ranges: Iterable[FrameRange]) -> list[Span]:
         spans = (span for frames in ranges for span in source.within(frames))
@@ -230,6 +243,13 @@ def lay_over(
             present = {_gist(span) for span in there - going}
             present |= {(frames, label, "") for frames, label, _ in present}
             others = [s for s in new if s.track != SEGMENTS and _gist(s) not in present]
+            read = {
+                name: covered((s for s in there - going if s.label == name), recording.frame_count)
+                for name in {span.label for span in others if span.track == READ}
+            }
+            others = [
+                s for s in others if s.track != READ or not read[s.label][s.start : s.stop].all()
+            ]
             before = [*segments.spans, *(there & going)]
             change = Change.between(before, [*painted.spans, *others]).entering(
                 workspace.entries(recording, reader), entered.get(recording.id, {})

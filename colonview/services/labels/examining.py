@@ -1,38 +1,41 @@
-"""What a clinician adds to a recording: particulars, BBPS, landmark pictures and lesions."""
+"""What a clinician adds to a recording: particulars, scores, landmark pictures and lesions."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.examination import QUESTIONS
-from colonview.domain.lesions import LESION, LESION_QUESTIONS, SITE, Lesion, find_lesions
+from colonview.domain.lesions import LESION, SITE, Lesion, find_lesions
+from colonview.domain.procedure import Procedure
 from colonview.domain.questions import parse_answers
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import EVENTS, FINDINGS, POLYP
+from colonview.domain.review_status import REFERENCE
+from colonview.domain.scheme import EVENTS, FINDINGS
 from colonview.domain.segments import Segments
 from colonview.domain.spans import FrameRange, Span
 from colonview.services.labels.editing import Edit, Editor
 from colonview.services.workspace import Workspace
-from colonview.store.labels import REFERENCE
 
 
 def lesions_of(workspace: Workspace, recording: Recording, reader: str = REFERENCE) -> list[Lesion]:
     findings = workspace.spans(recording, FINDINGS, reader)
-    return find_lesions(workspace.entries(recording, reader), findings)
+    return find_lesions(
+        workspace.entries(recording, reader), findings, workspace.scheme(recording.kind)
+    )
 
 
-def suggested_site(track: Segments, frame: int) -> str:
+def suggested_site(procedure: Procedure, track: Segments, frame: int) -> str:
     site = track.at(frame).label.replace("-", " ")
-    return site if site in SITE.choices else ""
+    return site if site in procedure.lesion_fields[SITE.key].choices else ""
 
 
 def record(editor: Editor, typed: Mapping[str, str]) -> Edit | None:
     """An empty answer removes one."""
-    answers = parse_answers(QUESTIONS, typed)
+    questions = editor.workspace.procedure(editor.recording.kind).questions
+    answers = parse_answers(questions, typed)
     now = editor.workspace.entries(editor.recording, editor.reader)
     news = [
-        each for each in QUESTIONS if answers.get(each.key, now.get(each.key)) != now.get(each.key)
+        each for each in questions if answers.get(each.key, now.get(each.key)) != now.get(each.key)
     ]
     return editor.alter(f"Record {'; '.join(each.title for each in news)}", (), (), answers)
 
@@ -55,10 +58,13 @@ def record_lesion(
 ) -> Edit | None:
     """Describe a lesion, a new one if it has no name, and give it a sighting in the frames.
 
-    Polyp spans there that nobody has described become its sightings; failing those, the frames do.
+    Lesions' spans there that nobody has described become its sightings; or else the frames do.
     """
     workspace, recording = editor.workspace, editor.recording
-    answers = parse_answers(LESION_QUESTIONS, typed)
+    procedure = workspace.procedure(recording.kind)
+    if not ((label := procedure.scheme.main_finding) and label.lesion):
+        raise ColonviewError(f"No label of {procedure.kind} is a lesion.")
+    answers = parse_answers(procedure.lesion_fields.values(), typed)
     with workspace.database.transaction():
         lesions = lesions_of(workspace, recording, editor.reader)
         if name is None:
@@ -67,7 +73,9 @@ def record_lesion(
         else:
             lesion = _named(lesions, name)
         details = {key: v for key, v in {**lesion.details, **answers}.items() if v is not None}
-        old, new = _sightings(lesions, lesion, frames, workspace.author) if frames else ([], [])
+        name_of_label = lesion.sightings[0].label if lesion.sightings else label.name
+        seen = frames and Span(*frames, name_of_label, FINDINGS, workspace.author)
+        old, new = _sightings(lesions, lesion, seen) if seen else ([], [])
         verb = "Add" if name is None else "Add a sighting of" if new else "Describe"
         return editor.alter(
             f"{verb} lesion {lesion.name}", old, new, {LESION + lesion.name: details}
@@ -87,15 +95,13 @@ def _named(lesions: list[Lesion], name: str) -> Lesion:
     raise ColonviewError(f"The recording has no lesion '{name}'; it has {names}.")
 
 
-def _sightings(
-    lesions: list[Lesion], lesion: Lesion, frames: FrameRange, author: str
-) -> tuple[list[Span], list[Span]]:
+def _sightings(lesions: list[Lesion], lesion: Lesion, seen: Span) -> tuple[list[Span], list[Span]]:
     loose = [
         span
         for each in lesions
         for span in each.sightings
-        if not each.name and span.start < frames.stop and frames.start < span.stop
+        if not each.name and span.start < seen.stop and seen.start < span.stop
     ]
-    if loose or any(s.start <= frames.start and frames.stop <= s.stop for s in lesion.sightings):
+    if loose or any(s.start <= seen.start and seen.stop <= s.stop for s in lesion.sightings):
         return loose, [replace(span, lesion=lesion.name) for span in loose]
-    return [], [Span(*frames, POLYP, FINDINGS, author, lesion=lesion.name)]
+    return [], [replace(seen, lesion=lesion.name)]

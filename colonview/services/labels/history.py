@@ -2,12 +2,12 @@
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
+from colonview.domain.review_status import REFERENCE, REVIEWED, SIGNED
 from colonview.domain.scheme import TRACKS
 from colonview.domain.spans import Change
 from colonview.services.labels.editing import Edit
 from colonview.services.workspace import Workspace
-from colonview.store.history import REVIEWED, SIGNED, UNDID, Event
-from colonview.store.labels import REFERENCE
+from colonview.store.history import UNDID, Event
 
 MAX_NAME_LENGTH = 100
 
@@ -23,17 +23,19 @@ def history(workspace: Workspace, recording: Recording, reader: str = REFERENCE)
     return workspace.labels.history.events(workspace.labels.set_of(recording.id, reader) or 0)
 
 
-def sign_off(workspace: Workspace, recording: Recording, stage: str, by: str | None = None) -> None:
+def sign_off(
+    workspace: Workspace, recording: Recording, status: str, by: str | None = None
+) -> None:
     """Mark it `REVIEWED` or `SIGNED`, which holds until its next edit."""
-    if stage == SIGNED:
+    if status == SIGNED:
         recording.check_is_examination()
     name = checked_person(workspace.author if by is None else by)
     if name != workspace.author:
         name += f" (login {workspace.author})"
     with workspace.database.transaction():
-        if stage == REVIEWED and workspace.stage(recording) == SIGNED:
+        if status == REVIEWED and workspace.status(recording) == SIGNED:
             raise ColonviewError(f"{recording.name} is already signed.")
-        workspace.labels.history.add(workspace.labels.reference_set(recording.id), name, stage)
+        workspace.labels.history.add(workspace.labels.reference_set(recording.id), name, status)
 
 
 def restore(

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from colonview.domain.coverage import true_runs
 from colonview.domain.recording import Recording
 from colonview.domain.spans import FrameRange
+from colonview.services.models.predictions import stored_prediction
 from colonview.services.workspace import Workspace
 
 Place = tuple[Recording, FrameRange]
@@ -16,7 +17,7 @@ def confused_places(
     """Where the labels, as they are now, say one segment and the model another. Longest first."""
     places = []
     for recording in (each for each in workspace.recordings.all() if each.name in names):
-        if prediction := workspace.predictions.load(model, recording.id):
+        if prediction := stored_prediction(workspace, model, recording):
             labelled = workspace.segments(recording).classes([said]) == 0
             predicted = prediction.showing(output).segments.classes([guessed]) == 0
             places += [(recording, frames) for frames in true_runs(labelled & predicted)]

@@ -1,13 +1,14 @@
 """The project's models, and which of them is current for each target."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.model_card import Comparison, ModelCard
 from colonview.domain.recording import Recording
-from colonview.services.models.score_text import compared
+from colonview.domain.scheme import SEGMENTS
 from colonview.services.models.starters import all_models
 from colonview.services.workspace import Workspace
+from colonview.tasks.catalogue import TASKS
+from colonview.tasks.model_card import Comparison, ModelCard
 
 MAX_NAME_LENGTH = 100
 _BY_HAND = "To switch anyway, use Make current, or 'colonview use-model'."
@@ -18,16 +19,18 @@ def current_for(
 ) -> dict[str, ModelCard]:
     """By target, of those that suit a recording. Segments come first, and starters last."""
     cards = all_models(workspace) if cards is None else cards
-    return _first(workspace, [card for card in cards if card.suits(recording)])
+    return _first(workspace, recording.kind, [card for card in cards if card.suits(recording)])
 
 
 def current_models(workspace: Workspace, kind: str | None = None) -> list[ModelCard]:
     """Those that are current for any recording, or for a kind that the project has none of."""
-    cards = [card for card in all_models(workspace) if kind in (None, card.kind)]
+    cards = [card for card in all_models(workspace) if kind in (None, *card.kinds)]
     sorts = {(r.kind, r.synthetic, bool(r.stills)): r for r in workspace.recordings.all()}
     found = [current_for(workspace, sorts[key], cards) for key in sorted(sorts)]
     for idle in sorted({card.kind for card in cards} - {key[0] for key in sorts}):
-        found.append(_first(workspace, [c for c in cards if c.kind == idle and not c.starter]))
+        found.append(
+            _first(workspace, idle, [c for c in cards if c.kind == idle and not c.starter])
+        )
     return sorted({c.id: c for each in found for c in each.values()}.values(), key=_rank)
 
 
@@ -37,42 +40,48 @@ def listed_models(workspace: Workspace) -> list[ModelCard]:
     return [c for c in all_models(workspace) if c.id in current or workspace.models.has(c.id)]
 
 
-def _first(workspace: Workspace, cards: Sequence[ModelCard]) -> dict[str, ModelCard]:
+def _first(workspace: Workspace, kind: str, cards: Sequence[ModelCard]) -> dict[str, ModelCard]:
     """For each target: the one last chosen, or else the newest, or else the starter."""
     current = {}
     for target in dict.fromkeys(target for card in cards for target in card.targets):
         able = {card.id: card for card in reversed(cards) if target in card.targets}
-        chosen = workspace.database.setting(_post(cards[0].kind, target), [])
-        if target == "" or workspace.scheme(cards[0].kind).find(target):
+        chosen = workspace.database.setting(_current_key(kind, target), [])
+        if target == SEGMENTS or workspace.scheme(kind).find(target):
             current[target] = next(able[each] for each in (*chosen, *able) if each in able)
     return dict(sorted(current.items(), key=lambda pair: _rank(pair[1])))
 
 
-def _rank(card: ModelCard) -> tuple[bool, bool]:
-    return bool(card.findings), bool(card.starter)
+def _rank(card: ModelCard) -> tuple[int, bool]:
+    return TASKS.index(card.task), bool(card.starter)
 
 
-def _post(kind: str, target: str) -> str:
+def _current_key(kind: str, target: str) -> str:
     return f"current_model.{kind}.{target}"
 
 
-def make_current(workspace: Workspace, card: ModelCard, targets: Iterable[str] = ()) -> None:
-    """By default, for all its targets. Earlier choices hold where it does not suit."""
+def make_current(
+    workspace: Workspace, card: ModelCard, targets: Sequence[str] = (), kinds: Sequence[str] = ()
+) -> None:
+    """By default, for all its targets and kinds. Earlier choices hold where it does not suit."""
     with workspace.database.transaction():
-        for post in (_post(card.kind, target) for target in targets or card.targets):
-            earlier = [each for each in workspace.database.setting(post, []) if each != card.id]
-            workspace.database.set_setting(post, [card.id, *earlier])
+        for key in (
+            _current_key(k, target)
+            for k in kinds or card.kinds
+            for target in targets or card.targets
+        ):
+            earlier = [each for each in workspace.database.setting(key, []) if each != card.id]
+            workspace.database.set_setting(key, [card.id, *earlier])
 
 
 def _incumbents(workspace: Workspace, card: ModelCard) -> dict[str, ModelCard]:
     """The current models for the recordings that a model is meant for."""
 
     def competes(other: ModelCard) -> bool:
-        return other.kind == card.kind and not (
+        return card.kind in other.kinds and not (
             other.starter if card.synthetic else other.synthetic
         )
 
-    return _first(workspace, list(filter(competes, all_models(workspace))))
+    return _first(workspace, card.kind, list(filter(competes, all_models(workspace))))
 
 
 def offer_as_current(workspace: Workspace, card: ModelCard) -> None:
@@ -87,15 +96,18 @@ def offer_as_current(workspace: Workspace, card: ModelCard) -> None:
             current, outcome = incumbents.get(target, card), comparisons.get(target)
             matched = outcome and outcome.no_worse and outcome.rival_id == current.id
             idle = current.starter and (card.origin or (outcome and outcome.rival_score is None))
-            make_current(workspace, card if matched or idle else current, [target])
+            make_current(workspace, card if matched or idle else current, [target], [card.kind])
 
 
-def standing(workspace: Workspace, card: ModelCard) -> str:
+def describe_promotion(workspace: Workspace, card: ModelCard) -> str:
     """Whether a model that has just come is the current one, and why."""
     incumbents, comparisons = _incumbents(workspace, card), {c.target: c for c in card.comparisons}
     sentences = []
     for target in card.targets:
-        current, scope = incumbents.get(target, card), f" for {target}" if target else ""
+        current, scope = (
+            incumbents.get(target, card),
+            "" if target == SEGMENTS else f" for {target}",
+        )
         verdict = f"{card.name} is now" if current.id == card.id else f"{current.name} stays"
         sentences.append(f"{verdict} current{scope}{_reason(card, comparisons.get(target))}.")
     if any(
@@ -114,8 +126,8 @@ def _reason(card: ModelCard, comparison: Comparison | None) -> str:
     if comparison.rival_score is None:
         return f": {comparison.rival_name} could not run for a comparison"
     if not comparison.fair:
-        return ": there is no validation patient to compare them on"
-    return f": {compared(card.name, comparison)}"
+        return ": there is no validation patient that is new to both"
+    return f": {comparison.words(card.name)}"
 
 
 def find_model(

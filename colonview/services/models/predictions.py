@@ -1,16 +1,41 @@
-"""Finding a stored prediction by its name."""
+"""Stored predictions, under their labels' present names, and the thresholds chosen for them."""
+
+from dataclasses import replace
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import SEGMENTS
+from colonview.domain.scheme import SEGMENTS, Label
 from colonview.services.models.current import current_for
 from colonview.services.models.starters import all_models
 from colonview.services.workspace import Workspace
 
 
+def prediction_names(workspace: Workspace) -> list[str]:
+    """The latest first."""
+    return workspace.predictions.names()
+
+
+def predicted_labels(workspace: Workspace, recording: Recording) -> dict[str, list[Label]]:
+    """What each of a recording's predictions speaks of, less any label that has been removed."""
+    store, find = workspace.predictions, workspace.scheme(recording.kind).find
+    return {
+        name: list(filter(None, map(find, store.labels(name, recording.id))))
+        for name in store.names(recording.id)
+    }
+
+
+def stored_prediction(workspace: Workspace, name: str, recording: Recording) -> Prediction | None:
+    """None if there is none for the recording's present frames."""
+    found = workspace.predictions.load(name, recording.id)
+    if found is None or found.frame_count != recording.frame_count:
+        return None
+    renamed = workspace.scheme(recording.kind).renamed
+    return replace(found, labels=tuple(renamed.get(each, each) for each in found.labels))
+
+
 def load_prediction(workspace: Workspace, name: str, recording: Recording) -> Prediction:
-    if (prediction := workspace.predictions.load(name, recording.id)) is None:
+    if (prediction := stored_prediction(workspace, name, recording)) is None:
         raise ColonviewError(f"{recording.name} has no prediction called '{name}'.")
     return prediction
 
@@ -20,18 +45,23 @@ def preferred_predictions(workspace: Workspace, recording: Recording) -> dict[st
 
     A synthetic model's is never one for a real recording.
     """
-    store, scheme, preferred = workspace.predictions, workspace.scheme(recording.kind), {}
-    if not (names := store.names(recording.id)):
+    if not (predicted := predicted_labels(workspace, recording)):
         return {}
-    cards = all_models(workspace)
+    cards, preferred = all_models(workspace), {}
     current = current_for(workspace, recording, cards)
     barred = {card.name for card in cards if card.synthetic and not recording.synthetic}
-    for name in (name for name in names if name not in barred):
-        for label in map(scheme.describe, store.labels(name, recording.id)):
-            target = "" if label.track == SEGMENTS else label.name
+    for name in (name for name in predicted if name not in barred):
+        for target in (SEGMENTS if n.track == SEGMENTS else n.name for n in predicted[name]):
             if target not in preferred or (target in current and current[target].name == name):
                 preferred[target] = name
     return preferred
+
+
+def usual_prediction(workspace: Workspace, recording: Recording) -> tuple[str, Prediction] | None:
+    """The preferred one of the segments, with its name."""
+    name = preferred_predictions(workspace, recording).get(SEGMENTS)
+    found = stored_prediction(workspace, name, recording) if name else None
+    return (name, found) if name and found else None
 
 
 def predicted_recordings(workspace: Workspace, name: str) -> list[Recording]:
@@ -40,3 +70,12 @@ def predicted_recordings(workspace: Workspace, name: str) -> list[Recording]:
         return recordings
     names = ", ".join(workspace.predictions.names()) or "none yet"
     raise ColonviewError(f"The project has no prediction '{name}'; it has {names}.")
+
+
+def chosen_threshold(workspace: Workspace, name: str, target: str, prediction: Prediction) -> float:
+    usual = prediction.threshold(target)
+    return float(workspace.database.setting(f"threshold.{target}.{name}", usual))
+
+
+def choose_threshold(workspace: Workspace, name: str, target: str, value: float) -> None:
+    workspace.database.set_setting(f"threshold.{target}.{name}", value)

@@ -1,21 +1,18 @@
-"""From a protocol's name to the sides of each of its folds."""
+"""From a protocol's name to each patient's split, in each of its folds."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import colonview_resources
 from colonview.analysis import splits
-from colonview.analysis.finding_scores import NORMAL, POSITIVE, frame_truth
-from colonview.analysis.provenance import listed
-from colonview.analysis.splits import Split
 from colonview.domain.errors import ColonviewError
-from colonview.domain.model_card import SIDES, TEST, TRAINING, VALIDATION
 from colonview.domain.recording import Recording
-from colonview.domain.spans import Span
-from colonview.jobs.settings import HOLDOUT
+from colonview.domain.splits import SPLITS, TEST, TRAINING, VALIDATION, Assignment
 from colonview.services.workspace import Workspace
+from colonview.tasks.settings import HOLDOUT
 
-_SIDES = "patient_sides"
+_STORED = "patient_sides"
 _BENCHMARK = colonview_resources.read_toml("real_colon_folds.toml")
+BENCHMARK_KIND: str = _BENCHMARK["kind"]
 BENCHMARK_VIDEOS = [
     f"{cohort}-{number + 1:03}"
     for cohort in _BENCHMARK["cohorts"]
@@ -23,31 +20,34 @@ BENCHMARK_VIDEOS = [
 ]
 
 
-class UnlearnableError(ColonviewError):
-    def __init__(self, finding: str, message: str) -> None:
-        super().__init__(message)
-        self.finding = finding
+def stored_splits(workspace: Workspace) -> dict[str, str]:
+    return dict(workspace.database.setting(_STORED, {}))
 
 
-def patient_sides(workspace: Workspace) -> Split:
-    """Under `holdout`, each patient keeps the side that they got in their first training.
+def store_splits(workspace: Workspace, new: Mapping[str, str]) -> None:
+    with workspace.database.transaction():
+        workspace.database.set_setting(_STORED, stored_splits(workspace) | dict(new))
+
+
+def known_splits(stored: Mapping[str, str], recordings: Iterable[Recording]) -> Assignment:
+    """Under `holdout`, each patient keeps the split that they got in their first training.
 
     It is stored under their recordings' fingerprints, which outlast a renaming, and their name.
     """
-    stored, sides = workspace.database.setting(_SIDES, {}), dict[str, str]()
-    for each in workspace.recordings.all():
+    splits = {}
+    for each in recordings:
         known = [stored[mark] for mark in each.kin if mark in stored]
-        if side := min(known, key=SIDES.index, default=stored.get(f"patient {each.patient}")):
-            sides[each.patient] = side
-    return sides
+        if split := min(known, key=SPLITS.index, default=stored.get(f"patient {each.patient}")):
+            splits[each.patient] = split
+    return splits
 
 
-def benchmark_folds(protocol: str) -> list[Split]:
-    """Each of REAL-Colon's videos' side, in each fold."""
+def benchmark_folds(protocol: str) -> list[Assignment]:
+    """Each of REAL-Colon's videos' split, in each fold."""
     return [
         {
             video: next(
-                (side for side in (VALIDATION, TEST) if video.startswith(tuple(fold[side]))),
+                (split for split in (VALIDATION, TEST) if video.startswith(tuple(fold[split]))),
                 TRAINING,
             )
             for video in BENCHMARK_VIDEOS
@@ -57,52 +57,27 @@ def benchmark_folds(protocol: str) -> list[Split]:
 
 
 def split_patients(
-    workspace: Workspace, protocol: str, labelled: Sequence[Recording], seen: Collection[str] = ()
-) -> list[Split]:
-    """Patients whose marks the encoder has `seen` can only train."""
+    protocol: str, labelled: Sequence[Recording], stored: Mapping[str, str], seen: Collection[str]
+) -> tuple[list[Assignment], dict[str, str]]:
+    """Each fold, and what is to be stored. Those whose marks the encoder has `seen` only train."""
+    people = splits.same_people(labelled)
     known = {each.patient for each in labelled if not set(seen).isdisjoint(each.kin)}
-    people = (names for names in splits.same_people(labelled) if known.intersection(names))
-    bound = {name: TRAINING for names in people for name in names}
-    return [split | bound for split in _splits(workspace, protocol, labelled, bound)]
+    bound = {name: TRAINING for names in people if known.intersection(names) for name in names}
+    if protocol != HOLDOUT:
+        return [fold | bound for fold in _folds(protocol, labelled, bound)], {}
+    fixed = bound | known_splits(stored, labelled)
+    dealt = splits.holdout(people, fixed)
+    # One who has to stand in for the training patients does not become one of them.
+    return [dealt | bound], {
+        key: fixed.get(each.patient, dealt[each.patient])
+        for each in labelled
+        for key in (*(part.fingerprint for part in each.parts), f"patient {each.patient}")
+    }
 
 
-def with_both_kinds(
-    split: Split, taught: Mapping[Recording, Sequence[Span]], target: str, protocol: str
-) -> Split:
-    """A detector must train on the finding and on normal frames, if need be without validation."""
-    lack = ""
-    for joining in (TRAINING,) if protocol == HOLDOUT else (TRAINING, VALIDATION):
-        split = {name: TRAINING if side == joining else side for name, side in split.items()}
-        training = [each for each in taught if split.get(each.patient) == TRAINING]
-        truths = (frame_truth(taught[each], target, each.frame_count) for each in training)
-        present = {value for truth in truths for value in (NORMAL, POSITIVE) if value in truth}
-        if len(present) == 2:
-            return split
-        lack = "range marked as read" if POSITIVE in present else f"{target} marked"
-    raise UnlearnableError(
-        target,
-        f"The recordings that would train ({listed([each.name for each in training])}) have no "
-        f"{lack}, and a detector learns from both {target} frames and frames that were read.",
-    )
-
-
-def _splits(
-    workspace: Workspace, protocol: str, labelled: Sequence[Recording], bound: Split
-) -> list[Split]:
-    if protocol == HOLDOUT:
-        with workspace.database.transaction():
-            fixed = bound | patient_sides(workspace)
-            sides = splits.holdout(splits.same_people(labelled), fixed)
-            # One who has to stand in for the training patients does not become one of them.
-            kept = {
-                key: fixed.get(each.patient, sides[each.patient])
-                for each in labelled
-                for key in (*(part.fingerprint for part in each.parts), f"patient {each.patient}")
-            }
-            workspace.database.set_setting(_SIDES, workspace.database.setting(_SIDES, {}) | kept)
-        return [sides]
+def _folds(protocol: str, labelled: Sequence[Recording], bound: Assignment) -> list[Assignment]:
     if protocol == "5-fold":
-        return splits.five_folds([each for each in labelled if each.patient not in bound])
+        return splits.patient_folds([each for each in labelled if each.patient not in bound])
     if protocol == "by-centre":
         return splits.centre_folds(labelled)
     folds = splits.listed_folds(labelled, benchmark_folds(protocol))

@@ -1,80 +1,83 @@
-"""From a recipe, the project's saved choices and a user's overrides to checked settings."""
+"""From a recipe, the project's saved settings and a user's overrides to checked settings."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import colonview_resources
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document
-from colonview.jobs.settings import (
-    DETECTING,
-    HEADS,
-    IN_PROJECT,
-    PRETRAINING,
-    SEGMENTING,
-    Settings,
-    settings_for,
-)
+from colonview.domain.records import Json, from_json
 from colonview.services.workspace import Workspace
+from colonview.tasks.catalogue import setting_names, task_asked_for, task_of
+from colonview.tasks.settings import IN_PROJECT, Device, Settings
+from colonview.tasks.task import Task
 
-Checked = TypeVar("Checked")
-_BOOKS = {
-    task: colonview_resources.read_toml(f"recipes/{task}.toml")
-    for task in (SEGMENTING, DETECTING, PRETRAINING)
+Overrides = Mapping[str, object]
+RECIPES = {
+    "quick": "Quick: fitted to this project and machine",
+    "paper": "Paper: as published; it needs a GPU",
 }
-RECIPES = _BOOKS[SEGMENTING]["recipes"]
 _WEIGHTS_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt")
 _WORDS = ("model", "recipe", "protocol", "device", "optimiser")
 _COMMON = ("encoder", "picture_size", "device")
-"""Saved once for both tasks, so that they share one cache of features."""
+"""Saved once for all tasks, so that they share one cache of features."""
+_PRETRAINING = (
+    *("recipe", "encoder", "picture_size", "field_only", "circular_mask", "steps", "batch"),
+    *("learning_rate", "final_learning_rate", "weight_decay", "seed", "device"),
+)
 
 
-def task_of(wishes: Mapping[str, object]) -> str:
-    """Naming a target, and no model, asks for a detector."""
-    detecting = str(wishes["model"]).lower() in HEADS if "model" in wishes else "target" in wishes
-    return DETECTING if detecting else SEGMENTING
+def saved_settings(workspace: Workspace, task: Task | None = None) -> dict[str, object]:
+    """The project's saved overrides for a task; with none, those that all tasks share."""
+    stored = workspace.database.settings("settings.")
+    return dict(stored.get("common", {}) | (stored.get(task.name, {}) if task else {}))
 
 
-def saved_settings(workspace: Workspace, task: str = SEGMENTING) -> dict[str, object]:
-    """The project's standing overrides, which every training starts from."""
-    stored = workspace.database.setting
-    return dict(stored("settings.common", {}) | stored(f"settings.{task}", {}))
+def saved_device(workspace: Workspace) -> Device:
+    return from_json(Settings, saved_settings(workspace)).device
 
 
-def save_settings(
-    workspace: Workspace, overrides: Mapping[str, object], task: str = SEGMENTING
-) -> None:
+def save_settings(workspace: Workspace, overrides: Overrides, task: Task) -> None:
     settings, _ = resolve_settings(overrides, task)
     with workspace.database.transaction():
-        for name, common in (("common", True), (task, False)):
+        for name, common in (("common", True), (task.name, False)):
             values = {k: getattr(settings, k) for k in overrides if (k in _COMMON) == common}
             workspace.database.set_setting(f"settings.{name}", values)
 
 
-def resolve_settings(
-    overrides: Mapping[str, object], task: str | None = None
-) -> tuple[Settings, list[str]]:
+def resolve_settings(overrides: Overrides, task: Task | None = None) -> tuple[Settings, list[str]]:
     """The settings, and the names of those left for the worker to fit."""
-    task = task or task_of(overrides)
-    known, book = settings_for(task), _BOOKS[task]
-    given = {key: str(v).lower() if key in _WORDS else v for key, v in overrides.items()}
-    if "encoder" in given:
-        given["encoder"] = _encoder(str(given["encoder"]))
-    given = {"model": HEADS[0]} | given if task == DETECTING else given
-    chosen = typed(Settings, given)
+    task = task or task_asked_for(overrides)
+    model = str(overrides.get("model", task.settings.model))
+    if task_of(model) is not task:
+        raise ColonviewError(f"{model} is not a model for {task.name}.")
+    return _resolve(task.name, task.settings, setting_names(task), overrides, model)
+
+
+def pretraining_settings(overrides: Overrides) -> tuple[Settings, list[str]]:
+    return _resolve("pretraining", Settings, _PRETRAINING, overrides, "pretraining")
+
+
+@cache
+def _recipes(name: str) -> Json:
+    return colonview_resources.read_toml(f"recipes/{name}.toml")
+
+
+def _resolve(
+    file: str, kind: type[Settings], known: Sequence[str], overrides: Overrides, subject: str
+) -> tuple[Settings, list[str]]:
     if unknown := [key for key in overrides if key not in known]:
-        subject = task if task == PRETRAINING else chosen.model
         raise ColonviewError(
             f"'{unknown[0]}' is not a setting of {subject}; its settings are {', '.join(known)}."
         )
-    if task not in (chosen.task, PRETRAINING):
-        raise ColonviewError(f"{chosen.model} is not a model for {task}.")
-    if chosen.recipe not in RECIPES:
+    given = {key: str(v).lower() if key in _WORDS else v for key, v in overrides.items()}
+    if "encoder" in given:
+        given["encoder"] = _encoder(str(given["encoder"]))
+    chosen, book = from_json(kind, given), _recipes(file)
+    if (recipe := book["recipes"].get(chosen.recipe)) is None:
         raise ColonviewError(
-            f"'{chosen.recipe}' is not a recipe; the recipes are {', '.join(RECIPES)}."
+            f"'{chosen.recipe}' is not a recipe; the recipes are {', '.join(book['recipes'])}."
         )
-    recipe = book["recipes"][chosen.recipe]
     values = (
         recipe["settings"]
         | recipe.get("protocols", {}).get(chosen.protocol, {})
@@ -83,37 +86,7 @@ def resolve_settings(
     )
     if chosen.patches if "patches" in given else values.get("patches"):
         values |= recipe.get("patches", {})
-    settings = checked_settings(values | given)
-    return settings, [key for key in recipe["fitted"] if key not in overrides]
-
-
-def checked_settings(values: Document) -> Settings:
-    settings = typed(Settings, values)
-    if settings.causal and settings.model == "asformer":
-        raise ColonviewError("asformer normalises over the whole recording, so cannot be causal.")
-    if bool(settings.findings) != (settings.task == DETECTING) or (
-        settings.patches and not settings.findings
-    ):
-        raise ColonviewError(
-            f"The models {', '.join(HEADS)} need a target, and no other takes one."
-        )
-    return settings
-
-
-def typed(kind: type[Checked], values: Document) -> Checked:
-    """A class of settings from values that may be text, within its fields' limits."""
-    from pydantic import TypeAdapter, ValidationError
-
-    try:
-        return TypeAdapter(kind).validate_python(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        reason = first["msg"].replace("Input", "it", 1)
-        if first["type"] == "string_pattern_mismatch":
-            reason = "that is not how Slurm writes it"
-        raise ColonviewError(
-            f"{first['loc'][0]} cannot be '{first['input']}': {reason}."
-        ) from error
+    return from_json(kind, values | given), [k for k in recipe["fitted"] if k not in overrides]
 
 
 def _encoder(text: str) -> str:

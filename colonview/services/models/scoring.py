@@ -2,69 +2,48 @@
 
 from collections.abc import Sequence
 
-from colonview.analysis.finding_evaluation import by_finding, finding_evaluation, judge_recording
-from colonview.analysis.segment_evaluation import evaluation, score_recording
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document
-from colonview.domain.model_card import ModelCard
-from colonview.domain.recording import Recording
-from colonview.services.models.material import lessons
+from colonview.domain.scores import Evaluation
 from colonview.services.models.predictions import load_prediction, predicted_recordings
+from colonview.services.models.starters import all_models
+from colonview.services.models.training_data import training_labels
 from colonview.services.workspace import Workspace
+from colonview.tasks.cases import Case, Truth
+from colonview.tasks.catalogue import task_asked_for
 
 
 def score_prediction(
     workspace: Workspace, name: str, names: Sequence[str] = (), target: str | None = None
-) -> Document:
-    """Segment scores, or with a `target` the scores for that finding."""
+) -> Evaluation:
+    """For a finding; or else for what its model was trained for, or else for the segments."""
     recordings = list(map(workspace.recording, names)) or predicted_recordings(workspace, name)
-    card = next((card for card in workspace.models.all() if card.name == name), None)
-    if targets := [target] if target else card.findings if card else []:
-        scores = [_score_finding(workspace, name, card, recordings, each) for each in targets]
-        if not (scored := {each["target"]: each for each in scores if each["auc"] is not None}):
-            raise ColonviewError(
-                f"A score needs frames labelled {' or '.join(targets)}, and frames without it "
-                "inside a 'read' range."
-            )
-        return by_finding(scored)
-    kinds = {each.kind for each in recordings}
-    if len(kinds) > 1:
-        raise ColonviewError(f"'{name}' covers both kinds of recording; name those to score.")
-    scheme = workspace.scheme(kinds.pop())
-    cases = [
-        score_recording(
-            each,
-            card.side_of(each) if card else None,
-            workspace.segments(each),
-            load_prediction(workspace, name, each),
-            scheme,
-            workspace.recordings.timetable(each),
-        )
-        for each in recordings
-    ]
-    metrics = evaluation(cases, scheme)
-    if not metrics["frames"]:
-        raise ColonviewError(
-            f"No frame has both a segment label and a segment predicted by '{name}'; "
-            "to score a finding, name it as the target."
-        )
-    return metrics
-
-
-def _score_finding(
-    workspace: Workspace,
-    name: str,
-    card: ModelCard | None,
-    recordings: Sequence[Recording],
-    target: str,
-) -> Document:
-    judged, finding = [], target
+    card = next((card for card in all_models(workspace) if card.name == name), None)
+    task = (
+        card.task if card and not target else task_asked_for({"target": target} if target else {})
+    )
+    if not task.by_frame and len({each.kind for each in recordings}) > 1:
+        raise ColonviewError(f"'{name}' covers several kinds of recording; name those to score.")
+    cases: dict[str, list[Case]] = {}
     for each in recordings:
-        finding = workspace.scheme(each.kind).finding(target).name
-        if finding in (prediction := load_prediction(workspace, name, each)).labels:
-            spans, breaks = lessons(workspace, each, [finding]), workspace.recordings.breaks(each)
-            side = card.side_of(each) if card else None
-            judged.append(judge_recording(each, side, spans, prediction, finding, breaks))
-    if not judged:
-        raise ColonviewError(f"'{name}' has no probabilities for {target}.")
-    return finding_evaluation(judged, finding)
+        scheme, prediction = workspace.scheme(each.kind), load_prediction(workspace, name, each)
+        known = [n for n in (card.targets if card else ()) if scheme.find(n)]
+        for own in task.targets(scheme, [target] if target else known):
+            if set(task.classes(scheme, [own])).isdisjoint(prediction.labels):
+                continue
+            truth = Truth(
+                recording=each,
+                split=card.split_of(each) if card else None,
+                spans=training_labels(workspace, each, task, [own]),
+                scheme=scheme,
+                timestamps=workspace.timestamps(each),
+                breaks=workspace.breaks(each),
+            )
+            cases.setdefault(own, []).append(task.judge(truth, prediction, own))
+    if not cases:
+        advice = "" if target else "; to score a finding, name it as the target"
+        raise ColonviewError(f"'{name}' has no probabilities for {target or task.subject}{advice}.")
+    scores = {own: task.evaluate(judged, scheme, own) for own, judged in cases.items()}
+    if not (scored := {own: each for own, each in scores.items() if each.value is not None}):
+        advice = task.advice.format(target=" or ".join(cases))
+        raise ColonviewError(f"'{name}' predicts no frames that can be scored: {advice}.")
+    return task.evaluation.combined(scored)

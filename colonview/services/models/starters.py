@@ -2,12 +2,14 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import colonview_resources
-from colonview.domain.model_card import CARD_FILE, ModelCard
+from colonview.domain.errors import ColonviewError
 from colonview.services.workspace import Workspace
+from colonview.tasks.model_card import CARD_FILE, ModelCard
 
 FOLDER = colonview_resources.FOLDER / "starters"
 _HUB_FILE = "model.safetensors"
@@ -29,7 +31,21 @@ def all_models(workspace: Workspace) -> list[ModelCard]:
     stored = workspace.models.all()
     names = {card.name for card in stored}
     cards = [card for card in starters() if card.name not in names] + stored
-    return sorted(cards, key=lambda card: not card.starter)
+    procedures = {}
+    for kind in workspace.kinds():
+        with suppress(ColonviewError):  # It says what is wrong where it is needed.
+            procedures[kind] = workspace.procedure(kind)
+
+    def as_known_here(card: ModelCard) -> ModelCard:
+        if card.starter:
+            return replace(
+                card, lent_to=[k for k, p in procedures.items() if p.starter == card.name]
+            )
+        return (
+            card.renamed(procedures[card.kind].scheme.renamed) if card.kind in procedures else card
+        )
+
+    return sorted(map(as_known_here, cards), key=lambda card: not card.starter)
 
 
 def at_hand(workspace: Workspace, card: ModelCard) -> str:
@@ -44,7 +60,7 @@ def can_run(starter: ModelCard) -> bool:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import huggingface_hub as hub
 
-    repository = f"timm/{starter.settings['encoder']}"
+    repository = f"timm/{starter.settings.encoder}"
     if isinstance(hub.try_to_load_from_cache(repository, _HUB_FILE), str):
         return True
     with suppress(Exception):  # The hub's client passes on its HTTP library's own errors.

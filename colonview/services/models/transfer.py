@@ -2,24 +2,25 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.model_card import SIDES, TRAINING, WEIGHTS_FILE, ModelCard
-from colonview.domain.scheme import KINDS
+from colonview.domain.job_status import IMPORT
+from colonview.domain.records import from_json
+from colonview.domain.splits import SPLITS, TRAINING
 from colonview.formats import model_file
 from colonview.jobs.folder import JobFolder
-from colonview.jobs.settings import IN_PROJECT, TORCHVISION_RESNET, Settings, encoder_file
-from colonview.jobs.spec import IMPORT, JobSpec
+from colonview.jobs.spec import JobSpec
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.specs import free_model_name, now
 from colonview.services.models.current import MAX_NAME_LENGTH, find_model
-from colonview.services.models.protocols import BENCHMARK_VIDEOS, benchmark_folds
-from colonview.services.models.recipes import checked_settings
-from colonview.services.models.score_text import headline
+from colonview.services.models.protocols import BENCHMARK_KIND, BENCHMARK_VIDEOS, benchmark_folds
 from colonview.services.models.starters import at_hand
 from colonview.services.workspace import Workspace
+from colonview.tasks.model_card import WEIGHTS_FILE, ModelCard
+from colonview.tasks.segmenting.task import SEGMENTING
+from colonview.tasks.settings import IN_PROJECT, TORCHVISION_RESNET, Settings, encoder_file
 
 _CHECKPOINT_SUFFIXES = (".pth", ".pt", ".ckpt", ".tar")
 _PUBLISHED = re.compile(r"([45])[_ -]?fold.*?fold[_ -]?([1-5])(?!\d)", re.IGNORECASE)
@@ -31,18 +32,19 @@ def export_model(workspace: Workspace, name: str | None, path: Path) -> ModelCar
     """The file names no patient, recording or path, and holds no labels."""
     card = find_model(workspace, name)
     workspace.check_writable(path)
-    encoder = encoder_file(card.settings["encoder"], workspace.folder)
+    encoder = encoder_file(card.settings.encoder, workspace.folder)
     if encoder and not encoder.is_file():
         raise ColonviewError(f"{card.name} needs its encoder's weights, and {encoder} is missing.")
-    source = model_file.encoder_name(encoder) if encoder else card.settings["encoder"]
+    source = model_file.encoder_name(encoder) if encoder else card.settings.encoder
     anonymous = replace(
         card,
-        settings=card.settings | {"encoder": source},
-        folds=[replace(fold, patients={side: [] for side in SIDES}) for fold in card.folds],
-        metrics={},
+        settings=replace(card.settings, encoder=source),
+        folds=[replace(fold, patients={split: [] for split in SPLITS}) for fold in card.folds],
+        metrics=None,
+        lent_to=None,
         curves=[],
         origin="",
-        origin_scores=headline(card.metrics) if card.metrics else card.origin_scores,
+        origin_scores=card.metrics.headline() if card.metrics else card.origin_scores,
         parent="",
         comparisons=[],
         signature="",
@@ -69,9 +71,13 @@ def start_model_import(workspace: Workspace, path: Path, name: str | None = None
 
 def _import_file(workspace: Workspace, path: Path, name: str | None) -> str:
     card = model_file.read_card(path)
-    settings = replace(checked_settings(card.settings), device="auto")
-    if card.kind not in KINDS or encoder_file(settings.encoder, workspace.folder):
+    settings = replace(card.settings, device="auto")
+    if encoder_file(settings.encoder, workspace.folder):
         raise ColonviewError(f"{path.name} is damaged, or is not a colonview model.")
+    if card.kind not in workspace.kinds():
+        raise ColonviewError(
+            f"{path.name} is for {card.kind}; first put that procedure's file in procedures/."
+        )
     if foreign := [each for each in card.classes if not workspace.scheme(card.kind).find(each)]:
         raise ColonviewError(f"{path.name} predicts '{foreign[0]}', which is not a label here.")
     spec = replace(_spec(workspace, card.kind, settings, name, card.name), sources=[_UNPACKED])
@@ -79,14 +85,15 @@ def _import_file(workspace: Workspace, path: Path, name: str | None) -> str:
     def unpack(job: JobFolder) -> None:
         model_file.unpack_weights(path, job.path / _UNPACKED)
         bundled = settings.encoder in model_file.ENCODER_FILES
-        encoder = f"{IN_PROJECT}models/{job.id}/" * bundled + settings.encoder
+        encoder = f"{IN_PROJECT}models/{job.id}/{settings.encoder}" if bundled else settings.encoder
         ours = replace(
             card, id=job.id, name=spec.model_name, created=spec.created, origin=path.name
         )
-        ours = replace(ours, metrics={}, curves=[], comparisons=[], signature="", starter={})
-        classes = [workspace.scheme(card.kind).label(each).name for each in card.classes]
-        local = replace(settings, encoder=encoder, target=settings.target and ",".join(classes))
-        ours = replace(ours, classes=classes, settings=asdict(local))
+        ours = replace(
+            ours, metrics=None, lent_to=None, curves=[], comparisons=[], signature="", starter={}
+        )
+        names = {each: workspace.scheme(card.kind).label(each).name for each in card.classes}
+        ours = replace(ours, settings=replace(settings, encoder=encoder)).renamed(names)
         ours.save(job.path / _UNPACKED)
 
     return Jobs(workspace).start(spec, {}, unpack)
@@ -105,7 +112,7 @@ def _import_checkpoints(
             split = benchmark_folds(protocol)[int(named[2]) - 1]
         splits.append(split)
     spec = replace(
-        _spec(workspace, KINDS[0], checked_settings(values), name, stem),
+        _spec(workspace, BENCHMARK_KIND, from_json(SEGMENTING.settings, values), name, stem),
         splits=splits,
         sources=list(map(str, paths)),
     )
@@ -126,7 +133,7 @@ def _spec(
         kind=IMPORT,
         created=now(),
         model_name=name,
-        scheme=workspace.scheme_document(kind),
+        scheme=workspace.scheme(kind),
         settings=settings,
         recordings=[],
     )

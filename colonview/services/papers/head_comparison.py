@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import colonview_resources
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document
-from colonview.domain.model_card import ModelCard
-from colonview.jobs.settings import DETECTING, HEADS
+from colonview.domain.scores import Evaluation
 from colonview.services.jobs.learning import start_missing
 from colonview.services.jobs.planning import TrainingPlan, plan_training
-from colonview.services.models.recipes import saved_settings
-from colonview.services.models.score_text import basis, each_finding
+from colonview.services.models.snapshot import Snapshot
+from colonview.services.models.training_data import retraining_targets
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.workspace import Workspace
+from colonview.tasks.detecting.scores import FindingEvaluation, FrameScores
+from colonview.tasks.detecting.task import DETECTING
+from colonview.tasks.model_card import ModelCard
 
 _COLUMNS = ("auc", "sensitivity_80", "sensitivity_90", "sensitivity_95")
 _CAVEAT = (
@@ -29,43 +31,51 @@ class HeadComparison:
     workspace: Workspace
     overrides: Mapping[str, object]
     kind: str | None = None
+    all_targets: bool = False
 
     def start(self) -> list[str]:
-        return start_missing(self.workspace, [(f"{h}-folds", self._plan(h)) for h in HEADS[::-1]])
+        plans = [(f"{plan.spec.settings.model}-folds", plan) for plan in self._plans()]
+        return start_missing(self.workspace, plans)
 
     def sheet(self) -> Sheet:
-        cards, done, missing = self.workspace.models.all(), [], []
+        cards = {card.signature: card for card in self.workspace.models.all()}
         try:
-            for head in HEADS[::-1]:
-                signature = self._plan(head).spec.signature
-                card = next((each for each in cards if each.signature == signature), None)
-                done += [(card, card.metrics)] if card else []
-                missing += [head] * (card is None)
+            specs = [plan.spec for plan in self._plans()]
         except ColonviewError as error:
             return detector_sheet([], [str(error)])
-        return detector_sheet(done, [f"Not run yet: {', '.join(missing)}."] * bool(missing))
+        done = [cards[spec.signature] for spec in specs if spec.signature in cards]
+        missing = [spec.settings.model for spec in specs if spec.signature not in cards]
+        notes = [f"Not run yet: {', '.join(missing)}."] if missing else []
+        return detector_sheet([(card, card.metrics) for card in done if card.metrics], notes)
 
-    def _plan(self, head: str) -> TrainingPlan:
-        saved = saved_settings(self.workspace, DETECTING)
-        wishes = {**saved, "protocol": "5-fold", **self.overrides, "model": head}
-        return plan_training(self.workspace, wishes, self.kind)
+    def _plans(self) -> list[TrainingPlan]:
+        snapshot = Snapshot.read(self.workspace, self.kind)
+        overrides = {**snapshot.saved[DETECTING], "protocol": "5-fold", **self.overrides}
+        targets = retraining_targets(snapshot, DETECTING) if self.all_targets else []
+        heads = reversed(list(DETECTING.networks))
+        return [
+            plan_training(snapshot, overrides | {"model": h}, DETECTING, targets) for h in heads
+        ]
 
 
-def detector_sheet(scored: Sequence[tuple[ModelCard, Document]], notes: Sequence[str]) -> Sheet:
+def detector_sheet(scored: Sequence[tuple[ModelCard, Evaluation]], notes: Sequence[str]) -> Sheet:
     sheet = Sheet("Detectors, as in Table 2 of the capsule paper", notes=[*notes, _CAVEAT])
-    for card, metrics in ((c, each) for c, m in scored for each in each_finding(m).values()):
-        source = ", ".join(filter(None, ("measured", card.settings["protocol"], basis(metrics))))
-        figures = _row(_figures(metrics), _figures(metrics.get("deviation")))
-        alarms = metrics["false_alarms_per_study"]
-        sheet.rows.append(
-            {"model": card.name, "target": metrics["target"], "source": source, **figures}
-            | {
-                "average_precision": (precision := metrics.get("average_precision"))
-                and round(precision, 2)
-            }
-            | {"lesions_found": metrics["lesions_found"], "lesions": metrics["lesions"]}
-            | {"false_alarms_per_study": alarms and round(alarms, 1)}
-        )
+    for card, whole in scored:
+        for scores in cast(FindingEvaluation, whole).by_target().values():
+            source = ", ".join(filter(None, ("measured", card.settings.protocol, scores.basis())))
+            precision, alarms = scores.average_precision, scores.false_alarms_per_study
+            sheet.rows.append(
+                {
+                    "model": card.name,
+                    "target": scores.target,
+                    "source": source,
+                    **_row(_figures(scores), _figures(scores.deviation)),
+                    "average_precision": precision and round(precision, 2),
+                    "lesions_found": scores.lesions_found,
+                    "lesions": scores.lesions,
+                    "false_alarms_per_study": alarms and round(alarms, 1),
+                }
+            )
     for row in colonview_resources.read_toml("capsule_table.toml").values():
         figures = _row(row["mean"], row["deviation"])
         sheet.rows.append(
@@ -74,10 +84,10 @@ def detector_sheet(scored: Sequence[tuple[ModelCard, Document]], notes: Sequence
     return sheet
 
 
-def _figures(scores: Document | None) -> list[float | None]:
+def _figures(scores: FrameScores | None) -> list[float | None]:
     if scores is None:
         return [None] * len(_COLUMNS)
-    return [scores["auc"], *scores["sensitivity_at_specificity"].values()]
+    return [scores.auc, *scores.sensitivity_at_specificity.values()]
 
 
 def _row(means: Sequence[float | None], deviations: Sequence[float | None]) -> dict[str, Cell]:

@@ -6,30 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document
-from colonview.domain.model_card import SIDES, TEST
 from colonview.domain.prediction import RAW
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import KINDS, SEGMENTS, WITHDRAWAL
+from colonview.domain.scheme import SEGMENTS
 from colonview.domain.segments import NO_CLASS
-from colonview.domain.timetable import SECOND
-from colonview.jobs.settings import Settings
+from colonview.domain.splits import SPLITS, TEST
+from colonview.domain.timestamps import SECOND
 from colonview.services.jobs.learning import start_missing
 from colonview.services.jobs.planning import TrainingPlan, plan_training
-from colonview.services.models.protocols import BENCHMARK_VIDEOS, benchmark_folds
-from colonview.services.models.recipes import saved_settings
-from colonview.services.papers.results import measured_row, paper_tables, published_row
+from colonview.services.models.protocols import BENCHMARK_KIND, BENCHMARK_VIDEOS, benchmark_folds
+from colonview.services.models.snapshot import Snapshot
+from colonview.services.papers.results import PaperRow, measured_row, paper_tables, published_row
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.workspace import Workspace
+from colonview.tasks.segmenting.task import SEGMENTING
+from colonview.tasks.settings import Settings
 
 PROTOCOLS = ("real-colon-5", "real-colon-4")
+WITHDRAWAL = "withdrawal"
 _FOLD_TABLES = range(9, 14)
 
 
 def table_titles() -> dict[int, str]:
     return {
         1: "Test frames of each class, at 5 a second",
-        **{int(number): table["title"] for number, table in paper_tables().items()},
+        **{number: table.title for number, table in paper_tables().items()},
         **{number: f"The videos of fold {n}" for n, number in enumerate(_FOLD_TABLES, 1)},
         14: "Seconds in each class",
     }
@@ -54,11 +55,12 @@ class Reproduction:
 
     @property
     def trains(self) -> bool:
-        return str(self.number) in paper_tables()
+        return self.number in paper_tables()
 
     def start(self) -> list[str]:
         """Start or resume what is missing, and give the jobs to wait for."""
-        plans = [self._plan(row) for row in self._rows()]
+        snapshot = Snapshot.read(self.workspace, BENCHMARK_KIND)
+        plans = [self._plan(snapshot, row) for row in self._rows()]
         stems = [
             f"table{self.number}-{p.spec.settings.protocol}-{p.spec.settings.model}" for p in plans
         ]
@@ -71,7 +73,7 @@ class Reproduction:
         elif self.number in _FOLD_TABLES:
             fold = benchmark_folds(PROTOCOLS[0])[_FOLD_TABLES.index(self.number)]
             sheet.rows = [
-                {"side": s, "videos": " ".join(v for v in fold if fold[v] == s)} for s in SIDES
+                {"side": s, "videos": " ".join(v for v in fold if fold[v] == s)} for s in SPLITS
             ]
             sheet.notes = ["These are the released lists; the paper's appendix prints others."]
         else:
@@ -87,44 +89,42 @@ class Reproduction:
                 ]
         return sheet
 
-    def _rows(self) -> list[Document]:
-        rows = paper_tables()[str(self.number)]["rows"] if self.trains else []
-        return [row for row in rows if self.protocol in (None, row["protocol"])]
+    def _rows(self) -> list[PaperRow]:
+        rows = paper_tables()[self.number].rows if self.trains else []
+        return [row for row in rows if self.protocol in (None, row.protocol)]
 
-    def _plan(self, row: Document) -> TrainingPlan:
+    def _plan(self, snapshot: Snapshot, row: PaperRow) -> TrainingPlan:
         """Of the project's saved settings, only the device applies."""
-        device = saved_settings(self.workspace).get("device", "auto")
-        fixed = {"recipe": "paper", "protocol": row["protocol"], **row["settings"]}
-        wishes = {"device": device, **(self.overrides or {}), **fixed}
-        return plan_training(self.workspace, wishes, KINDS[0])
+        device = snapshot.saved[SEGMENTING].get("device", "auto")
+        fixed = {"recipe": "paper", "protocol": row.protocol, **row.settings}
+        overrides = {"device": device, **(self.overrides or {}), **fixed}
+        return plan_training(snapshot, overrides)
 
     def _fill_scores(self, sheet: Sheet) -> None:
-        table, cards = paper_tables()[str(self.number)], self.workspace.models.all()
+        table, snapshot = paper_tables()[self.number], Snapshot.read(self.workspace, BENCHMARK_KIND)
         for row in self._rows():
             sheet.rows.append(published_row(row, table))
             try:
-                signature = self._plan(row).spec.signature
+                signature = self._plan(snapshot, row).spec.signature
             except ColonviewError as error:
                 sheet.notes = [str(error)]
                 continue
             ours: dict[str, Cell] = {
-                "model": row["title"],
-                "protocol": row["protocol"],
+                "model": row.title,
+                "protocol": row.protocol,
                 "source": "not run yet",
             }
-            card = next((each for each in cards if each.signature == signature), None)
-            if card and not card.metrics["frames"]:
+            card = next((each for each in snapshot.models if each.signature == signature), None)
+            if card and not (card.metrics and card.metrics.frames):
                 ours["source"] = "no test video could be scored"
-            elif card:
-                ours = measured_row(
-                    row["title"], card, card.metrics, RAW, table["columns"], row["settings"]
-                )
+            elif card and card.metrics:
+                ours = measured_row(row.title, card, card.metrics, RAW, table.columns, row.settings)
             sheet.rows.append(ours)
 
     def _frames(self, videos: list[Recording]) -> list[dict[str, Cell]]:
-        classes, counts = self.workspace.scheme(KINDS[0]).classes, {}
+        classes, counts = self.workspace.scheme(BENCHMARK_KIND).classes, {}
         for each in videos:
-            samples = self.workspace.recordings.timetable(each).sample(Settings.sample_rate)
+            samples = self.workspace.timestamps(each).sample(Settings.sample_rate)
             labels = self.workspace.segments(each).classes(classes)[samples]
             counts[each.benchmark_name] = np.bincount(
                 labels[labels != NO_CLASS], minlength=len(classes)
@@ -147,12 +147,12 @@ class Reproduction:
         return rows
 
     def _seconds(self, videos: list[Recording]) -> list[dict[str, Cell]]:
-        labels = self.workspace.scheme(KINDS[0]).on_track(SEGMENTS)
+        labels = self.workspace.scheme(BENCHMARK_KIND).on_track(SEGMENTS)
         groups = {label.name: {label.name} for label in labels if label.name != WITHDRAWAL}
         groups[WITHDRAWAL] = {label.name for label in labels if label.phase == WITHDRAWAL}
         groups["procedure"] = groups[WITHDRAWAL] | {"insertion"}
         timed = [
-            (self.workspace.recordings.timetable(each).edges, self.workspace.segments(each).spans)
+            (self.workspace.timestamps(each).edges, self.workspace.segments(each).spans)
             for each in videos
             if each.duration
         ]

@@ -1,50 +1,73 @@
 """Results laid out as the ColonTCN paper's tables, beside its published figures."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
+from typing import cast
 
 import colonview_resources
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document
-from colonview.domain.model_card import ModelCard
 from colonview.domain.prediction import OUTPUTS
+from colonview.domain.records import from_json
+from colonview.domain.scores import Evaluation
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.runs import list_runs
 from colonview.services.models.current import find_model
 from colonview.services.models.protocols import BENCHMARK_VIDEOS
-from colonview.services.models.recipes import resolve_settings
-from colonview.services.models.score_text import basis
+from colonview.services.models.recipes import Overrides, resolve_settings
 from colonview.services.papers.head_comparison import detector_sheet
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.workspace import Workspace
+from colonview.tasks.catalogue import TASKS
+from colonview.tasks.detecting.task import DETECTING
+from colonview.tasks.model_card import ModelCard
+from colonview.tasks.segmenting.scores import SegmentEvaluation
+from colonview.tasks.task import Task
 
 PUBLISHED = "published"
 _TOTALS = ("wf1", "wjacc", "wmape")
 
 
+@dataclass(frozen=True)
+class PaperRow:
+    title: str
+    protocol: str
+    settings: dict[str, object]
+    """In which it differs from recipe `paper`."""
+    published: list[int | float]
+
+
+@dataclass(frozen=True)
+class PaperTable:
+    title: str
+    columns: list[str]
+    rows: list[PaperRow]
+
+
 @cache
-def paper_tables() -> Document:
-    return colonview_resources.read_toml("colontcn_tables.toml")
+def paper_tables() -> dict[int, PaperTable]:
+    tables = colonview_resources.read_toml("colontcn_tables.toml").items()
+    return {int(number): from_json(PaperTable, table) for number, table in tables}
 
 
 def results_sheet(
-    workspace: Workspace, names: Sequence[str] = (), *, detectors: bool | None = None
+    workspace: Workspace, names: Sequence[str] = (), task: Task | None = None
 ) -> Sheet:
     """Either paper's Table 2, for the named models or all that have a score.
 
-    It is the detectors' if asked for, or if there are no others.
+    By default it is that of the first task that has a model.
     """
     cards = [find_model(workspace, name) for name in names] or workspace.models.all()
     own = [card for card in cards if not card.starter]
-    detectors = all(card.findings for card in own) if detectors is None else detectors
+    task = task or min((card.task for card in own), key=TASKS.index, default=DETECTING)
     jobs = Jobs(workspace)
     runs = list_runs(cards, map(jobs.status, jobs.ids()))
     scored, notes = [], []
     for card in cards:
         # A starter, or a model that was imported, has only the scores of its evaluations here.
         evaluations = (r.status.metrics for r in runs if r.card is card and r.status.metrics)
-        metrics = next((m for m in (card.metrics, *evaluations) if m.get("frames")), None)
-        if bool(card.findings) != detectors:
+        metrics = next((m for m in (card.metrics, *evaluations) if m and m.frames), None)
+        if card.task is not task:
             notes.append(f"{card.name} belongs in the other paper's table.")
         elif metrics:
             scored.append((card, metrics))
@@ -52,62 +75,60 @@ def results_sheet(
             notes.append(f"{card.name} has no held-out score or evaluation.")
     if not scored:
         raise ColonviewError(" ".join(notes) or "There is no model yet; train one first.")
-    return detector_sheet(scored, notes) if detectors else _segment_sheet(scored, notes)
+    return detector_sheet(scored, notes) if task is DETECTING else _segment_sheet(scored, notes)
 
 
-def _segment_sheet(scored: Sequence[tuple[ModelCard, Document]], notes: list[str]) -> Sheet:
+def _segment_sheet(scored: Sequence[tuple[ModelCard, Evaluation]], notes: list[str]) -> Sheet:
     sheet = Sheet("Results, as in Table 2 of the ColonTCN paper", notes=notes)
-    table = paper_tables()["2"]
+    table = paper_tables()[2]
     for card, metrics in scored:
-        columns = [*table["columns"][:2], *card.classes, *_TOTALS]
+        columns = [*table.columns[:2], *card.classes, *_TOTALS]
         for output in OUTPUTS:
             title = f"{card.name}, {output}"
             sheet.rows.append(
-                measured_row(
-                    title, card, metrics, output, columns, {"model": card.settings["model"]}
-                )
+                measured_row(title, card, metrics, output, columns, {"model": card.settings.model})
             )
     protocols = {row["protocol"] for row in sheet.rows}
-    sheet.rows += [published_row(r, table) for r in table["rows"] if r["protocol"] in protocols]
+    sheet.rows += [published_row(r, table) for r in table.rows if r.protocol in protocols]
     return sheet
 
 
-def published_row(row: Document, table: Document) -> dict[str, Cell]:
-    figures = dict(zip(table["columns"], row["published"], strict=True))
-    return {"model": row["title"], "protocol": row["protocol"], "source": PUBLISHED, **figures}
+def published_row(row: PaperRow, table: PaperTable) -> dict[str, Cell]:
+    figures = dict(zip(table.columns, row.published, strict=True))
+    return {"model": row.title, "protocol": row.protocol, "source": PUBLISHED, **figures}
 
 
 def measured_row(
     title: str,
     card: ModelCard,
-    metrics: Document,
+    metrics: Evaluation,
     output: str,
     columns: Sequence[str],
-    meant: Document,
+    meant: Overrides,
 ) -> dict[str, Cell]:
     """Its `source` says all that makes it less than the benchmark's own measurement.
 
     `meant` are the settings in which the row is supposed to differ from recipe `paper`.
     """
-    scores, words = metrics[output], ["measured", basis(metrics)]
-    if (protocol := card.settings["protocol"]).startswith("real-colon"):
-        if (tested := len(scores["recordings"])) != len(BENCHMARK_VIDEOS):
+    scores, words = cast(SegmentEvaluation, metrics).output(output), ["measured", metrics.basis()]
+    if (protocol := card.settings.protocol).startswith("real-colon"):
+        if (tested := len(scores.recordings)) != len(BENCHMARK_VIDEOS):
             words.append(f"not the benchmark's {len(BENCHMARK_VIDEOS)} videos but {tested}")
         paper, _ = resolve_settings({"recipe": "paper", "protocol": protocol, **meant})
         changed = [
-            k for k, v in vars(paper).items() if k != "device" and card.settings.get(k, v) != v
+            k for k, v in vars(paper).items() if k != "device" and getattr(card.settings, k) != v
         ]
         if "recipe" in changed:
-            words.append(f"recipe {card.settings['recipe']}")
+            words.append(f"recipe {card.settings.recipe}")
         elif changed and not card.origin:
             words.append(f"with other {', '.join(changed)}")
-    values = scores["f1"] | {key: scores[key] for key in _TOTALS}
+    values = scores.f1 | scores.totals()
     figures = {key: round(value, 1) for key, value in values.items() if value is not None}
-    figures["parameters_m"] = round(card.profile["parameters"] / 1e6, 2)
-    figures["gmacs"] = card.profile["gmacs"]
+    figures["parameters_m"] = round(card.profile.parameters / 1e6, 2)
+    figures["gmacs"] = card.profile.gmacs
     return {
         "model": title,
-        "protocol": card.settings["protocol"],
+        "protocol": protocol,
         "source": ", ".join(filter(None, words)),
         **{key: figures.get(key) for key in columns},
     }

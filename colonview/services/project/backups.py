@@ -10,6 +10,7 @@ from colonview.domain.errors import ColonviewError, DamagedProjectError
 from colonview.domain.files import replacing
 from colonview.domain.timecode import local_time
 from colonview.services.jobs.running import Jobs
+from colonview.services.labels.scheme_editing import follow_procedures
 from colonview.services.workspace import DATABASE_FILE, Workspace
 from colonview.store.database import BACKUPS, Database
 
@@ -62,6 +63,7 @@ def open_checked(path: Path) -> Workspace:
     try:
         workspace.database.check()
         back_up_if_due(workspace)
+        follow_procedures(workspace)
     except ColonviewError:
         workspace.close()
         raise
@@ -92,7 +94,8 @@ def restore_backup(folder: Path, chosen: Path | None = None) -> str:
         workspace.recordings.avoid_ids(max([workspace.predictions.highest_recording(), *known]))
     made = backups(folder).get(source)
     when = f"the backup of {local_time(made)}" if made else source.name
-    return f"Restored {when}." + f" The database that it replaced is {kept}." * kept.exists()
+    replaced = f" The database that it replaced is {kept}." if kept.exists() else ""
+    return f"Restored {when}.{replaced}"
 
 
 def _is_sound(file: Path) -> bool:

@@ -6,7 +6,6 @@ from itertools import count
 from pathlib import Path
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.scheme import CAPSULE, COLONOSCOPY, KINDS
 from colonview.media.synthetic.procedure import plan_procedure
 from colonview.services.jobs.learning import start_retraining
 from colonview.services.jobs.running import Jobs
@@ -16,6 +15,7 @@ from colonview.services.project.bookmark import Bookmark
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
 
+COLONOSCOPY, CAPSULE = "colonoscopy", "capsule"
 SECONDS = (34, 30, 28, 28, 32, 30, 30)
 """The procedures' lengths. All but the last come labelled."""
 RATE = 15
@@ -37,7 +37,7 @@ def prepare_demo(folder: Path, progress: Progress = no_progress, *, train: bool 
             _populate(workspace, progress)
         jobs = Jobs(workspace)
         busy = [job_id for job_id in jobs.ids() if jobs.status(job_id).active]
-        for kind in () if busy or not train else KINDS:
+        for kind in () if busy or not train else (COLONOSCOPY, CAPSULE):
             if not any(card.kind == kind and not card.starter for card in workspace.models.all()):
                 start_retraining(workspace, kind)
 

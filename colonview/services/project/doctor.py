@@ -14,23 +14,23 @@ from pathlib import Path
 
 import psutil
 
-from colonview.analysis.provenance import listed
 from colonview.domain.errors import ColonviewError
-from colonview.domain.model_card import WEIGHTS_FILE
+from colonview.domain.job_status import FAILED, INTERRUPTED, SLURM
 from colonview.domain.timecode import local_time
-from colonview.jobs.inquiry import ask_training_stack
-from colonview.jobs.settings import Settings, encoder_file
-from colonview.jobs.status import FAILED, INTERRUPTED, SLURM
+from colonview.domain.words import listed
+from colonview.jobs.worker_query import ask_training_stack
 from colonview.media.opening import is_present
 from colonview.services.jobs.cluster import checked_cluster, chosen_site, saved_cluster
 from colonview.services.jobs.running import Jobs
-from colonview.services.models.encoders import located
+from colonview.services.models.encoders import own_encoders
 from colonview.services.models.recipes import saved_settings
 from colonview.services.models.starters import starters
 from colonview.services.places import log_file
 from colonview.services.project.backups import backups
-from colonview.services.recordings.copies import GIGABYTE
+from colonview.services.recordings.proxies import GIGABYTE
 from colonview.services.workspace import Workspace
+from colonview.tasks.model_card import WEIGHTS_FILE
+from colonview.tasks.settings import Settings, encoder_file
 
 OK, NOTE, PROBLEM = "ok", "note", "problem"
 _PACKAGES = (
@@ -49,7 +49,7 @@ class Check:
 
 def examine(project: Path | None = None) -> list[Check]:
     """One check's failure is its result, and never stops the others."""
-    encoders = {Settings.encoder, *(card.settings["encoder"] for card in starters())}
+    encoders = {Settings.encoder, *(card.settings.encoder for card in starters())}
     of_project = _attempt("Project", partial(_project, project, encoders)) if project else []
     return [
         *_versions(),
@@ -112,9 +112,10 @@ def _slurm() -> Iterator[Check]:
 
 
 def _encoders_in_use(workspace: Workspace) -> Iterator[str]:
-    for settings in (saved_settings(workspace), *(c.settings for c in workspace.models.all())):
-        name = located(workspace, Settings(encoder=str(settings.get("encoder", Settings.encoder))))
-        yield str(encoder_file(name.encoder, workspace.folder) or name.encoder)
+    saved = str(saved_settings(workspace).get("encoder", Settings.encoder))
+    for name in (saved, *(card.settings.encoder for card in workspace.models.all())):
+        name = own_encoders(workspace).get(name, name)
+        yield str(encoder_file(name, workspace.folder) or name)
 
 
 def _database(workspace: Workspace) -> Iterator[Check]:
@@ -138,14 +139,18 @@ def _folder(workspace: Workspace) -> Iterator[Check]:
 
 def _recordings(workspace: Workspace) -> Iterator[Check]:
     recordings = workspace.recordings.all()
-    for kind in {each.kind for each in recordings}:
-        workspace.scheme(kind)
+    for kind in {*workspace.kinds(), *(each.kind for each in recordings)}:
+        workspace.procedure(kind)
     yield Check("Recordings", str(len(recordings)))
     if lost := [
         r.name for r in recordings if not all(is_present(p, workspace.cache) for p in r.parts)
     ]:
         remedy = "missing or changed; 'colonview relink' finds moved ones"
         yield Check("Pictures", f"those of {listed(lost)} are {remedy}", PROBLEM)
+    kept = (each for each in recordings if each.name not in lost)
+    stills = (each.parts[0].path / still.name for each in kept for still in each.stills)
+    if gone := [str(path) for path in stills if not path.is_file()]:
+        yield Check("Pictures", f"{listed(gone)} cannot be found; put them back", PROBLEM)
 
 
 def _models(workspace: Workspace) -> Iterator[Check]:

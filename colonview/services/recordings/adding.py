@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.procedure_file import DEFAULT_KIND
 from colonview.domain.recording import Part, Recording
-from colonview.domain.scheme import KINDS
-from colonview.domain.timetable import SECOND, Frames, Timetable
+from colonview.domain.timestamps import SECOND, Frames, Timestamps
 from colonview.media.finding import sources_in
 from colonview.media.opening import is_present, survey
 from colonview.media.source import Survey
@@ -21,24 +21,22 @@ from colonview.services.recordings.catalogue import checked_recording_name
 from colonview.services.recordings.field import survey_field
 from colonview.services.workspace import Workspace
 
-NOMINAL_RATES = {"colonoscopy": 25, "capsule": 5}
 FAULT = "fault"
 """Among a recording's facts, what is wrong with its files."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Details:
-    kind: str = KINDS[0]
+    kind: str = DEFAULT_KIND
     name: str | None = None
     patient: str | None = None
     centre: str = ""
     fps: float | None = None
     synthetic: bool = False
 
-    def check(self) -> None:
-        if self.kind not in KINDS:
-            raise ColonviewError(f"The kind must be {' or '.join(KINDS)}, not '{self.kind}'.")
+    def checked(self, workspace: Workspace) -> "Details":
         check_rate(self.fps)
+        return replace(self, kind=workspace.procedure(self.kind).kind)
 
 
 @dataclass
@@ -61,7 +59,7 @@ def add_recordings(
     progress: Progress = no_progress,
 ) -> Additions:
     """Add videos, picture folders, and folders of either. An unreadable one stops no other."""
-    details.check()
+    details = details.checked(workspace)
     sources = [source for path in paths for source in sources_in(path.resolve())]
     groups = [sources] if join else [[source] for source in sources]
     if details.name is not None and len(groups) > 1:
@@ -95,13 +93,13 @@ def _add(
     progress: Callable[[float], None],
 ) -> None:
     rate = Fraction(str(details.fps)) if details.fps else None
-    nominal = NOMINAL_RATES[details.kind]
+    nominal = workspace.procedure(details.kind).frame_rate
     surveys = [survey(path, workspace.cache, rate, nominal, progress) for path in sources]
     parts = tuple(
         Part(path, found.fingerprint, path.is_dir())
         for path, found in zip(sources, surveys, strict=True)
     )
-    timetable = _joined_times(surveys)
+    timestamps = _joined_times(surveys)
     numbers = [found.numbers for found in surveys if found.numbers is not None]
     remarks = [remark for found in surveys for remark in found.remarks]
     area, doubts = survey_field(workspace, parts)
@@ -119,8 +117,8 @@ def _add(
         wanted = details.name or stem
         for waiting in (r for r in existing if r.name == wanted and not r.parts):
             store, (width, height) = workspace.recordings, surveys[0].size
-            given = np.arange(timetable.frame_count) if file_numbers is None else file_numbers
-            fits = _fits(store.picture_numbers(waiting), given) and _keeps_time(waiting, timetable)
+            given = np.arange(timestamps.frame_count) if file_numbers is None else file_numbers
+            fits = _fits(store.picture_numbers(waiting), given) and _keeps_time(waiting, timestamps)
             if waiting.kind == details.kind and not fits:
                 result.remarks.append(
                     f"{sources[0].name} has other frames than the labels of {wanted}, so it was "
@@ -128,7 +126,7 @@ def _add(
                 )
             elif waiting.kind == details.kind:
                 whole = replace(waiting, parts=parts, width=width, height=height, field=area)
-                result.added.append(store.set_frames(whole, timetable, given))
+                result.added.append(store.set_frames(whole, timestamps, given))
                 return
         name = checked_recording_name(
             free_name(stem, existing) if details.name is None else details.name, existing
@@ -140,28 +138,28 @@ def _add(
             patient=(details.patient or "").strip() or name,
             centre=details.centre.strip(),
             parts=parts,
-            frame_count=timetable.frame_count,
+            frame_count=timestamps.frame_count,
             width=surveys[0].size[0],
             height=surveys[0].size[1],
-            duration=timetable.duration if timetable.known else None,
+            duration=timestamps.duration if timestamps.known else None,
             synthetic=details.synthetic,
             field=area,
         )
-        recording = workspace.recordings.add(recording, timetable, file_numbers)
+        recording = workspace.recordings.add(recording, timestamps, file_numbers)
         if remarks:
             workspace.recordings.add_facts(recording, {FAULT: " ".join(remarks)})
     result.added.append(recording)
 
 
-def _joined_times(surveys: Sequence[Survey]) -> Timetable:
+def _joined_times(surveys: Sequence[Survey]) -> Timestamps:
     """A part that lost its times when it was cut off ran at the others' rate."""
-    timed = [np.diff(found.timetable.edges) for found in surveys if found.timetable.known]
-    tables = [found.timetable for found in surveys]
+    timed = [np.diff(found.timestamps.edges) for found in surveys if found.timestamps.known]
+    tables = [found.timestamps for found in surveys]
     for number, found in enumerate(surveys):
-        if timed and found.remarks and not found.timetable.known:
+        if timed and found.remarks and not found.timestamps.known:
             rate = Fraction(SECOND / np.concatenate(timed).mean())
-            tables[number] = Timetable.at_rate(found.timetable.frame_count, rate)
-    return Timetable.joined(tables)
+            tables[number] = Timestamps.at_rate(found.timestamps.frame_count, rate)
+    return Timestamps.joined(tables)
 
 
 def _moved_to(workspace: Workspace, recording: Recording, parts: Sequence[Part]) -> bool:
@@ -175,11 +173,11 @@ def _fits(expected: Frames, numbers: Frames) -> bool:
     return bool(only_counted) or np.array_equal(numbers[: len(expected)], expected)
 
 
-def _keeps_time(waiting: Recording, timetable: Timetable) -> bool:
+def _keeps_time(waiting: Recording, timestamps: Timestamps) -> bool:
     """Labels that came as times would shift on pictures at another rate."""
-    if waiting.duration is None or not timetable.known:
+    if waiting.duration is None or not timestamps.known:
         return True
-    return abs(timetable.edge_at(waiting.duration) - waiting.frame_count) <= 1
+    return abs(timestamps.edge_at(waiting.duration) - waiting.frame_count) <= 1
 
 
 def free_name(stem: str, existing: Sequence[Recording]) -> str:

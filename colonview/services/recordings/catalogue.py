@@ -1,19 +1,40 @@
 """Describing, renaming and removing recordings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TypedDict
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document
 from colonview.domain.recording import Recording
-from colonview.domain.timetable import SECOND
-from colonview.services.recordings.copies import forget_copies
+from colonview.domain.timestamps import SECOND
+from colonview.services.recordings.proxies import forget_proxies
 from colonview.services.workspace import Workspace
 
 MAX_NAME_LENGTH = 200
 
 
-def summary(workspace: Workspace, recording: Recording) -> Document:
+class Summary(TypedDict):
+    name: str
+    kind: str
+    stills: bool
+    frames: int
+    width: int
+    height: int
+    duration_s: float | None
+    patient: str
+    centre: str | None
+    synthetic: bool
+    field: Mapping[str, object] | None
+    facts: dict[str, str]
+    pseudonym: str
+    state: str
+    second_readers: list[str]
+    labelled_frames: int
+    predictions: list[str]
+    paths: list[str]
+
+
+def summary(workspace: Workspace, recording: Recording) -> Summary:
     return {
         "name": recording.name,
         "kind": recording.kind,
@@ -25,10 +46,10 @@ def summary(workspace: Workspace, recording: Recording) -> Document:
         "patient": recording.patient,
         "centre": recording.centre or None,
         "synthetic": recording.synthetic,
-        "field": recording.field and recording.field.described(),
+        "field": recording.field.described() if recording.field else None,
         "facts": workspace.recordings.facts(recording),
         "pseudonym": workspace.recordings.pseudonyms()[recording.id],
-        "state": workspace.stage(recording),
+        "state": workspace.status(recording),
         "second_readers": workspace.labels.readers(recording.id),
         "labelled_frames": workspace.segments(recording).labelled_frames,
         "predictions": workspace.predictions.names(recording.id),
@@ -57,7 +78,7 @@ def remove_recording(workspace: Workspace, recording: Recording) -> None:
     """Forget a recording with its labels, history and predictions. This cannot be undone."""
     workspace.recordings.remove(recording)
     workspace.predictions.remove(recording.id)
-    forget_copies(workspace, recording)
+    forget_proxies(workspace, recording)
 
 
 def checked_recording_name(name: str, others: Sequence[Recording]) -> str:

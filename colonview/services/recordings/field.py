@@ -8,9 +8,9 @@ import numpy as np
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
+from colonview.domain.pictures import Size
 from colonview.domain.recording import Part, Recording
 from colonview.media.opening import open_reader
-from colonview.media.source import Size
 from colonview.services.workspace import Workspace
 
 _SAME_EDGE = 0.03

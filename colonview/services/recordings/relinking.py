@@ -4,9 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from colonview.analysis.provenance import listed
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Part
+from colonview.domain.words import listed
 from colonview.media.finding import sources_in
 from colonview.media.opening import fingerprint, is_present
 from colonview.services.progress import Progress, no_progress

@@ -6,25 +6,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from colonview.analysis.similarity import NEIGHBOURS, Query, Spot, best_places
+from colonview.analysis.similarity import NEIGHBOURS, Query, best_places
 from colonview.domain import regions
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import FEATURE_CACHE, Document, read_json
+from colonview.domain.files import FEATURE_CACHE, read_json
+from colonview.domain.job_status import ENCODE
+from colonview.domain.pictures import Spot
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import FINDINGS
 from colonview.domain.spans import FrameRange
-from colonview.domain.timetable import SECOND, Frames
-from colonview.jobs.settings import DETECTING, Settings
-from colonview.jobs.spec import ENCODE
+from colonview.domain.timestamps import SECOND, Frames
+from colonview.jobs.spec import JobSpec
 from colonview.media.feature_cache import ENCODER_FILE, FeatureFile, FeatureRows
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.specs import job_spec
 from colonview.services.models.current import current_for
-from colonview.services.models.encoders import located
-from colonview.services.models.predictions import preferred_predictions
+from colonview.services.models.encoders import located, own_encoders
+from colonview.services.models.predictions import preferred_predictions, stored_prediction
 from colonview.services.models.recipes import resolve_settings, saved_settings
 from colonview.services.progress import Progress, no_progress
+from colonview.services.sheet import Cell
 from colonview.services.workspace import Workspace
+from colonview.tasks.detecting.task import DETECTING
 
 USUAL_COUNT, MOST_MATCHES = 60, 10_000
 _MOST_EXAMPLES = 3
@@ -63,7 +66,7 @@ class Search:
     def run(self, workspace: Workspace, progress: Progress = no_progress) -> Found:
         """Through what has been encoded so far."""
         scope = self._scope(workspace)
-        encoded = _encoded(workspace, scope, self._settings(workspace))
+        encoded = _encoded(workspace, scope, self._spec(workspace, scope))
         lacking = [each for each in scope if not (each in encoded and encoded[each].whole)]
         if (own := encoded.get(self.recording)) is None or not len(places := self._examples(own)):
             return Found([], lacking)
@@ -92,14 +95,16 @@ class Search:
 
     def start_encoding(self, workspace: Workspace, recordings: Sequence[Recording]) -> str:
         """The job that encodes them; one that is already doing so, if there is one."""
-        jobs, settings = Jobs(workspace), self._settings(workspace)
+        jobs, wanted = Jobs(workspace), self._spec(workspace, recordings)
         for job_id, spec in jobs.specs().items():
-            same = spec.settings.patches and spec.settings.encoder == settings.encoder
+            same = spec.settings.patches and spec.settings.encoder == wanted.settings.encoder
             if same and set(recordings) <= set(spec.recordings) and jobs.status(job_id).active:
                 return job_id
-        return jobs.start(job_spec(workspace, ENCODE, "features", settings, list(recordings)), {})
+        return jobs.start(wanted, {})
 
-    def complete(self, workspace: Workspace, progress: Progress = no_progress) -> list[Document]:
+    def complete(
+        self, workspace: Workspace, progress: Progress = no_progress
+    ) -> list[dict[str, Cell]]:
         """A row for each match, after waiting for whatever has to be encoded."""
         found = self.run(workspace, progress)
         if found.unencoded:
@@ -108,7 +113,7 @@ class Search:
             found = self.run(workspace, progress)
         if found.unencoded:
             raise ColonviewError(f"The pictures of {found.unencoded[0].name} cannot be read.")
-        times = {r: workspace.recordings.timetable(r) for r in {m.recording for m in found.matches}}
+        times = {r: workspace.timestamps(r) for r in {m.recording for m in found.matches}}
         return [
             {
                 "recording": each.name,
@@ -129,14 +134,17 @@ class Search:
         alike = (each for each in others if each.kind == self.recording.kind and each.parts)
         return list(dict.fromkeys([self.recording, *alike]))
 
-    def _settings(self, workspace: Workspace) -> Settings:
-        """As the recording's detector has them, so that the two share their features."""
-        saved = saved_settings(workspace, DETECTING)
-        usual, _ = resolve_settings(saved | {"patches": True}, DETECTING)
-        for card in current_for(workspace, self.recording).values():
-            if card.settings.get("patches"):
-                return replace(Settings(**card.settings), device=usual.device)
-        return located(workspace, usual)
+    def _spec(self, workspace: Workspace, recordings: Sequence[Recording]) -> JobSpec:
+        """To encode as the recording's detector does, so that the two share their features."""
+        procedure, saved = (
+            workspace.procedure(self.recording.kind),
+            saved_settings(workspace, DETECTING),
+        )
+        wanted = {"sample_rate": procedure.sample_rate, **saved, "patches": True}
+        usual = located(own_encoders(workspace), resolve_settings(wanted, DETECTING)[0])
+        current = (card.settings for card in current_for(workspace, self.recording).values())
+        settings = replace(next((s for s in current if s.patches), usual), device=usual.device)
+        return job_spec(ENCODE, "features", procedure, settings, list(recordings))
 
     def _examples(self, own: _Encoded) -> Frames:
         """Places among its samples: a few across the range, or else the nearest."""
@@ -153,7 +161,7 @@ class Search:
         recording, spans = self.recording, workspace.spans(self.recording, FINDINGS)
         marked = [s for s in spans if s.start < self.frames.stop and self.frames.start < s.stop]
         name = preferred_predictions(workspace, recording).get(marked[0].label) if marked else None
-        prediction = workspace.predictions.load(name, recording.id) if name else None
+        prediction = stored_prediction(workspace, name, recording) if name else None
 
         def spot(frame: int) -> Spot | None:
             for box in workspace.boxes.at(recording.id, frame):
@@ -185,16 +193,16 @@ def search_for(
 
 
 def _encoded(
-    workspace: Workspace, scope: Sequence[Recording], settings: Settings
+    workspace: Workspace, scope: Sequence[Recording], spec: JobSpec
 ) -> dict[Recording, _Encoded]:
     """From the encoder that has got furthest with them. The first recording matters most."""
-    samples = {r: settings.samples(r, workspace.recordings.timetable(r)) for r in scope}
+    samples = {r: spec.samples(r, workspace.timestamps(r)) for r in scope}
     options = [dict[Recording, _Encoded]()]
     for described in sorted(workspace.cache.glob(f"{FEATURE_CACHE}/*/{ENCODER_FILE}")):
         if side := read_json(described).get("patches"):
             options.append({})
             for each, wanted in samples.items():
-                name = each.view_digest(settings.field_only)
+                name = each.view_digest(spec.settings.field_only)
                 file = FeatureFile(described.parent, name, regions.row_type(side))
                 if len(frames := np.intersect1d(wanted, file.frames())):
                     whole = len(frames) == len(wanted)

@@ -6,19 +6,20 @@ from pathlib import Path
 
 import numpy as np
 
-from colonview.analysis.provenance import listed
 from colonview.domain.coverage import true_runs
 from colonview.domain.errors import ColonviewError
+from colonview.domain.pictures import PICTURE_SUFFIXES, VIDEO_SUFFIXES, by_number
 from colonview.domain.recording import Part, Recording, Still
-from colonview.domain.scheme import FINDINGS, KINDS, READ, SEGMENTS, Label
+from colonview.domain.scheme import FINDINGS, READ, SEGMENTS, Label
 from colonview.domain.spans import Span
-from colonview.domain.timetable import Timetable
+from colonview.domain.timestamps import Timestamps
+from colonview.domain.words import listed
 from colonview.formats import stills_folder
 from colonview.formats.stills_folder import GROUPS_FILE
-from colonview.media.source import PICTURE_SUFFIXES, VIDEO_SUFFIXES, DamagedFrameError, by_number
+from colonview.media.source import DamagedFrameError
 from colonview.services.labels.editing import lay_over
 from colonview.services.progress import Progress, no_progress
-from colonview.services.recordings.adding import NOMINAL_RATES, Additions, Details, free_name
+from colonview.services.recordings.adding import Additions, Details, free_name
 from colonview.services.recordings.catalogue import checked_recording_name
 from colonview.services.workspace import Workspace
 
@@ -26,7 +27,7 @@ MOST_GROUPS = 2_000
 
 
 def looks_like_stills(workspace: Workspace, folder: Path) -> bool:
-    return stills_folder.has_classes(folder, [workspace.scheme(kind) for kind in KINDS])
+    return stills_folder.has_classes(folder, map(workspace.scheme, workspace.kinds()))
 
 
 def add_stills(
@@ -36,7 +37,7 @@ def add_stills(
     progress: Progress = no_progress,
 ) -> Additions:
     """Each folder is added whole or not at all, but for pictures that cannot be read."""
-    details.check()
+    details = details.checked(workspace)
     if details.fps:
         raise ColonviewError("Stills have no time, so they take no frame rate.")
     result = Additions()
@@ -68,7 +69,7 @@ class _Folder:
         with workspace.database.transaction():
             existing = workspace.recordings.all()
             known = {still.digest: each for each in existing for still in each.stills}
-            # A picture that two groups share stays in both, and so keeps them on one side.
+            # A picture that two groups share stays in both, and so keeps them in one split.
             members: dict[str, dict[str, Still]] = {}
             for still, group in zip(stills, groups, strict=True):
                 if still.digest not in known:
@@ -85,6 +86,9 @@ class _Folder:
             "Pictures that the project already has, whose labels stay as they are": len(present),
             "Videos among the stills, which were passed over": sum(
                 name.lower().endswith(VIDEO_SUFFIXES) for name in files
+            ),
+            "Pictures in no class's folder, which have no label": sum(
+                "/" not in each.name for each in stills
             ),
             "Pictures of a segment, which no model learns from stills": sum(
                 s.track == SEGMENTS for each in spans.values() for s in each
@@ -119,7 +123,7 @@ class _Folder:
     def _drop_contradictions(self, stills: Sequence[Still]) -> None:
         def contradict(labels: set[Label]) -> bool:
             tracks, normal = [each.track for each in labels], any(n.name == READ for n in labels)
-            return tracks.count(SEGMENTS) > 1 or (normal and FINDINGS in tracks)
+            return sum(n == SEGMENTS for n in tracks) > 1 or (normal and FINDINGS in tracks)
 
         if doubtful := [each for each in stills if contradict(self._labels[each.digest])]:
             self._labels |= {each.digest: set() for each in doubtful}
@@ -162,8 +166,9 @@ class _Folder:
             duration=None,
             synthetic=details.synthetic,
         )
-        timetable = Timetable.at_rate(len(stills), NOMINAL_RATES[details.kind], known=False)
-        return self._workspace.recordings.add(recording, timetable, None)
+        rate = self._workspace.procedure(details.kind).frame_rate
+        timestamps = Timestamps.at_rate(len(stills), rate, known=False)
+        return self._workspace.recordings.add(recording, timestamps, None)
 
     def _spans(self, stills: Sequence[Still]) -> list[Span]:
         """A span a picture, so that removing one touches no other; but runs of what was read."""

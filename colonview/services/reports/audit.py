@@ -1,21 +1,21 @@
 """A project's quality measures, as a whole or by endoscopist or centre, beside a guideline."""
 
 from dataclasses import dataclass
-from functools import cache
 
-import colonview_resources
-from colonview.analysis.quality import MEASURES, Examination, Figure
-from colonview.domain import examination
+from colonview.analysis.quality import Examination, Figure, measure
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document
+from colonview.domain.examination import LESIONS_LISTED
+from colonview.domain.procedure import Guideline, Procedure
 from colonview.domain.questions import NOT_APPLICABLE, NOT_RECORDED
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import COLONOSCOPY, EVENTS, FINDINGS, INTERVENTION, fold
+from colonview.domain.records import Json, to_json
+from colonview.domain.review_status import CLOSED
+from colonview.domain.scheme import EVENTS, FINDINGS
+from colonview.domain.words import folded
 from colonview.services.labels.examining import lesions_of
-from colonview.services.reports.standing import course_of, indicators_of
+from colonview.services.reports.review_progress import course_of
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.workspace import Workspace
-from colonview.store.history import DONE
 
 GROUPINGS = ("project", "endoscopist", "centre")
 EVERYONE = "All"
@@ -23,59 +23,58 @@ CAUTION = (
     "A guideline's standard is for many examinations, never for one, and it may count only certain "
     "ages and indications; all are counted here."
 )
-
-
-@cache
-def guidelines() -> Document:
-    return colonview_resources.read_toml("guidelines.toml")
+_NO_GUIDELINE = Guideline(title="no guideline")
 
 
 @dataclass(frozen=True)
 class Audit:
+    procedure: Procedure
     by: str
-    guideline: Document
+    guideline: Guideline
     groups: list[tuple[str, dict[str, Figure]]]
     """The whole project comes first."""
     synthetic: bool
 
-    def standard(self, measure: str) -> tuple[float | None, float | None]:
-        """The guideline's minimum and target."""
-        return self.guideline["minimum"].get(measure), self.guideline["target"].get(measure)
-
-    def verdict(self, measure: str, figure: Figure) -> str:
-        if (minimum := self.standard(measure)[0]) is None or figure.value is None:
+    def verdict(self, key: str, figure: Figure) -> str:
+        if (minimum := self.guideline.minimum.get(key)) is None or figure.value is None:
             return NOT_APPLICABLE
-        clear = figure.interval and not figure.interval[0] <= minimum <= figure.interval[1]
-        return ("met" if figure.value >= minimum else "below") + ", within chance" * (not clear)
+        verdict = "met" if figure.value >= minimum else "below"
+        if figure.interval is None:
+            return f"{verdict}, but with no interval"
+        low, high = figure.interval
+        if low <= minimum <= high:
+            return f"{verdict}, but the interval is {low:.1f} to {high:.1f}"
+        return verdict
 
-    def document(self) -> Document:
+    def to_json(self) -> Json:
         return {
+            "kind": self.procedure.kind,
             "group_by": self.by,
-            "guideline": self.guideline,
+            "guideline": to_json(self.guideline),
             "synthetic": self.synthetic,
-            "groups": [
-                {"name": name} | {key: vars(figure) for key, figure in figures.items()}
-                for name, figures in self.groups
-            ],
+            "groups": [{"name": name} | to_json(figures) for name, figures in self.groups],
         }
 
     def sheet(self) -> Sheet:
-        sheet = Sheet(f"Audit against {self.guideline['title']}", notes=[CAUTION])
-        sheet.notes += ["Synthetic recordings are counted."] * self.synthetic
+        sheet = Sheet(f"Audit against {self.guideline.title}")
+        if self.guideline.minimum:
+            sheet.notes.append(CAUTION)
+        if self.synthetic:
+            sheet.notes.append("Synthetic recordings are counted.")
         for name, figures in self.groups:
             for key, figure in figures.items():
-                low, high = figure.interval or (None, None)
+                rule, (low, high) = self.procedure.measures[key], figure.interval or (None, None)
                 row: dict[str, Cell] = {
                     "group": name,
-                    "measure": MEASURES[key].title + " (synthetic)" * self.synthetic,
+                    "measure": f"{rule.title} (synthetic)" if self.synthetic else rule.title,
                     "value": _rounded(figure.value, NOT_RECORDED),
-                    "unit": MEASURES[key].unit,
+                    "unit": rule.unit,
                     "numerator": _rounded(figure.numerator if figure.denominator else None),
                     "denominator": figure.denominator,
                     "low_95": _rounded(low),
                     "high_95": _rounded(high),
-                    "guideline": self.guideline["title"],
-                    "minimum": _rounded(self.standard(key)[0]),
+                    "guideline": self.guideline.title,
+                    "minimum": _rounded(self.guideline.minimum.get(key)),
                     "verdict": self.verdict(key, figure),
                     "excluded": sum(figure.excluded.values()),
                     "reasons": "; ".join(f"{n} {why}" for why, n in figure.excluded.items()),
@@ -84,30 +83,46 @@ class Audit:
         return sheet
 
 
-def audit(workspace: Workspace, by: str = GROUPINGS[0], guideline: str = "esge") -> Audit:
-    by = {"center": "centre"}.get(fold(by), fold(by))
+def auditable(workspace: Workspace) -> list[Procedure]:
+    """The kinds that have both examinations and measures."""
+    present = {each.kind for each in workspace.recordings.all() if not each.stills}
+    procedures = (workspace.procedure(kind) for kind in workspace.kinds() if kind in present)
+    return [each for each in procedures if each.measures]
+
+
+def audit(
+    workspace: Workspace,
+    by: str = GROUPINGS[0],
+    guideline: str | None = None,
+    kind: str | None = None,
+) -> Audit:
+    """By default, of the first kind that can be audited, against its first guideline."""
+    by = {"center": "centre"}.get(folded(by), folded(by))
     if by not in GROUPINGS:
         raise ColonviewError(f"An audit is by {', '.join(GROUPINGS)}, not by '{by}'.")
-    known = {fold(n): each for key, each in guidelines().items() for n in (key, each["title"])}
-    if fold(guideline) not in known:
-        raise ColonviewError(f"The guidelines are {', '.join(guidelines())}, not '{guideline}'.")
-    recordings = [r for r in workspace.recordings.all() if r.kind == COLONOSCOPY and not r.stills]
-    if not recordings:
-        raise ColonviewError("The project has no colonoscopies to audit.")
+    asked = workspace.procedure(kind) if kind else None
+    if not (procedure := next((p for p in auditable(workspace) if asked in (None, p)), None)):
+        raise ColonviewError(f"The project has no {kind or 'examination'} that can be audited.")
+    guidelines = procedure.guidelines
+    known = {folded(n): each for key, each in guidelines.items() for n in (key, each.title)}
+    if guideline and folded(guideline) not in known:
+        names = ", ".join(guidelines) or "none"
+        raise ColonviewError(f"The guidelines are {names}, not '{guideline}'.")
+    recordings = [
+        r for r in workspace.recordings.all() if r.kind == procedure.kind and not r.stills
+    ]
     examinations = [_examination(workspace, each) for each in recordings]
     groups: dict[str, tuple[str, list[Examination]]] = {}
     for recording, each in zip(recordings, examinations, strict=True) if by != "project" else ():
-        name = recording.centre if by == "centre" else workspace.entries(recording).get(by, "")
-        groups.setdefault(fold(name), (name or NOT_RECORDED, []))[1].append(each)
+        name = recording.centre if by == "centre" else str(each.entries.get(by, ""))
+        groups.setdefault(folded(name), (name or NOT_RECORDED, []))[1].append(each)
     return Audit(
+        procedure,
         by,
-        known[fold(guideline)],
+        known[folded(guideline)] if guideline else next(iter(guidelines.values()), _NO_GUIDELINE),
         [
-            (name, {key: measure.over(members) for key, measure in MEASURES.items()})
-            for name, members in [
-                (EVERYONE, examinations),
-                *map(groups.__getitem__, sorted(groups)),
-            ]
+            (name, {key: measure(rule, members) for key, rule in procedure.measures.items()})
+            for name, members in [(EVERYONE, examinations), *(groups[k] for k in sorted(groups))]
         ],
         any(each.synthetic for each in recordings),
     )
@@ -115,17 +130,18 @@ def audit(workspace: Workspace, by: str = GROUPINGS[0], guideline: str = "esge")
 
 def _examination(workspace: Workspace, recording: Recording) -> Examination:
     """From labels alone. A prediction proves nothing."""
-    entries, course = workspace.entries(recording), course_of(workspace, recording, None)
-    done = workspace.stage(recording) in DONE
-    histologies = [each.histology for each in lesions_of(workspace, recording)]
-    treated = any(span.label == INTERVENTION for span in workspace.spans(recording, EVENTS))
+    procedure, entries = workspace.procedure(recording.kind), workspace.entries(recording)
+    course, events = course_of(workspace, recording, None), workspace.spans(recording, EVENTS)
+    treated = any(procedure.scheme.describe(span.label).intervention for span in events)
     return Examination(
-        indicators=indicators_of(workspace, recording, course),
+        procedure=procedure,
+        entries=entries,
+        indicators=course.indicators(events),
         labelled=not course.track.gaps,
-        adequate=examination.adequate_preparation(entries),
-        scored=any(each.key in entries for each in (*examination.BBPS, examination.BBPS_TOTAL)),
-        histologies=histologies if done or examination.LESIONS_LISTED in entries else None,
+        reviewed=workspace.status(recording) in CLOSED or LESIONS_LISTED in entries,
+        histologies=[each.histology for each in lesions_of(workspace, recording)],
         eventful=treated or bool(workspace.spans(recording, FINDINGS)),
+        events={span.label for span in events},
     )
 
 

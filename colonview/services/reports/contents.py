@@ -1,97 +1,179 @@
-"""What a recording's report says, as plain data. `pages` lays it out."""
+"""What a recording's report says, as plain data. `wording` and `pages` lay it out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
-from colonview.analysis.indicators import BOTH, PREDICTION, Course
-from colonview.domain import examination
 from colonview.domain.coverage import read_frames
-from colonview.domain.files import Document
-from colonview.domain.lesions import LESION_QUESTIONS
+from colonview.domain.examination import LESIONS_LISTED, NOTES, helpers
+from colonview.domain.indicators import BOTH, PREDICTION, Course, Indicator
+from colonview.domain.procedure import Procedure
+from colonview.domain.questions import Answer
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import CAPSULE, EVENTS, FINDINGS, READ, SEGMENTS, Scheme
-from colonview.domain.spans import Entries, Span
-from colonview.domain.timetable import SECOND, Timetable
+from colonview.domain.records import Json, to_json
+from colonview.domain.review_status import CLOSED
+from colonview.domain.scheme import EVENTS, FINDINGS, READ
+from colonview.domain.spans import Span
+from colonview.domain.timestamps import SECOND
 from colonview.services.labels.examining import lesions_of
 from colonview.services.labels.history import history
-from colonview.services.reports.standing import course_of, indicators_of, usual_prediction
+from colonview.services.models.predictions import usual_prediction
+from colonview.services.reports.review_progress import course_of
 from colonview.services.workspace import Workspace
-from colonview.store.history import DONE, REOPENED, Event
+from colonview.store.history import REOPENED
 
 NOTICE = "Made with colonview, which is a research tool and not a medical device."
 
 
-def report(workspace: Workspace, recording: Recording) -> Document:
+@dataclass(frozen=True)
+class TimedSpan:
+    label: str
+    first_frame: int
+    last_frame: int
+    start_s: float | None
+    end_s: float | None
+
+
+@dataclass(frozen=True)
+class Landmark:
+    label: str
+    frame: int | None
+    time_s: float | None
+
+
+@dataclass(frozen=True)
+class ReportedLesion:
+    name: str | None
+    frame: int | None
+    details: Mapping[str, Answer]
+    sightings: list[TimedSpan]
+
+
+@dataclass(frozen=True)
+class Act:
+    author: str
+    time: str
+
+
+@dataclass(frozen=True)
+class Cleanliness:
+    regions: dict[str, int | None]
+    total: float | None
+    adequate: bool | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    indicators: dict[str, Indicator]
+    answers: dict[str, Answer]
+    preparation_key: str
+    preparation: Cleanliness | None
+    segments_s: dict[str, float | None]
+    recording: str
+    kind: str
+    patient: str
+    centre: str | None
+    frames: int
+    duration_s: float | None
+    synthetic: bool
+    fault: str | None
+    landmarks: list[Landmark]
+    lesions: list[ReportedLesion]
+    lesions_complete: bool
+    segments: list[TimedSpan]
+    predicted_frames: int
+    findings: list[TimedSpan]
+    events: list[TimedSpan]
+    read_frames: int
+    state: str
+    signed_off: Act | None
+    reopened: list[Act]
+    edited_by: list[str]
+    models: list[str]
+    printed: str
+    notice: str = NOTICE
+
+    def to_json(self) -> Json:
+        """What the procedure declares also stands at the top level, where its key is free."""
+        fixed: Json = to_json(self)
+        del fixed["indicators"], fixed["preparation_key"]
+        for lesion in fixed["lesions"]:
+            lesion |= lesion.pop("details") | lesion
+        if rated := fixed.pop("preparation"):
+            rated = rated.pop("regions") | rated
+        return {
+            **{key: each.value for key, each in self.indicators.items()},
+            "basis": {key: each.basis or each.lack for key, each in self.indicators.items()},
+            **self.answers,
+            self.preparation_key: rated,
+            **fixed,
+        }
+
+
+def report(workspace: Workspace, recording: Recording) -> Report:
     """One that is reviewed or signed rests on labels alone, so no later model can change it."""
     recording.check_is_examination()
-    scheme, timetable = workspace.scheme(recording.kind), workspace.recordings.timetable(recording)
+    procedure, timestamps = workspace.procedure(recording.kind), workspace.timestamps(recording)
     with workspace.database.transaction(writing=False):
-        stage, entries = workspace.stage(recording), workspace.entries(recording)
-        guess = None if stage in DONE else usual_prediction(workspace, recording)
+        status, entries = workspace.status(recording), workspace.entries(recording)
+        guess = None if status in CLOSED else usual_prediction(workspace, recording)
         course = course_of(workspace, recording, guess and guess[1])
-        indicators = indicators_of(workspace, recording, course)
         findings, events, read = (workspace.spans(recording, t) for t in (FINDINGS, EVENTS, READ))
         lesions, happened = lesions_of(workspace, recording), history(workspace, recording)
         labels = workspace.segments(recording)
-    clock = _Clock(timetable, recording.capture_times)
     leaning = [guess[0]] if guess and course.basis in (PREDICTION, BOTH) else []
-    return {
-        **{key: each.value for key, each in indicators.items()},
-        "basis": {key: each.basis or each.lack for key, each in indicators.items()},
-        "segments_s": {name: course.time_in(name).value for name in scheme.classes},
-        "recording": recording.name,
-        "kind": recording.kind,
-        "patient": recording.patient,
-        "centre": recording.centre or None,
-        "frames": recording.frame_count,
-        "duration_s": clock.at(recording.frame_count),
-        "synthetic": recording.synthetic,
-        "fault": workspace.recordings.facts(recording).get("fault"),
-        **{
-            each.key: entries.get(each.key)
-            for each in (*examination.PARTICULARS, examination.NOTES)
-        },
-        "bbps": None if recording.kind == CAPSULE else _bbps(entries),
-        "landmarks": _landmarks(recording, scheme, course, events, clock),
-        "lesions": [
-            {"name": each.name or None, "frame": each.frame}
-            | {question.key: each.details.get(question.key) for question in LESION_QUESTIONS}
-            | {"sightings": [clock.of(span) for span in each.sightings]}
+    rating = procedure.preparation
+    scores = {region: rating.given(entries).get(region) for region in rating.regions}
+    cleanliness = Cleanliness(scores, rating.total(entries), rating.is_adequate(entries))
+
+    def time_of(frame: int | None) -> float | None:
+        if frame is None or not procedure.has_times(recording):
+            return None
+        return round(timestamps.time_of(frame) / SECOND, 3)
+
+    def timed(spans: Sequence[Span]) -> list[TimedSpan]:
+        return [TimedSpan(s.label, s.start, s.last, *map(time_of, s.frames)) for s in spans]
+
+    return Report(
+        indicators=course.indicators(events),
+        answers={key: entries.get(key) for key in (*procedure.fields, NOTES.key)},
+        preparation_key=rating.key,
+        preparation=cleanliness if scores else None,
+        segments_s={name: course.time_in(name).value for name in procedure.scheme.classes},
+        recording=recording.name,
+        kind=recording.kind,
+        patient=recording.patient,
+        centre=recording.centre or None,
+        frames=recording.frame_count,
+        duration_s=time_of(recording.frame_count),
+        synthetic=recording.synthetic,
+        fault=workspace.recordings.facts(recording).get("fault"),
+        landmarks=[
+            Landmark(name, frame, time_of(frame))
+            for name, frame in _landmark_frames(procedure, course, events).items()
+        ],
+        lesions=[
+            ReportedLesion(
+                each.name or None,
+                each.frame,
+                {key: each.details.get(key) for key in procedure.lesion_fields},
+                timed(each.sightings),
+            )
             for each in lesions
         ],
-        "lesions_complete": stage in DONE or examination.LESIONS_LISTED in entries,
-        "segments": [clock.of(span) for span in course.track.spans],
-        "predicted_frames": course.track.labelled_frames - labels.labelled_frames,
-        "findings": [clock.of(span) for span in findings],
-        "events": [clock.of(span) for span in events],
-        "read_frames": int(read_frames(read, recording.frame_count).sum()),
-        "state": stage,
-        "signed_off": _event(happened[0]) if stage in DONE else None,
-        "reopened": [_event(each) for each in happened if each.action == REOPENED],
-        "edited_by": sorted({each.author for each in happened if each.edit}),
-        "models": sorted({*examination.helpers(entries), *leaning}),
-        "printed": datetime.now().astimezone().isoformat(timespec="seconds"),
-        "notice": NOTICE,
-    }
-
-
-class _Clock:
-    def __init__(self, timetable: Timetable, known: bool) -> None:
-        self._timetable, self._known = timetable, known
-
-    def at(self, frame: int) -> float | None:
-        return round(self._timetable.time_of(frame) / SECOND, 3) if self._known else None
-
-    def of(self, span: Span) -> Document:
-        frames = {"label": span.label, "first_frame": span.start, "last_frame": span.last}
-        return frames | {"start_s": self.at(span.start), "end_s": self.at(span.stop)}
-
-
-def _bbps(entries: Entries) -> Document:
-    return {key.removeprefix("bbps_"): entries.get(key) for key in examination.BBPS_REGIONS} | {
-        "total": examination.bbps_total(entries),
-        "adequate": examination.adequate_preparation(entries),
-    }
+        lesions_complete=status in CLOSED or LESIONS_LISTED in entries,
+        segments=timed(course.track.spans),
+        predicted_frames=course.track.labelled_frames - labels.labelled_frames,
+        findings=timed(findings),
+        events=timed(events),
+        read_frames=int(read_frames(read, recording.frame_count).sum()),
+        state=status,
+        signed_off=Act(happened[0].author, happened[0].time) if status in CLOSED else None,
+        reopened=[Act(each.author, each.time) for each in happened if each.action == REOPENED],
+        edited_by=sorted({each.author for each in happened if each.edit}),
+        models=sorted({*helpers(entries), *leaning}),
+        printed=datetime.now().astimezone().isoformat(timespec="seconds"),
+    )
 
 
 def landmark_frame(events: Sequence[Span], name: str) -> int | None:
@@ -101,20 +183,10 @@ def landmark_frame(events: Sequence[Span], name: str) -> int | None:
     return span.middle if span else None
 
 
-def _landmarks(
-    recording: Recording, scheme: Scheme, course: Course, events: Sequence[Span], clock: _Clock
-) -> list[Document]:
-    frames = {label.name: landmark_frame(events, label.name) for label in scheme.landmarks}
-    if recording.kind == CAPSULE:
-        firsts = {span.label: span.start for span in reversed(course.track.spans)}
-        # The first picture of the mouth can show a face.
-        organs = [label.name for label in scheme.on_track(SEGMENTS) if label.scored][1:]
-        frames = {name: firsts.get(name) for name in organs} | frames
-    return [
-        {"label": name, "frame": frame, "time_s": None if frame is None else clock.at(frame)}
-        for name, frame in frames.items()
-    ]
-
-
-def _event(event: Event) -> Document:
-    return {"author": event.author, "time": event.time}
+def _landmark_frames(
+    procedure: Procedure, course: Course, events: Sequence[Span]
+) -> dict[str, int | None]:
+    scheme, firsts = procedure.scheme, {s.label: s.start for s in reversed(course.track.spans)}
+    pictured = scheme.classes if procedure.segment_pictures else ()
+    frames = {name: firsts.get(name) for name in pictured if not scheme.label(name).out_of_body}
+    return frames | {label.name: landmark_frame(events, label.name) for label in scheme.landmarks}

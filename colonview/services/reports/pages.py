@@ -13,15 +13,16 @@ import typst
 from PIL import Image
 
 import colonview_resources
-from colonview.analysis.indicators import Indicator
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import Document, replacing
+from colonview.domain.files import replacing
+from colonview.domain.indicators import Indicator
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import INTERVENTION, Scheme
+from colonview.domain.records import to_json
+from colonview.domain.scheme import Scheme
 from colonview.domain.timecode import format_time
-from colonview.domain.timetable import SECOND
+from colonview.domain.timestamps import SECOND
 from colonview.media.view import View
-from colonview.services.reports.contents import report
+from colonview.services.reports.contents import Report, TimedSpan, report
 from colonview.services.reports.wording import wording
 from colonview.services.workspace import Workspace
 
@@ -34,14 +35,14 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def save_report(workspace: Workspace, recording: Recording, path: Path) -> Document:
+def save_report(workspace: Workspace, recording: Recording, path: Path) -> Report:
     """In the format that the suffix names."""
     if (suffix := path.suffix.lower()) not in (*SUFFIXES, ".htm"):
         raise ColonviewError(f"A report's file must end in one of {', '.join(SUFFIXES)}.")
     workspace.check_writable(path)
     data = report(workspace, recording)
     if suffix == ".json":
-        content = json.dumps(data, indent=2).encode()
+        content = json.dumps(data.to_json(), indent=2).encode()
     else:
         pages = Pages(workspace, recording, data)
         content = pages.pdf() if suffix == ".pdf" else pages.html().encode()
@@ -53,23 +54,22 @@ def save_report(workspace: Workspace, recording: Recording, path: Path) -> Docum
 class Pages:
     """Users' text reaches both templates as data, and never as markup."""
 
-    def __init__(self, workspace: Workspace, recording: Recording, data: Document) -> None:
-        scheme = workspace.scheme(recording.kind)
-        self._words = words = wording(data, scheme)
-        words["legend"] = [
-            [label.colour, label.title, "" if seconds is None else str(Indicator(seconds, ""))]
-            for label in map(scheme.describe, _in_order(data, scheme))
-            for seconds in [data["segments_s"].get(label.name)]
-        ]
+    def __init__(self, workspace: Workspace, recording: Recording, data: Report) -> None:
+        procedure = workspace.procedure(recording.kind)
+        scheme, words = procedure.scheme, wording(data, procedure)
         self._timeline = _timeline(data, scheme)
         self._pictures: dict[int, bytes] = {}
-        tiles = [*words["landmarks"], *words["pictures"]]
+        frames = {tile.frame for tile in (*words.landmarks, *words.pictures)}
         try:
-            self._take(workspace, recording, sorted({each["frame"] for each in tiles}))
+            self._take(workspace, recording, sorted(frames))
         except ColonviewError:
-            words["warnings"].append("Some pictures could not be read from the recording.")
-        for tile in tiles:
-            tile["shown"] = tile["frame"] in self._pictures
+            words.warnings.append("Some pictures could not be read from the recording.")
+        drawn = {span.label for span in _drawn(data, scheme)}
+        times = {k: str(Indicator(v, "")) for k, v in data.segments_s.items() if v is not None}
+        legend = [
+            [n.colour, n.title, times.get(n.name, "")] for n in scheme.labels if n.name in drawn
+        ]
+        self._words = to_json(words) | {"legend": legend, "pictured": list(self._pictures)}
 
     def html(self) -> str:
         pictures = {
@@ -111,31 +111,21 @@ class Pages:
                 self._pictures[frame] = file.getvalue()
 
 
-def _in_order(data: Document, scheme: Scheme) -> list[str]:
-    present = {span["label"] for span in _drawn(data)}
-    return [label.name for label in scheme.labels if label.name in present]
+def _drawn(data: Report, scheme: Scheme) -> list[TimedSpan]:
+    interventions = (span for span in data.events if scheme.describe(span.label).intervention)
+    return [*data.segments, *interventions, *data.findings]
 
 
-def _drawn(data: Document) -> list[Document]:
-    interventions = (span for span in data["events"] if span["label"] == INTERVENTION)
-    return [*data["segments"], *interventions, *data["findings"]]
-
-
-def _timeline(data: Document, scheme: Scheme) -> str:
+def _timeline(data: Report, scheme: Scheme) -> str:
     """An SVG drawing, 1,000 wide, against time where that is known."""
-    timed = bool(data["duration_s"])
-    length = data["duration_s"] if timed else data["frames"]
+    timed, length = bool(data.duration_s), data.duration_s or data.frames
     bars: dict[tuple[object, ...], None] = {}
-    for number, span in enumerate(_drawn(data)):
-        ends = (
-            (span["start_s"], span["end_s"])
-            if timed
-            else (span["first_frame"], span["last_frame"] + 1)
-        )
-        left, right = (round(1000 * each / length, 1) for each in ends)
-        lane = "segment" if number < len(data["segments"]) else "mark"
+    for number, span in enumerate(_drawn(data, scheme)):
+        ends = (span.start_s, span.end_s) if timed else (span.first_frame, span.last_frame + 1)
+        left, right = (round(1000 * (each or 0) / length, 1) for each in ends)
+        lane = "segment" if number < len(data.segments) else "mark"
         width = round(right - left, 1) if lane == "segment" else max(3, round(right - left))
-        bars[lane, min(left, 1000 - width), width, scheme.describe(span["label"]).colour] = None
+        bars[lane, min(left, 1000 - width), width, scheme.describe(span.label).colour] = None
     steps = _TICKS if timed else [n * 10**power for power in range(8) for n in (1, 2, 5)]
     step = next((each for each in steps if length / each <= 9), steps[-1])
     ticks = [

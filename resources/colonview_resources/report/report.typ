@@ -38,7 +38,7 @@
   gutter: 6pt,
   ..items.map(it => block(breakable: false, stack(
     spacing: 3pt,
-    if it.shown { image(str(it.frame) + ".jpg", width: 100%, alt: it.title) },
+    if it.frame in words.pictured { image(str(it.frame) + ".jpg", width: 100%, alt: it.title) },
     text(7.5pt, it.title),
     text(7.5pt, quiet, it.caption),
   ))),
@@ -68,12 +68,14 @@
   ..words.tables.map(it => listing(it, (auto, auto, 1fr))),
 )
 
-= Landmarks
-#tiles(words.landmarks)
-#text(quiet, words.absent)
+#if words.landmarks != () or words.absent != "" [
+  = Landmarks
+  #tiles(words.landmarks)
+  #text(quiet, words.absent)
+]
 
-= Findings
-#if words.lesions.rows != () { listing(words.lesions, (auto,) * 6 + (1fr,)) }
+= #words.findings_title
+#if words.lesions.rows != () { listing(words.lesions, (auto,) * (words.lesions.head.len() - 1) + (1fr,)) }
 #if words.findings != "" { par(words.findings) }
 #tiles(words.pictures)
 

@@ -1,27 +1,19 @@
 """A trained model that gives each frame a probability of showing each of some findings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 import torch
 
-from colonview.analysis.finding_evaluation import (
-    Judged,
-    cross_validated,
-    finding_evaluation,
-    judge_recording,
-)
-from colonview.analysis.provenance import Case
-from colonview.domain.files import Document
 from colonview.domain.prediction import SPECIFICITIES, Prediction
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import Scheme
 from colonview.domain.segments import NO_CLASS
-from colonview.domain.timetable import Frames
+from colonview.domain.timestamps import Frames
 from colonview.jobs.folder import JobFolder
 from colonview.media.feature_cache import FeatureRows
+from colonview.tasks.detecting.settings import DetectorSettings
 from colonview_training.detecting.scoring import chances_of, heat_maps
 from colonview_training.detecting.windows import stretch_edges
 from colonview_training.networks.base import Network
@@ -29,16 +21,10 @@ from colonview_training.networks.patches import PatchNetwork
 from colonview_training.trained_model import TrainedModel
 
 _MOST_HEAT_MAPS = 30_000
-"""Of one recording. They go to its most suspect samples, in equal shares for each finding."""
+"""Of one recording. They go to its likeliest samples, in equal shares for each finding."""
 
 
-@dataclass(frozen=True, eq=False)
-class Detected(Case):
-    findings: dict[str, Judged]
-
-
-class Detector(TrainedModel[Detected]):
-    measure = "AUC"
+class Detector(TrainedModel):
     stored_as = torch.float16  # The paper's BLSTM has 25 million weights for each fold.
 
     def network(self, fold: int, finding: str) -> Network:
@@ -48,12 +34,14 @@ class Detector(TrainedModel[Detected]):
         self, job: JobFolder, recording: Recording, frames: Frames, features: FeatureRows
     ) -> Prediction:
         card, edges = self.card, stretch_edges(frames, job.breaks(recording))
-        known = [label.name for label in Scheme.from_document(job.spec.scheme).labels]
+        known = [label.name for label in job.spec.scheme.labels]
         findings = [name for name in card.classes if name in known] or card.classes
         folds = card.folds_for(recording)
         networks = [[self.network(fold, name) for fold in folds] for name in findings]
         everyone = [network for own in networks for network in own]
-        chances = chances_of(everyone, features, edges, card.settings["sequence"])
+        chances = chances_of(
+            everyone, features, edges, cast(DetectorSettings, card.settings).sequence
+        )
         prediction = Prediction(
             frame_count=recording.frame_count,
             frames=frames,
@@ -63,25 +51,9 @@ class Detector(TrainedModel[Detected]):
             whole=True,
             thresholds=np.array([self._thresholds(folds, n) for n in findings], np.float32),
         )
-        if not card.settings.get("patches"):
+        if not card.settings.patches:
             return prediction
         return _with_heat(prediction, cast(list[list[PatchNetwork]], networks), features)
-
-    def score(self, job: JobFolder, recording: Recording, prediction: Prediction) -> Detected:
-        side, spans = self.card.side_of(recording), job.spans(recording)
-        findings = {
-            name: judge_recording(recording, side, spans, prediction, name, job.breaks(recording))
-            for name in prediction.labels
-        }
-        return Detected(recording, side, prediction.coarse, findings)
-
-    def evaluation(self, job: JobFolder, cases: Sequence[Detected], target: str) -> Document:
-        return finding_evaluation([each.findings[target] for each in cases], target)
-
-    def cross_validation(
-        self, job: JobFolder, folds: Sequence[Sequence[Detected]], target: str
-    ) -> Document:
-        return cross_validated([[each.findings[target] for each in fold] for fold in folds], target)
 
     def _thresholds(self, folds: Sequence[int], finding: str) -> list[float]:
         rows = (self.card.folds[n].thresholds[self.card.classes.index(finding)] for n in folds)

@@ -10,8 +10,8 @@ from scipy.special import expit
 from torch import Tensor
 from torch.nn import functional
 
-from colonview.analysis.candidates import Chances
 from colonview.domain import regions
+from colonview.domain.candidates import Chances
 from colonview.domain.regions import Rows, Values
 from colonview.media.feature_cache import FeatureRows
 from colonview_training.detecting.windows import Positions, scan

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from colonview.analysis.candidates import LONGEST, Chances
-from colonview.analysis.finding_scores import NORMAL, POSITIVE
+from colonview.domain.candidates import LONGEST, Chances
 from colonview.domain.coverage import Mask, covered, true_runs
 from colonview.domain.recording import Recording
 from colonview.domain.segments import NO_CLASS, Classes
-from colonview.jobs.settings import Settings
 from colonview.media.feature_cache import FeatureRows
+from colonview.tasks.detecting.labels import NORMAL, POSITIVE
+from colonview.tasks.detecting.settings import DetectorSettings
 from colonview_training.detecting.windows import Positions, windows_at
 
 _HARD_FOR_EACH_POSITIVE = 14
@@ -95,7 +95,7 @@ def hardest(
     negative: Pool,
     score: Callable[[Study, Positions], Chances],
 ) -> Pool:
-    """The negative sequences whose centres a first model finds most suspect."""
+    """The negative sequences whose centres a first model finds likeliest."""
     bounds = np.searchsorted(negative.studies, np.arange(1, len(studies)))
     parts = zip(studies, np.split(negative.centres, bounds), strict=True)
     chances = np.concatenate([score(study, centres) for study, centres in parts if len(centres)])
@@ -105,11 +105,15 @@ def hardest(
 
 
 def schedule(
-    positive: Pool, negative: Pool, hard: Pool | None, settings: Settings, seed: Sequence[int]
+    positive: Pool,
+    negative: Pool,
+    hard: Pool | None,
+    settings: DetectorSettings,
+    seed: Sequence[int],
 ) -> Positions:
-    """(step, sequence, 3): the study, centre and look of all that a training will see.
+    """(step, sequence, 3): the study, centre and variant of all that a training will see.
 
-    Knowing them beforehand, only the frames that are drawn need their changed looks encoded.
+    Knowing them beforehand, only the frames that are drawn need augmented variants encoded.
     """
     random, count = np.random.default_rng(seed), settings.steps * settings.batch
     showing = np.arange(count) % (settings.negatives + 1) == 0

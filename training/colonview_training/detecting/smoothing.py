@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from colonview.domain.scheme import CAPSULE
-from colonview.jobs.settings import Settings
+from colonview.tasks.detecting.settings import DetectorSettings
 from colonview_training.detecting.scoring import frame_logits
 from colonview_training.detecting.sequences import Study, pools, schedule
 from colonview_training.detecting.stepper import frame_loss
@@ -19,16 +18,20 @@ _NOISE = 1.0
 
 
 def fit_head(
-    network: PatchNetwork, studies: Sequence[Study], settings: Settings, seed: Sequence[int]
+    network: PatchNetwork,
+    studies: Sequence[Study],
+    settings: DetectorSettings,
+    seed: Sequence[int],
+    every_frame: bool,
 ) -> None:
-    """Stills cannot teach it. With only those, a capsule's frames each stand alone, since a
-    lesion may be in one only; and a colonoscopy's samples move halfway to their neighbours' mean.
+    """Stills cannot teach it. With only those, samples move halfway to their neighbours' mean;
+    but where every frame is read they stand alone, since a lesion may be in one only.
     """
     if not network.head:
         return
     timed = [replace(s, length=settings.sequence) for s in studies if not s.recording.stills]
     teachable = bool(timed) and all(len(pool.centres) for pool in pools(timed))
-    if teachable or studies[0].recording.kind != CAPSULE:
+    if teachable or not every_frame:
         network.head.open_halfway()
     if teachable:
         _train(network, network.head, timed, settings, seed)
@@ -38,7 +41,7 @@ def _train(
     network: PatchNetwork,
     head: Smoother,
     studies: Sequence[Study],
-    settings: Settings,
+    settings: DetectorSettings,
     seed: Sequence[int],
 ) -> None:
     plan = replace(settings, steps=_STEPS, batch=_BATCH, spatial_augmentation=0)

@@ -8,10 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from colonview.analysis.finding_scores import POSITIVE, finding_scores
 from colonview.domain.segments import NO_CLASS, Classes
-from colonview.jobs.settings import Settings
 from colonview.media.feature_cache import FeatureRows, Features
+from colonview.tasks.detecting.evaluation import frame_scores
+from colonview.tasks.detecting.labels import POSITIVE
+from colonview.tasks.detecting.settings import DetectorSettings
 from colonview_training.detecting.scoring import unpacked
 from colonview_training.detecting.sequences import Study
 from colonview_training.detecting.windows import Positions
@@ -20,25 +21,27 @@ from colonview_training.networks.base import Network
 from colonview_training.networks.layout import send
 from colonview_training.networks.patches import PatchNetwork
 
-Looks = Mapping[tuple[int, int], tuple[Positions, FeatureRows]]
-"""By study and look, the samples that were encoded in that look, and their features."""
+Augmented = Mapping[tuple[int, int], tuple[Positions, FeatureRows]]
+"""By study and variant, the samples that were encoded in it, and their features."""
 
 
-def gather(studies: Sequence[Study], drawn: Positions, looks: Looks) -> tuple[Features, Classes]:
+def gather(
+    studies: Sequence[Study], drawn: Positions, augmented: Augmented
+) -> tuple[Features, Classes]:
     """The features and the truth of some sequences, in an order of its own."""
     rows, truths = [], []
-    for number, look in np.unique(drawn[:, [0, 2]], axis=0).tolist():
-        centres = drawn[(drawn[:, 0] == number) & (drawn[:, 2] == look), 1]
+    for number, variant in np.unique(drawn[:, [0, 2]], axis=0).tolist():
+        centres = drawn[(drawn[:, 0] == number) & (drawn[:, 2] == variant), 1]
         (windows, truth), features = studies[number].sequences(centres), studies[number].features
-        if (number, look) in looks:
-            encoded, features = looks[number, look]
+        if (number, variant) in augmented:
+            encoded, features = augmented[number, variant]
             windows = np.searchsorted(encoded, windows)
         rows.append(features.read(windows))
         truths.append(truth)
     return np.concatenate(rows), np.concatenate(truths)
 
 
-def frame_loss(logits: Tensor, truth: Tensor, settings: Settings) -> Tensor:
+def frame_loss(logits: Tensor, truth: Tensor, settings: DetectorSettings) -> Tensor:
     return functional.cross_entropy(
         logits.flatten(0, 1),
         truth.flatten(),
@@ -55,11 +58,11 @@ class HeadStepper:
         network: Network,
         studies: Sequence[Study],
         batches: Positions,
-        looks: Looks,
-        settings: Settings,
+        augmented: Augmented,
+        settings: DetectorSettings,
     ) -> None:
         self.network, self._studies, self._batches = network, studies, batches
-        self._looks, self._settings = looks, settings
+        self._augmented, self._settings = augmented, settings
         kind = torch.optim.SGD if settings.optimiser == "sgd" else torch.optim.AdamW
         self.optimiser: torch.optim.Optimizer = kind(
             self._weights(), weight_decay=settings.weight_decay, fused=True
@@ -81,12 +84,10 @@ class HeadStepper:
         logits, truth = self._run(studies, drawn)
         known = truth != NO_CLASS
         chances = logits.softmax(2)[..., POSITIVE][known].nan_to_num()
-        scores = finding_scores((truth[known] == POSITIVE).cpu().numpy(), chances.cpu().numpy())
-        area: float | None = scores["auc"]
-        return area
+        return frame_scores((truth[known] == POSITIVE).cpu().numpy(), chances.cpu().numpy())[0].auc
 
     def _run(self, studies: Sequence[Study], drawn: Positions) -> tuple[Tensor, Tensor]:
-        rows, truth = gather(studies, drawn, self._looks)
+        rows, truth = gather(studies, drawn, self._augmented)
         return self._logits(rows), send(truth.astype(np.int64), self.network.mean.device)
 
     def _weights(self) -> Iterable[nn.Parameter]:

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from colonview.analysis.candidates import Chances
-from colonview.analysis.finding_scores import POSITIVE
+from colonview.domain.candidates import Chances
 from colonview.domain.coverage import Mask
 from colonview.media.feature_cache import Features
+from colonview.tasks.detecting.labels import POSITIVE
 from colonview_training.networks.heads import Head
 
 Positions = NDArray[np.int64]

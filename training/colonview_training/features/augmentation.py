@@ -1,11 +1,11 @@
-"""Spatial augmentation. A look follows from a recording and a number, so it can be cached."""
+"""Spatial augmentation. Each follows from a recording and a number, so it can be cached."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from colonview.media.source import Picture
+from colonview.domain.pictures import Picture
 
 # The paper says only "slight". A change here needs new names for the variants in the cache.
 _HUE = 0.015
@@ -17,7 +17,7 @@ _GREY_CHANCE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Look:
+class Augmentation:
     """The ColonTCN paper's (section 3.1)."""
 
     flip: int
@@ -26,7 +26,7 @@ class Look:
     """What each level of hue, saturation and value becomes."""
 
     @classmethod
-    def of(cls, digest: str, variant: int) -> "Look":
+    def of(cls, digest: str, variant: int) -> "Augmentation":
         """The same on every machine, for one recording's content and a number from 1."""
         random = np.random.default_rng([int(digest, 16), variant])
         table = _colour_table(*random.uniform(-1, 1, 3) * (_HUE, _SATURATION, _VALUE))
@@ -39,23 +39,23 @@ class Look:
 
 
 @dataclass(frozen=True, eq=False)
-class BoldLook:
+class StrongAugmentation:
     """The capsule paper's (section 2.4.1): colour jitter, grey, a flip and any rotation."""
 
-    colours: Look
+    colours: Augmentation
     degrees: float
 
     @classmethod
-    def of(cls, digest: str, variant: int) -> "BoldLook":
+    def of(cls, digest: str, variant: int) -> "StrongAugmentation":
         return cls.drawn(np.random.default_rng([int(digest, 16), variant]))
 
     @classmethod
-    def drawn(cls, random: np.random.Generator) -> "BoldLook":
+    def drawn(cls, random: np.random.Generator) -> "StrongAugmentation":
         hue, saturation, value, contrast = random.uniform(-1, 1, 4) * _BOLD_JITTER
         saturation = -1 if random.random() < _GREY_CHANCE else saturation
         table = _colour_table(hue, saturation, value, contrast)
-        # Both flips together are a rotation, so half of all looks are mirrored.
-        return cls(Look(int(random.choice([-1, -1, 0, 1])), table), random.uniform(0, 360))
+        # Both flips together are a rotation, so half of all variants are mirrored.
+        return cls(Augmentation(int(random.choice([-1, -1, 0, 1])), table), random.uniform(0, 360))
 
     def __call__(self, picture: Picture) -> Picture:
         height, width = picture.shape[:2]

@@ -12,10 +12,11 @@ from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 
 from colonview.domain import regions
-from colonview.domain.files import Document
+from colonview.domain.pictures import Picture
+from colonview.domain.records import to_json
 from colonview.media.feature_cache import Features
-from colonview.media.source import Picture
 from colonview.media.view import View
+from colonview.tasks.model_card import EncoderIdentity
 from colonview_training.features import encoder_weights
 from colonview_training.features.merging import PatchTokens, merge
 
@@ -57,16 +58,17 @@ class Encoder:
         (sample,) = rows = self(self.blank_batch(1).zero_())
         self.row = np.dtype((rows.dtype, sample.shape))
         self.width = regions.WIDTH if patches else len(sample)
-        self.identity: Document = {
-            "architecture": architecture.split(".")[0],
-            "weights": digest,
-            "width": self.width,
-            "size": size,
-            "mean": list(mean),
-            "std": list(std),
-            "crop": "circle" if circular else None,
-            "resize": "bilinear" if digest == encoder_weights.TORCHVISION_DIGEST else "area",
-        } | ({"patches": len(sample["owners"])} if patches else {})
+        self.identity = EncoderIdentity(
+            architecture=architecture.split(".")[0],
+            weights=digest,
+            width=self.width,
+            size=size,
+            mean=list(mean),
+            std=list(std),
+            crop="circle" if circular else None,
+            resize="bilinear" if digest == encoder_weights.TORCHVISION_DIGEST else "area",
+            patches=len(sample["owners"]) if patches else None,
+        )
 
     @classmethod
     def load(
@@ -83,12 +85,12 @@ class Encoder:
     @property
     def key(self) -> str:
         """Names this encoder's features in the cache."""
-        described = json.dumps(self.identity, sort_keys=True).encode()
-        return f"{self.identity['architecture']}-{hashlib.sha256(described).hexdigest()[:16]}"
+        described = json.dumps(to_json(self.identity), sort_keys=True).encode()
+        return f"{self.identity.architecture}-{hashlib.sha256(described).hexdigest()[:16]}"
 
     def picture(self, reader: View, frame: int) -> Picture:
         size = self.size, self.size
-        if self.identity["resize"] == "area":
+        if self.identity.resize == "area":
             return reader.read(frame, size)
         # As the ColonTCN authors do it, through torchvision.
         return np.asarray(

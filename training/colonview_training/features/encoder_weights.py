@@ -14,7 +14,7 @@ import torchvision
 from torch import Tensor, nn
 
 from colonview.domain.errors import ColonviewError, MissingWeightsError
-from colonview.jobs.settings import TORCHVISION_RESNET
+from colonview.tasks.settings import TORCHVISION_RESNET
 
 TORCHVISION_DIGEST = "0676ba61"
 """How that file's SHA-256 begins, as torchvision publishes it in the file's name."""

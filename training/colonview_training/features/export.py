@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from colonview.domain.files import replacing
-from colonview_training.workbench import Workbench
+from colonview_training.job_context import JobContext
 
 _ROWS_AT_ONCE = 4096
 
 
-def export_features(bench: Workbench) -> None:
-    spec = bench.job.spec
+def export_features(context: JobContext) -> None:
+    spec = context.job.spec
     for recording, target in zip_longest(spec.recordings, spec.outputs):
-        for features in bench.features(recording, bench.samples[recording]):
+        for features in context.features(recording, context.samples[recording]):
             if not target:
                 continue
             with replacing(Path(target)) as scratch, scratch.open("wb") as file:
@@ -29,5 +29,5 @@ def export_features(bench: Workbench) -> None:
                     file.write(
                         features.read(slice(start, start + _ROWS_AT_ONCE)).astype("<f4").tobytes()
                     )
-    if len(bench.obstacles) == len(spec.recordings):
-        raise bench.nothing_readable()
+    if len(context.obstacles) == len(spec.recordings):
+        raise context.nothing_readable()

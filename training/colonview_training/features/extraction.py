@@ -15,12 +15,17 @@ from torch import Tensor
 
 from colonview.domain.files import FEATURE_CACHE, write_json
 from colonview.domain.recording import Recording
+from colonview.domain.records import to_json
 from colonview.domain.regions import Values
-from colonview.domain.timetable import Frames
+from colonview.domain.timestamps import Frames
 from colonview.media.feature_cache import ENCODER_FILE, FeatureFile, FeatureRows
 from colonview.media.source import DamagedFrameError
 from colonview.media.view import View
-from colonview_training.features.augmentation import BoldLook, Look, as_another_device
+from colonview_training.features.augmentation import (
+    Augmentation,
+    StrongAugmentation,
+    as_another_device,
+)
 from colonview_training.features.encoder import Encoder
 
 _MOST_DECODERS = 16
@@ -42,11 +47,11 @@ class Extractor:
         cache: Path,
         note: Callable[[str], None],
         *,
-        bold: bool = False,
+        strong: bool = False,
         field_only: bool = False,
     ) -> None:
-        """`bold` takes the capsule paper's augmentations, and not the ColonTCN paper's."""
-        self._bold, self._field_only = bold, field_only
+        """`strong` takes the capsule paper's augmentations, and not the ColonTCN paper's."""
+        self._strong, self._field_only = strong, field_only
         self.encoder, self._cache, self._note = encoder, cache, note
         self._folder = cache / FEATURE_CACHE / encoder.key
         cores = min(torch.get_num_threads(), _MOST_DECODERS)  # This job's share of the machine.
@@ -84,7 +89,7 @@ class Extractor:
             (frames[wanted[start : start + step]], lacking[:, wanted[start : start + step]])
             for start in range(0, len(wanted), step)
         ]
-        write_json(self._folder / ENCODER_FILE, self.encoder.identity, durable=False)
+        write_json(self._folder / ENCODER_FILE, to_json(self.encoder.identity), durable=False)
         for variant, numbers, pictures, areas in self._decoded(recording, variants, batches):
             rows = self.encoder(pictures)
             if self.encoder.patches:
@@ -95,7 +100,7 @@ class Extractor:
     def _file(self, recording: Recording, variant: int) -> FeatureFile:
         name = recording.view_digest(self._field_only)
         if variant:
-            name += f"-bold-{variant}" if self._bold else f"-{variant}"
+            name += f"-bold-{variant}" if self._strong else f"-{variant}"
         return FeatureFile(self._folder, name, self.encoder.row)
 
     def _decoded(
@@ -117,6 +122,8 @@ class Extractor:
                 try:
                     picture[:] = self.encoder.picture(own.reader, frame)
                 except DamagedFrameError:
+                    if recording.stills:  # It was whole when it was added, and may come back.
+                        raise
                     picture[:] = 0
                     damaged.append(frame)
                 area[:] = own.reader.area
@@ -138,16 +145,18 @@ class Extractor:
             self._note(f"{len(damaged)} damaged frames of {recording.name} were taken as black.")
 
     def _varied(self, recording: Recording, plain: _Batch, needed: np.ndarray) -> _Batch:
-        """Patches are scored a frame at a time, so there each frame can have a look of its own."""
+        """Patches are scored a frame at a time, so there each frame gets its own augmentation."""
         variant, frames, areas = plain.variant, plain.frames[needed], plain.areas[needed]
         if not variant:
             return plain if needed.all() else _Batch(0, frames, plain.pictures[needed], areas)
-        look = (BoldLook if self._bold else Look).of(recording.digest, variant)
+        augment = (StrongAugmentation if self._strong else Augmentation).of(
+            recording.digest, variant
+        )
         batch, originals = self.encoder.blank_batch(len(frames)), plain.pictures.numpy()[needed]
         for picture, original, frame in zip(batch.numpy(), originals, frames, strict=True):
             if self.encoder.patches:
                 random = np.random.default_rng([int(recording.digest, 16), variant, frame])
                 picture[:] = as_another_device(original, random)
             else:
-                picture[:] = look(original)
+                picture[:] = augment(original)
         return _Batch(variant, frames, batch, areas)

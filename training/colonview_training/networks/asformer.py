@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from colonview.jobs.settings import Settings
+from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview_training.networks.base import Network
 from colonview_training.networks.convolution import activated_convolution
 from colonview_training.networks.layout import Layout, Taps
@@ -57,7 +57,7 @@ def instance_norm(x: Tensor, layout: Layout) -> Tensor:
 class AttentionBlock(nn.Module):
     """The dilation and the attention's window both double with each block."""
 
-    def __init__(self, level: int, share: float, settings: Settings) -> None:
+    def __init__(self, level: int, share: float, settings: SegmenterSettings) -> None:
         super().__init__()
         channels, inner = settings.channels, max(1, settings.channels // 2)
         self.convolution = nn.Conv1d(channels, channels, settings.kernel)
@@ -84,7 +84,7 @@ class AttentionBlock(nn.Module):
 
 class AttentionStage(nn.Module):
     def __init__(
-        self, width: int, classes: int, levels: int, share: float, settings: Settings
+        self, width: int, classes: int, levels: int, share: float, settings: SegmenterSettings
     ) -> None:
         super().__init__()
         self.entry = nn.Linear(width, settings.channels)
@@ -102,7 +102,7 @@ class AttentionStage(nn.Module):
 
 
 class ASFormer(Network):
-    def __init__(self, width: int, classes: int, settings: Settings) -> None:
+    def __init__(self, width: int, classes: int, settings: SegmenterSettings) -> None:
         super().__init__(width)
         self.encoder = AttentionStage(width, classes, settings.levels, 1, settings)
         self.decoders = nn.ModuleList(

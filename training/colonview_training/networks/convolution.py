@@ -5,7 +5,7 @@ from typing import Any, cast
 import torch
 from torch import Tensor
 
-from colonview_training.networks import by_taps, by_tiles
+from colonview_training.networks import conv_matmul, conv_winograd
 from colonview_training.networks.layout import Layout, Taps
 
 
@@ -15,19 +15,19 @@ def activated_convolution(
     """dropout(relu(bias + sum of x[t + offsets[k]] @ weight[k])), with `weight` (tap, in, out)."""
     dropped = round(256 * dropout)
     if x.dtype == torch.bfloat16:
-        from colonview_training.networks.by_kernels import Fused
+        from colonview_training.networks.conv_triton import Fused
 
         return cast(Tensor, Fused.apply(x, weight, bias, taps, layout, dropped))
     if dropped:  # ReLU lets dropout's rescaling move onto the weights, which are far fewer.
         weight, bias = weight * (256 / (256 - dropped)), bias * (256 / (256 - dropped))
-    # Predictions go by taps, so that not even a rounding error depends on rows out of reach.
+    # Predictions use matmul, so that not even a rounding error depends on rows out of reach.
     tiled = (
         torch.is_grad_enabled()
         and x.is_cpu
         and x.dtype == weight.dtype
-        and by_tiles.cost(taps, layout, weight) < by_taps.cost(taps, layout)
+        and conv_winograd.cost(taps, layout, weight) < conv_matmul.cost(taps, layout)
     )
-    method = by_tiles if tiled else by_taps
+    method = conv_winograd if tiled else conv_matmul
     return cast(
         Tensor, _Activated.apply(x, weight.contiguous(), bias, taps, layout, dropped, method)
     )

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from colonview.jobs.settings import Settings
+from colonview.tasks.detecting.settings import DetectorSettings
 from colonview_training.networks.base import Network
 
 
@@ -21,7 +21,7 @@ class Head(Network):
 class LinearHead(Head):
     """The paper's "SSL" row: a classifier straight on the encoder."""
 
-    def __init__(self, width: int, classes: int, settings: Settings) -> None:
+    def __init__(self, width: int, classes: int, settings: DetectorSettings) -> None:
         super().__init__(width)
         self.classifier = nn.Linear(width, classes)
 
@@ -33,7 +33,7 @@ class LinearHead(Head):
 class CnnHead(Head):
     """The baseline with as many units as the recurrent heads, which sees each frame alone."""
 
-    def __init__(self, width: int, classes: int, settings: Settings) -> None:
+    def __init__(self, width: int, classes: int, settings: DetectorSettings) -> None:
         super().__init__(width)
         self.hidden = nn.Linear(width, settings.units)
         self.classifier = nn.Linear(settings.units, classes)
@@ -44,7 +44,7 @@ class CnnHead(Head):
 
 
 class RecurrentHead(Head):
-    def __init__(self, width: int, classes: int, settings: Settings) -> None:
+    def __init__(self, width: int, classes: int, settings: DetectorSettings) -> None:
         super().__init__(width)
         directions = 2 if settings.model == "blstm" else 1
         units = settings.units // directions

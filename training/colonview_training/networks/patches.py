@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from colonview.domain.regions import WIDTH
-from colonview.jobs.settings import Settings
+from colonview.tasks.detecting.settings import DetectorSettings
 from colonview_training.networks.base import Network
 from colonview_training.networks.heads import Head, RecurrentHead
 
@@ -23,7 +23,7 @@ _SHUT = -6
 class PatchNetwork(Network):
     """One small MLP scores each region, and a frame takes the mean of its highest patches."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: DetectorSettings) -> None:
         super().__init__(WIDTH)
         self.hidden, self.classifier = nn.Linear(WIDTH, _HIDDEN), nn.Linear(_HIDDEN, 1)
         self.head = Smoother(settings) if settings.model in ("blstm", "lstm") else None
@@ -62,7 +62,7 @@ class Smoother(Head):
     It can do nothing else, so a few verdicts cannot teach it to turn the ranking over.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: DetectorSettings) -> None:
         super().__init__(1)
         self.gate = RecurrentHead(1, 1, settings)
         nn.init.zeros_(self.gate.classifier.weight)

@@ -6,7 +6,7 @@ The paper's TCN and MS-TCN baselines are the same, with one convolution a block 
 import torch
 from torch import Tensor, nn
 
-from colonview.jobs.settings import Settings
+from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview_training.networks.base import Network
 from colonview_training.networks.convolution import activated_convolution
 from colonview_training.networks.layout import Layout, Taps
@@ -31,7 +31,9 @@ class FeatureReduction(nn.Linear):
 class DilatedConvolution(nn.Module):
     """Equations 1 and 2: a weight-normalised convolution, ReLU and dropout."""
 
-    def __init__(self, inputs: int, outputs: int, dilation: int, settings: Settings) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, dilation: int, settings: SegmenterSettings
+    ) -> None:
         super().__init__()
         plain = nn.Conv1d(inputs, outputs, settings.kernel)
         assert plain.bias is not None
@@ -47,13 +49,16 @@ class DilatedConvolution(nn.Module):
         self.products_a_sample = plain.weight.numel()
 
     def forward(self, x: Tensor, layout: Layout) -> Tensor:
-        weight = torch._weight_norm(self.weight_v, self.weight_g).permute(2, 1, 0)
+        scale = self.weight_g / self.weight_v.norm(dim=(1, 2), keepdim=True)
+        weight = (self.weight_v * scale).permute(2, 1, 0)
         dropout = self.dropout if self.training else 0
         return activated_convolution(x, weight, self.bias, self.taps, layout, dropout)
 
 
 class TemporalBlock(nn.Module):
-    def __init__(self, inputs: int, outputs: int, dilation: int, settings: Settings) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, dilation: int, settings: SegmenterSettings
+    ) -> None:
         super().__init__()
         double, self.residual = settings.double_convolution, settings.residual
         self.conv1 = DilatedConvolution(inputs, outputs, dilation, settings)
@@ -71,7 +76,7 @@ class TemporalBlock(nn.Module):
 
 
 class Stage(nn.Module):
-    def __init__(self, widths: list[int], classes: int, settings: Settings) -> None:
+    def __init__(self, widths: list[int], classes: int, settings: SegmenterSettings) -> None:
         super().__init__()
         self.blocks = nn.ModuleList(
             TemporalBlock(widths[level], widths[level + 1], 2**level, settings)
@@ -91,7 +96,7 @@ class Stage(nn.Module):
 class ColonTCN(Network):
     replayable = True
 
-    def __init__(self, width: int, classes: int, settings: Settings) -> None:
+    def __init__(self, width: int, classes: int, settings: SegmenterSettings) -> None:
         super().__init__(width)
         channels, levels = settings.channels, settings.levels
         self.reduction = FeatureReduction(width, channels) if settings.feature_reduction else None

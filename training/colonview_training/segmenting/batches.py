@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.segments import Classes
-from colonview.jobs.settings import Settings
 from colonview.media.feature_cache import FeatureRows
+from colonview.tasks.segmenting.settings import SegmenterSettings
 
 Positions = NDArray[np.int64]
 
@@ -41,14 +41,14 @@ class Draw:
     targets: Classes
 
 
-def draw_batch(examples: Sequence[Example], step: int, settings: Settings) -> list[Draw]:
+def draw_batch(examples: Sequence[Example], step: int, settings: SegmenterSettings) -> list[Draw]:
     """The batch of one step. It depends on nothing else, so a resumed run draws the same."""
     random = np.random.default_rng([settings.seed, step])
     chosen = random.permutation(len(examples))[: settings.batch]
     return [_draw(examples[number], settings, random) for number in chosen]
 
 
-def _draw(example: Example, settings: Settings, random: np.random.Generator) -> Draw:
+def _draw(example: Example, settings: SegmenterSettings, random: np.random.Generator) -> Draw:
     variant, positions = 0, example.samples
     if len(example.variants) > 1 and random.random() < settings.spatial_augmentation:
         variant = int(random.integers(1, len(example.variants)))

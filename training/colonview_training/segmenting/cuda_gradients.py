@@ -11,8 +11,8 @@ from colonview.domain.segments import NO_CLASS
 from colonview_training.devices import has_kernels
 from colonview_training.networks.layout import Layout, room_of, send
 from colonview_training.segmenting.batches import Draw, Example
+from colonview_training.segmenting.gpu_feature_cache import GpuFeatureCache
 from colonview_training.segmenting.objective import Objective
-from colonview_training.segmenting.residence import ResidentFeatures
 
 _GROWTH = 1.08
 _FEWEST_ROWS = 4_096
@@ -22,13 +22,13 @@ def cuda_gradients(
     objective: Objective, examples: Sequence[Example]
 ) -> Callable[[Sequence[Draw]], Tensor]:
     device, dtype = objective.weights.device, torch.bfloat16 if has_kernels() else torch.float16
-    resident = ResidentFeatures(examples, objective.settings, device, dtype)
+    cache = GpuFeatureCache(examples, objective.settings, device, dtype)
     if has_kernels() and objective.network.replayable:
-        return Replayed(objective, resident)
+        return Replayed(objective, cache)
 
     def directly(draws: Sequence[Draw]) -> Tensor:
         loss = objective.loss(
-            resident.table[send(resident.rows(draws), device)],
+            cache.table[send(cache.rows(draws), device)],
             send(np.concatenate([draw.targets for draw in draws]), device),
             Layout([len(draw.targets) for draw in draws], device),
         )
@@ -45,13 +45,13 @@ class Replayed:
     The rows that fill a batch up to its rung have no label and no neighbours, so change nothing.
     """
 
-    def __init__(self, objective: Objective, resident: ResidentFeatures) -> None:
-        self._objective, self._resident = objective, resident
+    def __init__(self, objective: Objective, cache: GpuFeatureCache) -> None:
+        self._objective, self._cache = objective, cache
         self._parameters = list(objective.network.parameters())
         self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, Tensor]] = {}
         self._pool = torch.cuda.graph_pool_handle()
         self._stream = torch.cuda.Stream()
-        self._loss = torch.zeros((), device=resident.table.device)
+        self._loss = torch.zeros((), device=cache.table.device)
         self._gradients = [torch.zeros_like(each) for each in self._parameters]
         for parameter, gradient in zip(self._parameters, self._gradients, strict=True):
             parameter.grad = gradient
@@ -64,7 +64,7 @@ class Replayed:
         staged = torch.empty(4, size, dtype=torch.int32, pin_memory=True)
         facts = staged.numpy()
         facts[:, rows:] = [[0], [NO_CLASS], [0], [0]]
-        facts[0, :rows] = self._resident.rows(draws)
+        facts[0, :rows] = self._cache.rows(draws)
         facts[1, :rows] = np.concatenate([draw.targets for draw in draws])
         facts[2:, :rows] = room_of(lengths)
         if size not in self._graphs:
@@ -87,7 +87,7 @@ class Replayed:
     def _run(self, inputs: Tensor) -> None:
         layout = Layout([inputs.shape[1]], inputs.device)
         layout.room = inputs[2:]
-        features = self._resident.table.index_select(0, inputs[0])
+        features = self._cache.table.index_select(0, inputs[0])
         loss = self._objective.loss(features, inputs[1], layout)
         gradients = torch.autograd.grad(loss, self._parameters)
         torch._foreach_copy_(self._gradients, [each.contiguous() for each in gradients])

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from colonview.domain.segments import NO_CLASS, Classes
-from colonview.jobs.settings import Settings
+from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview_training.networks.layout import Layout
 
 TRUNCATION = 4
@@ -41,7 +41,7 @@ def segmentation_loss(
     targets: Tensor,
     layout: Layout,
     weights: Tensor,
-    settings: Settings,
+    settings: SegmenterSettings,
     totals: tuple[int, int] | None = None,
 ) -> Tensor:
     """Equation 7. For part of a batch, `totals` are the whole's labelled rows and row pairs."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from colonview.jobs.settings import Settings
+from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview_training.networks.base import Network
 from colonview_training.networks.layout import Layout
 from colonview_training.segmenting.losses import segmentation_loss
@@ -15,7 +15,7 @@ from colonview_training.segmenting.losses import segmentation_loss
 class Objective:
     network: Network
     weights: Tensor
-    settings: Settings
+    settings: SegmenterSettings
 
     def loss(
         self,

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import torch
 
-from colonview.jobs.settings import Settings
+from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview_training.networks.catalogue import build_network
 
 # Samples to pass through the network in all: some minutes on two cores, or on a GPU.
@@ -17,11 +17,11 @@ _FEWEST_LEVELS = 4
 
 
 def fit_settings(
-    settings: Settings,
+    settings: SegmenterSettings,
     open_to_change: Collection[str],
     lengths: Sequence[int],
     device: torch.device,
-) -> Settings:
+) -> SegmenterSettings:
     """Fill in the open settings from the training recordings' numbers of samples."""
     typical = sum(lengths) / len(lengths)
     if "levels" in open_to_change:
@@ -44,6 +44,6 @@ def fit_settings(
     return settings
 
 
-def _reach(settings: Settings) -> int:
+def _reach(settings: SegmenterSettings) -> int:
     with torch.device("meta"):
         return build_network(1, 1, replace(settings, stages=0)).reach()

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from colonview.analysis.class_bias import Probabilities
-from colonview.analysis.decoding import raw_classes
-from colonview.analysis.segment_scores import confusion_matrix, weighted_f1
-from colonview.domain.files import Document
-from colonview.jobs.settings import Settings
+from colonview.domain.scores import CurvePoint
+from colonview.domain.segments import confusion_matrix
 from colonview.media.feature_cache import FeatureRows
+from colonview.tasks.segmenting.counting import weighted_f1
+from colonview.tasks.segmenting.decoding import Probabilities, raw_classes
+from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview_training.fitting import set_learning_rate
 from colonview_training.networks.base import Network
 from colonview_training.networks.layout import Layout
@@ -29,14 +29,18 @@ MOST_CHECKED = 16
 def probabilities(network: Network, features: FeatureRows) -> Probabilities:
     rows = torch.from_numpy(features.read()).to(network.mean.device)
     logits = network.eval()(rows, Layout([len(rows)], rows.device))
-    return np.asarray(logits.softmax(-1).cpu())
+    return np.asarray(logits[-1].softmax(-1).cpu())
 
 
 class Stepper:
     """One optimiser step at a time. Each depends only on its number and on the state before it."""
 
     def __init__(
-        self, network: Network, examples: Sequence[Example], classes: int, settings: Settings
+        self,
+        network: Network,
+        examples: Sequence[Example],
+        classes: int,
+        settings: SegmenterSettings,
     ) -> None:
         self.network, self._examples, self._settings = network, examples, settings
         self._classes = classes
@@ -62,7 +66,7 @@ class Stepper:
         self.optimiser.step()
         return loss
 
-    def check(self, validation: Sequence[Example]) -> Document:
+    def check(self, validation: Sequence[Example]) -> CurvePoint:
         confusions = [
             confusion_matrix(
                 each.sampled_targets,

@@ -1,0 +1,125 @@
+"""An examination's indicators, such as a withdrawal time, by its procedure's rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from colonview.domain.coverage import covered
+from colonview.domain.procedure import IndicatorRule, Procedure
+from colonview.domain.questions import NOT_APPLICABLE, NOT_RECORDED
+from colonview.domain.segments import Segments
+from colonview.domain.spans import Span
+from colonview.domain.timecode import format_time
+from colonview.domain.timestamps import SECOND, Timestamps
+
+LABELS, PREDICTION = "labels", "prediction"
+BOTH, INCOMPLETE = "labels and prediction", "incomplete labels"
+
+
+@dataclass(frozen=True)
+class Indicator:
+    value: float | bool | None
+    """Seconds, or whether a place was reached."""
+    basis: str
+    """Where the value comes from; empty where there is none."""
+    lack: str = ""
+    """Why there is none."""
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return self.lack
+        if isinstance(self.value, bool):
+            return "yes" if self.value else "no"
+        return format_time(round(self.value) * SECOND) if self.value >= 0.5 else "under 1 s"
+
+
+UNKNOWN, INAPPLICABLE = Indicator(None, "", NOT_RECORDED), Indicator(None, "", NOT_APPLICABLE)
+
+
+class Course:
+    """Where the camera was: by the labels, and by a prediction where there are none."""
+
+    def __init__(
+        self,
+        labels: Segments,
+        predicted: Segments | None,
+        procedure: Procedure,
+        timestamps: Timestamps,
+    ) -> None:
+        self._labels, self._timestamps = labels, timestamps
+        self._rules, self._scheme = procedure.indicators, procedure.scheme
+        self.track = labels.over(predicted)
+        self._names = {span.label for span in self.track.spans}
+        present = map(self._scheme.describe, self._names)
+        self._bare_phases = {label.name for label in present if label.phase and not label.scored}
+        if self.track.gaps:
+            self.basis = INCOMPLETE if labels.spans or not predicted else PREDICTION
+        else:
+            self.basis = LABELS if not labels.gaps else BOTH if labels.spans else PREDICTION
+
+    def indicators(self, events: Sequence[Span]) -> dict[str, Indicator]:
+        return {key: self._indicator(rule, events) for key, rule in self._rules.items()}
+
+    def reached(self, *names: str) -> Indicator:
+        if any(span.label in names for span in self._labels.spans):
+            return Indicator(True, LABELS)
+        if self._names.intersection(names):
+            return Indicator(True, PREDICTION)
+        # A bare phase, or a recording that is all `uncertain`, may hide any segment.
+        placed = self._names.intersection(self._scheme.classes) and not self._bare_phases
+        known = placed and not self.track.gaps and any(map(self._scheme.find, names))
+        return Indicator(False, self.basis) if known else UNKNOWN
+
+    def time_in(self, *names: str) -> Indicator:
+        spans = [span for span in self.track.spans if span.label in names]
+        if not spans:
+            return INAPPLICABLE if self.reached(*names).value is False else UNKNOWN
+        return self._timed(sum(self._timestamps.seconds(span.frames) for span in spans))
+
+    def _indicator(self, rule: IndicatorRule, events: Sequence[Span]) -> Indicator:
+        if rule.needs in self._rules:
+            needed = self._indicator(self._rules[rule.needs], events).value
+            if needed is False:
+                return INAPPLICABLE
+            if needed is None and self._bare_phases.isdisjoint(rule.labels):
+                return UNKNOWN
+        match rule.function:
+            case "reached":
+                return self._reached_after(rule.labels, rule.after)
+            case "transit":
+                return self._transit(*rule.labels)
+            case "time_in":
+                return self._time_in_phases(rule.labels, ())
+            case "time_without_interventions":
+                breaks = [s for s in events if self._scheme.describe(s.label).intervention]
+                return self._time_in_phases(rule.labels, breaks)
+
+    def _reached_after(self, names: Sequence[str], phase: str) -> Indicator:
+        """The place may lie in an uncertain stretch that follows `phase`."""
+        found, phases = self.reached(*names), (self._phase(s.label) for s in self.track.spans)
+        doubtful = phase and found.value is False and (phase, "") in pairwise(phases)
+        return UNKNOWN if doubtful else found
+
+    def _transit(self, start: str, end: str) -> Indicator:
+        """From one segment's first picture to another's."""
+        firsts = {span.label: span.start for span in reversed(self.track.spans)}
+        if start in firsts and firsts.get(end, -1) > firsts[start]:
+            return self._timed(self._timestamps.seconds((firsts[start], firsts[end])))
+        return INAPPLICABLE if self.reached(end).value is False else UNKNOWN
+
+    def _time_in_phases(self, names: Sequence[str], less: Sequence[Span]) -> Indicator:
+        """Each name is a segment, or a phase with all its segments."""
+        spans = [s for s in self.track.spans if s.label in names or self._phase(s.label) in names]
+        if not spans:
+            # Every examination has each phase, so its lack only means that it was not filmed.
+            return UNKNOWN if any(n == self._phase(n) for n in names) else self.time_in(*names)
+        frames = covered(spans, count := self.track.frame_count) & ~covered(less, count)
+        return self._timed(int(np.diff(self._timestamps.edges)[frames].sum()) / SECOND)
+
+    def _phase(self, name: str) -> str:
+        return self._scheme.describe(name).phase
+
+    def _timed(self, seconds: float) -> Indicator:
+        return Indicator(round(seconds, 3), self.basis) if self._timestamps.known else UNKNOWN

@@ -1,0 +1,36 @@
+"""Pictures, and the files that hold them."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".mxf", ".dv"),
+    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".h264", ".h265", ".dcm", ".dicom"),
+)
+PROXY_GROUP = 8
+"""Frames from one of a proxy's keyframes to the next."""
+UNREADABLE = 0xFF000000
+"""The mean colour of a frame that cannot be decoded."""
+
+Picture = NDArray[np.uint8]
+"""Rows, columns and RGB, upright and with square pixels."""
+Size = tuple[int, int]
+"""Width and height."""
+Spot = tuple[float, float]
+"""Across and down, as shares of the displayed picture."""
+
+
+def by_number(name: str) -> str:
+    """A key that sorts `part 2` before `part 10`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.lower())
+
+
+def file_stem(name: str) -> str:
+    """A recording's name as part of a file's, which can then lead to no other folder."""
+    stem = re.sub(r"[^\w\-. ()]|^[.\-]", "_", name)
+    # Windows keeps these for devices. No one library call knows them in every supported Python.
+    device = re.match(r"(?i)(CON|PRN|AUX|NUL|(COM|LPT)[\d¹²³]) *(\.|$)", stem)
+    return f"_{stem}" if device else stem

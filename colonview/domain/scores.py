@@ -1,0 +1,102 @@
+"""What the scores of every task have in common, and how they read."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self, cast
+
+from colonview.domain.records import optional
+from colonview.domain.scheme import SEGMENTS
+from colonview.domain.words import percent
+
+CurvePoint = dict[str, float]
+"""A training's `step`, `fold` and `loss`, and at times a score such as `validation_auc`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scores(ABC):
+    """Of some recordings together, in percent."""
+
+    measure: ClassVar[str]
+    """The title of the score by which models are compared."""
+    frames: int
+
+    @property
+    @abstractmethod
+    def value(self) -> float | None:
+        """The score by which models are compared; None where nothing could be scored."""
+
+    @abstractmethod
+    def figures(self) -> dict[str, str]:
+        """By title, with the `measure` first."""
+
+    def main(self) -> str:
+        return percent(self.value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfRecording(ABC):
+    name: str
+    side: str | None
+    """Its split in the model's training, where that is known."""
+
+    @property
+    @abstractmethod
+    def value(self) -> float | None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Scores):
+    """Scores, with their source. After a training they are those of the test patients."""
+
+    in_brief: ClassVar[Sequence[str]] = ()
+    """The figures that a list of runs shows beside the `measure`."""
+    held_out: bool
+    trained_on: list[str]
+    validated_on: list[str]
+    synthetic: bool
+    notes: list[str]
+    recordings: Sequence[OfRecording]
+    held_out_only: Scores | None = optional()
+    folds: Sequence[Scores] | None = optional()
+    training: "Evaluation | None" = optional()
+    validation: "Evaluation | None" = optional()
+
+    @classmethod
+    def combined(cls, targets: Mapping[str, Self]) -> Self:
+        """One for a model, from one for each of its targets."""
+        return next(iter(targets.values()))
+
+    def by_target(self) -> Mapping[str, Self]:
+        return {SEGMENTS: self}
+
+    def variants(self) -> Mapping[str, Scores]:
+        """The columns of a table of its figures, by heading."""
+        return {"": self}
+
+    def splits(self) -> list[Self]:
+        return cast(list[Self], list(filter(None, (self, self.validation, self.training))))
+
+    def scored_split(self) -> Self:
+        """The test scores; failing those, the validation or training scores."""
+        return next((each for each in self.splits() if each.value is not None), self)
+
+    def basis(self) -> str:
+        """Such as `held-out, synthetic`."""
+        seen = self.trained_on or self.validated_on
+        split = "held-out" if self.held_out else "not held-out" if seen else ""
+        return ", ".join(filter(None, (split, "synthetic" if self.synthetic else "")))
+
+    def headline(self) -> str:
+        if len(targets := self.by_target()) > 1:
+            return "; ".join(f"{name} {each.headline()}" for name, each in targets.items())
+        if self.value is None and self.training:
+            return f"no held-out score; on its own training labels, {self.training.headline()}"
+        if self.value is None:
+            return "no score"
+        score = f"{self.measure} {self.main()}"
+        return f"{score} ({self.basis()})" if self.basis() else score
+
+    def of_folds(self) -> str:
+        scores = ("no score" if each.value is None else each.main() for each in self.folds or ())
+        return f"{self.measure} of each fold: {', '.join(scores)}"

@@ -1,0 +1,34 @@
+"""Small pieces of wording that every layer needs."""
+
+from collections.abc import Sequence
+
+_MOST_NAMED = 6
+
+
+def folded(text: str) -> str:
+    """`text` without the case, spaces and punctuation in which typed names differ."""
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def either(words: Sequence[str]) -> str:
+    """Such as `a, b or c`."""
+    return " or ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def percent(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.1f}"
+
+
+def share_of(part: int, whole: int) -> str:
+    """Rounded down, so that only everything reads as 100 %."""
+    return "<1 %" if 0 < 100 * part < whole else f"{100 * part // whole} %"

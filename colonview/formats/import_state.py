@@ -1,0 +1,107 @@
+"""What every reader of label files shares.
+
+An obstacle does not stop the reading, so that all of them can be told at once.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import NamedTuple
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.import_options import ADD_MISSING, LABELS, SKIP, ImportOptions, ObstacleError
+from colonview.domain.prediction import Prediction
+from colonview.domain.scheme import Label, Scheme
+from colonview.domain.spans import Span
+from colonview.domain.words import folded
+from colonview.formats.recording_info import RecordingInfo
+
+
+class Shape(NamedTuple):
+    """What a file tells of a recording that the project lacks."""
+
+    frame_count: int
+    rate: Fraction | None
+    labels: Collection[str]
+
+
+@dataclass
+class ImportState:
+    """One import, as it is read. Nothing is stored here."""
+
+    find: Callable[[str], RecordingInfo | None]
+    invent: Callable[[str, Shape], RecordingInfo]
+    chosen: RecordingInfo | None
+    options: ImportOptions
+    as_prediction: bool
+    spans: dict[RecordingInfo, list[Span]] = field(default_factory=dict)
+    predictions: dict[RecordingInfo, Prediction] = field(default_factory=dict)
+    """Those that have probabilities. Any other is made of its spans."""
+    rows: int = 0
+    notes: list[str] = field(default_factory=list)
+    _obstacles: dict[str, list[str]] = field(default_factory=dict)
+    _unknown: dict[str, str] = field(default_factory=dict)
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def stumble(self, kind: str, place: str, problem: str) -> None:
+        """It is an obstacle unless the user's choice has cleared it."""
+        if kind == LABELS or not getattr(self.options, kind):
+            self._obstacles.setdefault(kind, []).append(f"{place}: {problem}")
+
+    def finish(self) -> None:
+        if self._obstacles:
+            raise ObstacleError(self._obstacles, list(self._unknown.values()))
+
+    def check_own_frames(self, info: RecordingInfo) -> None:
+        if (rate := self.options.rate) and not info.counts_at(rate):
+            raise ColonviewError(
+                f"This format counts the frames of {info.recording.name} itself, at "
+                f"{float(info.rate):g} a second, so it cannot take another rate."
+            )
+
+    def label(self, typed: str, scheme: Scheme, place: str) -> Label | None:
+        """None for one that is skipped, or unknown."""
+        for word, meaning in self.options.labels.items():
+            if word.strip().casefold() == typed.casefold():
+                if folded(meaning) != SKIP:
+                    return scheme.label(meaning)
+                self.note(f"'{typed}' was skipped.")
+                return None
+        if not (found := scheme.find(typed)) and typed.casefold() not in self._unknown:
+            self._unknown[typed.casefold()] = typed
+            self.stumble(LABELS, place, f"'{typed}' is not a label.")
+        return found
+
+    def match(
+        self, places: Mapping[str, str], shape_of: Callable[[str], Shape], *, alone: bool = False
+    ) -> dict[str, RecordingInfo]:
+        """The recording for each name, which is given with the place where it first stands.
+
+        A chosen recording takes what has no name, and the others' are passed over. It also takes a
+        file's only name, if that is unknown or if the format holds one recording `alone`.
+        """
+        found = {name: self.find(name) if name else self.chosen for name in places}
+        if self.chosen:
+            names = [name for name in places if name]
+            if (
+                len(names) == 1
+                and found[names[0]] is not self.chosen
+                and (alone or not found[names[0]])
+            ):
+                found[names[0]] = self.chosen
+                self.note(f"'{names[0]}' in the file was taken for {self.chosen.recording.name}.")
+            if others := sum(each is not self.chosen for each in found.values()):
+                self.note(f"Other recordings in the file were passed over: {others:,}.")
+            return {name: self.chosen for name in found if found[name] is self.chosen}
+        if "" in found:
+            raise ColonviewError(
+                f"{places['']}: It names no recording; add that column, or choose a recording."
+            )
+        for name in [name for name in found if not found[name]]:
+            self.stumble(ADD_MISSING, places[name], f"The project has no recording '{name}'.")
+            if self.options.add_missing:
+                found[name] = self.invent(name, shape_of(name))
+        return {name: info for name, info in found.items() if info}

@@ -1,0 +1,119 @@
+"""What a format needs to know about the recording that a file speaks of."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.prediction import Prediction
+from colonview.domain.recording import Recording
+from colonview.domain.scheme import SEGMENTS, TRACKS, Scheme
+from colonview.domain.segments import Segments
+from colonview.domain.spans import Span
+from colonview.domain.timecode import milliseconds
+from colonview.domain.timestamps import MILLISECOND, Frames, Timestamps
+
+RECORDING_HEADINGS = (
+    *("recording name", "recording id", "video", "video name", "video id", "video file"),
+    *("file", "file name", "study"),
+)
+LABEL_HEADINGS = ("class", "segment", "label name", "colon segment", "section name")
+
+
+@dataclass(frozen=True, eq=False)
+class RecordingInfo:
+    recording: Recording
+    timestamps: Timestamps
+    scheme: Scheme
+    numbers: Frames
+    """Those in the pictures' file names."""
+
+    def seconds(self, edges: Frames) -> NDArray[np.float64]:
+        """The times to write for some frames; NaN where they are not known."""
+        if not self.timestamps.known:
+            return np.full(len(edges), np.nan)
+        return np.asarray(-(-self.timestamps.edges[edges] // MILLISECOND) / 1000)
+
+    def milliseconds(self, edge: int) -> int:
+        if not self.timestamps.known:
+            raise ColonviewError(
+                f"{self.recording.name} has no known frame rate, and this format holds only times."
+            )
+        return milliseconds(self.timestamps.time_of(edge))
+
+    def pictures(self, frames: Frames) -> dict[str, list[str]]:
+        """For stills, a column of their files."""
+        stills = self.recording.stills
+        return {"picture": [stills[n].name for n in frames.tolist()]} if stills else {}
+
+    def frame_of(self, picture: str) -> int:
+        """Among stills, by the name of its file."""
+        if (frame := self._frames_by_name.get(picture.replace("\\", "/"))) is None:
+            raise ColonviewError(f"{self.recording.name} has no picture {picture}.")
+        return frame
+
+    @cached_property
+    def _frames_by_name(self) -> dict[str, int]:
+        return {still.name: frame for frame, still in enumerate(self.recording.stills)}
+
+    @property
+    def rate(self) -> Fraction:
+        return self.timestamps.rate
+
+    def counts_at(self, rate: Fraction) -> bool:
+        """Whether frames counted at that rate are its own. 29.97 is 30000/1001; neither is 30."""
+        return not self.timestamps.known or abs(rate / self.rate - 1) < 1e-4
+
+    @property
+    def file_name(self) -> str:
+        """The one by which another tool would know it."""
+        parts = self.recording.parts
+        return parts[0].path.name if len(parts) == 1 else self.recording.name
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """What there is to export of one recording: its labels, or a prediction and its spans."""
+
+    info: RecordingInfo
+    spans: Sequence[Span]
+    frames: Frames
+    """Those that a format with a row a frame lists."""
+    prediction: Prediction | None = None
+    tested: Sequence[bool] = ()
+    """In each of the project's folds; none for a recording that is in no fold."""
+
+    @property
+    def segments(self) -> Segments:
+        spans = tuple(span for span in self.spans if span.track == SEGMENTS)
+        return Segments(self.info.recording.frame_count, spans)
+
+    @property
+    def label_names(self) -> list[str]:
+        """The scheme's, then any that it no longer lists."""
+        listed = (label.name for label in self.info.scheme.labels)
+        return list(dict.fromkeys([*listed, *(span.label for span in self.spans)]))
+
+    def by_track(self) -> dict[str, list[Span]]:
+        """The segments, and any other track that has spans."""
+        tracks = {track: [span for span in self.spans if span.track == track] for track in TRACKS}
+        return {track: spans for track, spans in tracks.items() if spans or track == SEGMENTS}
+
+
+def alike_tables(
+    everything: Sequence[Labelled], table_of: Callable[[Labelled], pd.DataFrame]
+) -> Iterator[pd.DataFrame]:
+    """One for each recording. If any is of stills, all have a column of pictures."""
+    stills = any(each.info.recording.stills for each in everything)
+    for table in map(table_of, everything):
+        yield table.assign(picture="") if stills and "picture" not in table else table
+
+
+def check_distinct(names: Iterable[str]) -> None:
+    if len(lower := [name.casefold() for name in names]) > len(set(lower)):
+        raise ColonviewError("Two recordings would get the same file name; rename one.")

@@ -1,0 +1,44 @@
+"""A confusion matrix."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHeaderView, QTableWidgetItem
+
+from colonview.domain.scheme import Scheme
+from colonview.gui.listing import Grid
+from colonview.gui.theme import colour, ink_on
+from colonview.gui.widgets import CENTRE, as_tooltip
+from colonview.tasks.segmenting.scores import ConfusionTable
+
+
+class ConfusionMatrix(Grid):
+    """Each row is one label's frames, shared out in percent between the predictions."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setSelectionMode(self.SelectionMode.NoSelection)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.verticalHeader().setMinimumSectionSize(self.fontMetrics().height())
+
+    def show_counts(self, confusion: ConfusionTable, scheme: Scheme) -> None:
+        labels = [scheme.describe(name) for name in confusion.labels]
+        titles = [label.title for label in labels]
+        self.setRowCount(len(titles))
+        self.setColumnCount(len(titles))
+        self.setVerticalHeaderLabels(titles)
+        self.setHorizontalHeaderLabels([label.short or label.title for label in labels])
+        for row, counts in enumerate(confusion.counts):
+            for column, count in enumerate(counts):
+                share = count / max(1, sum(counts))
+                cell = QTableWidgetItem(
+                    f"{100 * share:.0f}" if share >= 0.005 else "<1" if count else ""
+                )
+                cell.setTextAlignment(CENTRE)
+                fill = colour("accent" if row == column else "warning", int(255 * share**0.6))
+                cell.setBackground(fill)
+                cell.setForeground(ink_on(fill) if share > 0.5 else colour("text"))
+                meaning = f"{count:,} frames labelled {titles[row]}, predicted {titles[column]}"
+                cell.setToolTip(as_tooltip(f"{meaning}. Click to see them." if count else meaning))
+                self.setItem(row, column, cell)

@@ -1,0 +1,149 @@
+"""Beside the picture: its label, what the model says of it, and the legend with the keys."""
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import QGridLayout, QPushButton
+
+from colonview.domain.scheme import READ, SEGMENTS, Label
+from colonview.gui.actions import Actions
+from colonview.gui.review.prediction_choice import PredictionChoice
+from colonview.gui.state.review import LABELLING, Review
+from colonview.gui.theme import colour, ink_on
+from colonview.gui.widgets import (
+    CENTRE,
+    STRETCH,
+    ElidedText,
+    LabelBars,
+    Panel,
+    as_tooltip,
+    button,
+    column,
+    row,
+    text,
+)
+
+_LIKELIEST = 3
+
+
+class SegmentsPanel(Panel):
+    def __init__(self, review: Review, actions: Actions) -> None:
+        super().__init__()
+        self._review, self._actions = review, actions
+        self.label = text(role="title")
+        self.label.setContentsMargins(8, 4, 8, 4)
+        self._context = ElidedText("quiet")
+        self.predictions = PredictionChoice(review, actions)
+        self.chances = LabelBars()
+        self.note = text(role="quiet", wrap=True)
+        self._predict = button("Predict this recording", actions["predict"])
+        self._check = button("", actions["next_check"])
+        self._fill = button("Fill unlabelled", actions["accept_unlabelled"])
+        self._legend = QGridLayout()
+        self._legend.setSpacing(0)
+        self.legend: dict[str, QPushButton] = {}
+        self._legend_heading = text(role="heading")
+        self._shown_colour = ""
+        heading = row(text("Prediction", "heading"), self.predictions)
+        heading.setStretch(1, 1)
+        labels = button("Labels…", actions["labels"], "small")
+        content = column(
+            *(self.label, self._context, 4),
+            heading,
+            *(self.chances, self.note, self._predict, row(self._check, self._fill), 4),
+            *(row(self._legend_heading, STRETCH, labels), self._legend, STRETCH),
+            margin=8,
+            spacing=4,
+        )
+        self.hold(content)
+        review.opened.connect(self._show_legend)
+        review.player.moved.connect(self._show_frame)
+        review.selection_changed.connect(self._show_frame)
+        for signal in (review.opened, review.labels_changed, review.prediction_changed):
+            signal.connect(self.follow)
+        review.project.jobs_changed.connect(self._show_note)
+
+    def _show_frame(self) -> None:
+        if self._review.tab != LABELLING:
+            return
+        review, frame = self._review, self._review.player.frame
+        piece = review.segments.at(frame)
+        label = review.scheme.describe(piece.label) if piece.label else None
+        self.label.setText(label.title if label else "Not labelled")
+        if (fill := colour(label.colour if label else "raised")).name() != self._shown_colour:
+            self._shown_colour = fill.name()
+            ink = ink_on(fill).name()
+            self.label.setStyleSheet(f"background: {fill.name()}; color: {ink}; border-radius: 4px")
+        spans = (span for span in review.spans_at(frame) if span.track != READ)
+        words = {review.scheme.describe(span.label).title: None for span in spans}
+        here = f" · Here: {', '.join(words).lower()}" if words else ""
+        self._context.setText(f"Frames {piece.start:,} to {piece.last:,}{here}")
+        chances = review.prediction.at(frame)[:_LIKELIEST] if review.prediction else []
+        bars = [(review.scheme.describe(name), 100 * chance) for name, chance in chances]
+        self.chances.show_values(bars, _LIKELIEST)
+        self._legend_heading.setText("Paint the range" if review.marked else "Start a segment here")
+
+    def refresh(self) -> None:
+        review = self._review
+        predicted = review.prediction is not None
+        for widget in (self.chances, self._check, self._fill):
+            widget.setVisible(predicted)
+        self._predict.setVisible(review.can_segment and not (predicted or review.readers.own))
+        places = len(review.places_to_check())
+        self._check.setText(f"Differences ({places:,})")
+        self._check.setEnabled(places > 0)
+        self._fill.setEnabled(review.segments.labelled_frames < review.segments.frame_count)
+        self._show_note()
+        self._show_frame()
+
+    def _show_note(self) -> None:
+        self.note.setText(self._note())
+
+    def _note(self) -> str:
+        review, project = self._review, self._review.project
+        if review.recording is None:
+            return ""
+        if review.readers.own:
+            return "Hidden from a second reader."
+        if review.prediction is None and project.active_jobs:
+            return "None yet; a job is at work."
+        if review.prediction is None:
+            return (
+                "None yet." if review.can_segment else "None yet. Label a recording, then Retrain."
+            )
+        if review.prediction.coarse:
+            return "A first, coarse prediction, from one frame a second."
+        return review.predictions.note(review.predictions.name)
+
+    def _show_legend(self) -> None:
+        for old in self.legend.values():
+            self._legend.removeWidget(old)
+            old.hide()
+            old.deleteLater()
+        self.legend = {}
+        labels = self._review.scheme.on_track(SEGMENTS)
+        rows = (len(labels) + 1) // 2
+        for number, label in enumerate(labels):
+            made = button(label.title, self._actions.segment_actions[label.name], "flat")
+            made.setIcon(_key_cap(label))
+            made.setIconSize(QSize(18, 18))
+            hint = f"{label.key} starts {label.title} here; Alt+{label.key} relabels the segment."
+            made.setToolTip(as_tooltip(hint if label.key else ""))
+            self._legend.addWidget(made, number % rows, number // rows)
+            self.legend[label.name] = made
+
+
+def _key_cap(label: Label) -> QIcon:
+    pixmap = QPixmap(72, 72)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(colour(label.colour))
+        painter.drawRoundedRect(QRectF(pixmap.rect()), 14, 14)
+        font = painter.font()
+        font.setPixelSize(48)
+        font.setBold(True)
+        painter.setFont(font)
+        painter.setPen(ink_on(colour(label.colour)))
+        painter.drawText(pixmap.rect(), CENTRE, label.key.replace("Shift+", "⇧"))
+    return QIcon(pixmap)

@@ -1,0 +1,1 @@
+"""What the window has open, and signals when it changes. Widgets follow it."""

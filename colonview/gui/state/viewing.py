@@ -1,0 +1,50 @@
+"""The frames of the open recording that this reader has had on screen."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.recording import Recording
+from colonview.gui.state.open_project import OpenProject
+from colonview.services.labels.viewing import note_viewed, viewed_frames
+
+_SHOW_MILLISECONDS = 300
+_STORE_MILLISECONDS = 5000
+
+
+class Viewing(QObject):
+    changed = Signal()
+
+    def __init__(self, project: OpenProject) -> None:
+        super().__init__(project)
+        self.frames = np.zeros(1, bool)
+        self._project = project
+        self._recording: Recording | None = None
+        self._showing = QTimer(self, singleShot=True, interval=_SHOW_MILLISECONDS)
+        self._storing = QTimer(self, singleShot=True, interval=_STORE_MILLISECONDS)
+        self._showing.timeout.connect(self.changed)
+        self._storing.timeout.connect(self._store)
+
+    def open(self, recording: Recording | None) -> None:
+        if self._storing.isActive():
+            self._storing.stop()
+            self._store()
+        self._recording, workspace = recording, self._project.workspace
+        if recording:
+            self.frames = viewed_frames(workspace, recording)
+
+    def add(self, frames: Sequence[int]) -> None:
+        if self._recording and not self.frames[list(frames)].all():
+            self.frames[list(frames)] = True
+            for timer in (self._showing, self._storing):
+                if not timer.isActive():
+                    timer.start()
+
+    def _store(self) -> None:
+        try:
+            if self._recording:
+                note_viewed(self._project.workspace, self._recording, self.frames)
+        except ColonviewError as error:
+            self._project.said.emit(f"What you have viewed was not stored. {error}")

@@ -1,0 +1,25 @@
+"""The project's own folds, for training elsewhere on the same patients."""
+
+from contextlib import suppress
+
+from colonview.analysis.splits import FOLDS, patient_folds, same_people
+from colonview.domain.errors import ColonviewError
+from colonview.domain.scheme import SEGMENTS
+from colonview.domain.splits import Assignment
+from colonview.services.models.snapshot import Snapshot
+from colonview.services.models.training_data import training_data
+from colonview.services.workspace import Workspace
+from colonview.tasks.segmenting.task import SEGMENTING
+
+
+def project_folds(workspace: Workspace, kind: str) -> list[Assignment]:
+    """Those of protocol `5-fold` for segments.
+
+    Where that cannot run, recordings without pictures count too, and there may be fewer folds.
+    """
+    snapshot = Snapshot.read(workspace, kind)
+    with suppress(ColonviewError):
+        return patient_folds(list(training_data(snapshot, SEGMENTING, ()).labels))
+    labelled = [each for each, tracks in snapshot.labels.items() if tracks[SEGMENTS]]
+    count = min(FOLDS, len(same_people(labelled := labelled or list(snapshot.labels))))
+    return patient_folds(labelled, count) if count > 1 else [{}]  # One patient alone only trains.

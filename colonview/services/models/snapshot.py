@@ -1,0 +1,58 @@
+"""All that planning a job needs to know of a project, read once."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from colonview.domain.procedure import Procedure
+from colonview.domain.procedure_file import DEFAULT_KIND
+from colonview.domain.recording import Recording
+from colonview.services.models.current import current_for
+from colonview.services.models.encoders import own_encoders
+from colonview.services.models.protocols import stored_splits
+from colonview.services.models.recipes import Overrides, saved_settings
+from colonview.services.models.starters import all_models
+from colonview.services.workspace import Workspace
+from colonview.tasks.catalogue import TASKS
+from colonview.tasks.model_card import ModelCard
+from colonview.tasks.task import Task, Tracks
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    folder: Path
+    labels: Mapping[Recording, Tracks]
+    procedures: Mapping[str, Procedure]
+    """By kind, the commonest first."""
+    models: list[ModelCard]
+    current: Mapping[tuple[str, bool], Mapping[str, ModelCard]]
+    """By target, for real and for synthetic recordings of each kind."""
+    saved: Mapping[Task, Overrides]
+    encoders: Mapping[str, str]
+    splits: Mapping[str, str]
+    """Those that `holdout` has given out; see `protocols.known_splits`."""
+
+    @classmethod
+    def read(cls, workspace: Workspace, kind: str | None = None) -> "Snapshot":
+        """Of one kind of recording, or of all."""
+        kind = kind and workspace.procedure(kind).kind
+        with workspace.database.transaction(writing=False):
+            recordings = [r for r in workspace.recordings.all() if kind in (None, r.kind)]
+            kinds = [name for name, _ in Counter(r.kind for r in recordings).most_common()]
+            examinations_last = sorted(recordings, key=lambda each: not each.stills)
+            sorts = {(each.kind, each.synthetic): each for each in examinations_last}
+            cards = all_models(workspace)
+            return cls(
+                folder=workspace.folder,
+                labels={each: workspace.tracks(each) for each in recordings},
+                procedures={k: workspace.procedure(k) for k in kinds or [kind or DEFAULT_KIND]},
+                models=cards,
+                current={key: current_for(workspace, each, cards) for key, each in sorts.items()},
+                saved={task: saved_settings(workspace, task) for task in TASKS},
+                encoders=own_encoders(workspace),
+                splits=stored_splits(workspace),
+            )
+
+    def readable(self, task: Task, kind: str) -> dict[Recording, Tracks]:
+        return {r: tracks for r, tracks in self.labels.items() if r.kind == kind and task.reads(r)}

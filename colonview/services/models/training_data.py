@@ -1,0 +1,85 @@
+"""The recordings and labels that a model learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.procedure import Procedure
+from colonview.domain.recording import Recording
+from colonview.domain.records import from_json
+from colonview.domain.spans import Span
+from colonview.services.models.snapshot import Snapshot
+from colonview.services.workspace import Workspace
+from colonview.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    procedure: Procedure
+    targets: list[str]
+    recordings: list[Recording]
+    """Those that the model will predict."""
+    labels: dict[Recording, list[Span]]
+    """Of the labelled ones, in the order in which `holdout` deals them out."""
+
+
+def training_labels(
+    workspace: Workspace, recording: Recording, task: Task, targets: Sequence[str]
+) -> list[Span]:
+    """Empty where none of the targets could be scored."""
+    scheme, tracks = workspace.scheme(recording.kind), workspace.tracks(recording)
+    return task.training_labels(scheme, tracks, targets) if task.reads(recording) else []
+
+
+def training_data(snapshot: Snapshot, task: Task, typed_targets: Sequence[str]) -> TrainingData:
+    """Of the kind that has the most labelled recordings."""
+    options, errors = [], []
+    for procedure in snapshot.procedures.values():
+        try:
+            options.append(_of_kind(snapshot, task, procedure, typed_targets))
+        except ColonviewError as error:
+            errors.append(error)
+    if not options:
+        raise errors[0]
+    return max(options, key=lambda data: len(data.labels))
+
+
+def retraining_targets(snapshot: Snapshot, task: Task) -> list[str]:
+    """All that are labelled or saved, and those of the project's own current models."""
+    saved, options = from_json(task.settings, snapshot.saved[task]).targets, []
+    for kind, procedure in snapshot.procedures.items():
+        everyone = list(snapshot.readable(task, kind).values())
+        targets = task.labelled_targets(procedure.scheme, everyone, saved)
+        current = (snapshot.current.get((kind, synthetic), {}) for synthetic in (False, True))
+        own = [t for each in current for t, c in each.items() if c.task is task and not c.starter]
+        count = sum(
+            bool(task.training_labels(procedure.scheme, each, targets)) for each in everyone
+        )
+        options.append((count, list(dict.fromkeys(targets + own))) if targets else (0, []))
+    return max(options, key=lambda option: option[0])[1]
+
+
+def _of_kind(
+    snapshot: Snapshot, task: Task, procedure: Procedure, typed_targets: Sequence[str]
+) -> TrainingData:
+    """Synthetic recordings teach only where no real one does, and then predict no other."""
+    scheme, readable = procedure.scheme, snapshot.readable(task, procedure.kind)
+    targets = task.targets(scheme, typed_targets)
+    classes = task.classes(scheme, targets)
+    labels = {r: task.training_labels(scheme, tracks, targets) for r, tracks in readable.items()}
+    amounts = {r: sum(s.stop - s.start for s in labels[r] if s.label in classes) for r in labels}
+    if not any(amounts.values()):
+        raise ColonviewError(
+            f"There is nothing to learn from yet: {task.advice.format(target=targets[0])}, "
+            "or import labels, and then train again."
+        )
+    if not (teachers := [each for each in labels if each.parts and amounts[each]]):
+        raise ColonviewError("None of the labelled recordings has pictures to learn from.")
+    synthetic = all(each.synthetic for each in teachers)
+    recordings = [each for each in readable if each.synthetic == synthetic and each.parts]
+    labelled = [each for each in recordings if labels[each]]
+    # Under holdout, newcomers take the splits in turn. The first trains, so let that be the one
+    # with the most to teach; and deal out those with a finding first, so that each split gets some.
+    fullest = max(labelled, key=amounts.__getitem__)
+    labelled.sort(key=lambda each: (each != fullest, not amounts[each]))
+    return TrainingData(procedure, targets, recordings, {each: labels[each] for each in labelled})

@@ -1,0 +1,106 @@
+"""A recording's pictures, to look at or to save."""
+
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from colonview.domain.files import replacing
+from colonview.domain.pictures import Picture, Size
+from colonview.domain.recording import Part, Recording
+from colonview.domain.spans import check_frame
+from colonview.domain.timestamps import Frames
+from colonview.media import opening
+from colonview.media.proxy import Proxy
+from colonview.media.source import Reader
+from colonview.services.progress import Progress, no_progress
+from colonview.services.workspace import Workspace
+
+
+class PictureSource:
+    """Reads any recording's frames, and keeps the last one open. For one thread at a time."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        *,
+        one_core: bool = False,
+        interrupt: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`interrupt` is called during a long seek, and can end it by raising."""
+        self._cache, self._one_core, self._interrupt = workspace.cache, one_core, interrupt
+        self._open: tuple[tuple[Part, ...], Reader] | None = None
+        self._proxy = Proxy(self._cache, "")
+        self.keyframes: Frames | None = None
+        """Those of the original from which it last gave a picture."""
+
+    def read(self, parts: tuple[Part, ...], frame: int, size: Size | None = None) -> Picture:
+        if self._open is None or self._open[0] != parts:
+            self.close()
+            reader = opening.open_reader(
+                parts, self._cache, streaming=self._one_core, interrupt=self._interrupt
+            )
+            self._open = parts, reader
+        picture = self._open[1].read(frame, size)
+        self.keyframes = self._open[1].keyframes
+        return picture
+
+    def read_proxy(self, digest: str, frame: int, size: Size) -> Picture | None:
+        """None where the proxy does not have that frame yet."""
+        if self._proxy.folder.name != digest:
+            self._proxy = Proxy(self._cache, digest)
+        return self._proxy.read(frame, size)
+
+    def close(self) -> None:
+        if self._open:
+            self._open[1].close()
+            self._open = None
+
+
+def poster_of(path: Path) -> Picture | None:
+    """A video's first picture, to show while it is being added."""
+    return opening.first_picture(path)
+
+
+def save_picture(workspace: Workspace, path: Path, picture: Picture) -> None:
+    from colonview.media.pictures import write_png
+
+    workspace.check_writable(path)
+    write_png(path, picture)
+
+
+def save_frames(
+    workspace: Workspace,
+    recording: Recording,
+    paths: Mapping[int, Path],
+    progress: Progress = no_progress,
+) -> None:
+    """As PNG files, whole and as displayed."""
+    for frame in paths:
+        check_frame(frame, recording.frame_count)
+    with closing(workspace.reader(recording)) as reader:
+        for done, frame in enumerate(sorted(paths)):
+            progress(f"Frame {frame}", done / len(paths))
+            save_picture(workspace, paths[frame], reader.read(frame))
+
+
+def load_mean_colours(workspace: Workspace, recording: Recording) -> NDArray[np.uint32]:
+    """ARGB for each frame; 0 where it is not known yet."""
+    colours = np.zeros(recording.frame_count, np.uint32)
+    with suppress(OSError, ValueError, EOFError):
+        colours[:] = np.load(_colours_file(workspace, recording))
+    return colours
+
+
+def save_mean_colours(
+    workspace: Workspace, recording: Recording, colours: NDArray[np.uint32]
+) -> None:
+    path = _colours_file(workspace, recording)
+    with suppress(OSError), replacing(path) as scratch, scratch.open("wb") as file:
+        np.save(file, colours)
+
+
+def _colours_file(workspace: Workspace, recording: Recording) -> Path:
+    return workspace.cache / "colours" / f"{recording.digest}.npy"

@@ -1,0 +1,105 @@
+"""How far a recording has got, and what is left to check."""
+
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from colonview.domain.candidates import find_candidates
+from colonview.domain.checking import Checklist
+from colonview.domain.coverage import read_frames
+from colonview.domain.indicators import Course
+from colonview.domain.prediction import Prediction
+from colonview.domain.recording import Recording
+from colonview.domain.review_status import CLOSED, STATUSES
+from colonview.domain.scheme import READ, SEGMENTS
+from colonview.domain.span_track import SpanTrack
+from colonview.services.labels.examining import lesions_of
+from colonview.services.labels.second_reading import SecondOpinion
+from colonview.services.models.predictions import (
+    chosen_threshold,
+    preferred_predictions,
+    stored_prediction,
+    usual_prediction,
+)
+from colonview.services.workspace import Workspace
+
+
+def course_of(workspace: Workspace, recording: Recording, prediction: Prediction | None) -> Course:
+    procedure = workspace.procedure(recording.kind)
+    timestamps = replace(workspace.timestamps(recording), known=procedure.has_times(recording))
+    predicted = prediction.segments if prediction else None
+    return Course(workspace.segments(recording), predicted, procedure, timestamps)
+
+
+@dataclass(frozen=True)
+class Need:
+    status: str
+    bare: bool
+    """Whether some frames have neither a label nor a prediction."""
+    steps: int
+    candidates: int
+    disagreements: int
+
+    @property
+    def places(self) -> int:
+        return self.steps + self.candidates + self.disagreements
+
+    @property
+    def urgency(self) -> tuple[object, ...]:
+        """The one with most to check sorts first."""
+        if self.status in CLOSED:
+            return True, not self.disagreements, STATUSES.index(self.status)
+        return False, not self.bare, -self.places
+
+
+def need_of(workspace: Workspace, recording: Recording) -> Need:
+    procedure, labels, steps = workspace.procedure(recording.kind), workspace.segments(recording), 0
+    if labels.gaps and (found := usual_prediction(workspace, recording)):
+        checklist = Checklist(labels, found[1], procedure.scheme, workspace.timestamps(recording))
+        labels, steps = checklist.draft, len(checklist.steps)
+    readers = workspace.labels.readers(recording.id)
+    return Need(
+        workspace.status(recording),
+        bool(labels.gaps) and not (procedure.every_frame or recording.stills),
+        steps,
+        _open_candidates(workspace, recording),
+        sum(len(SecondOpinion(workspace, recording, each).unsettled) for each in readers),
+    )
+
+
+def loose_ends(workspace: Workspace, recording: Recording) -> list[str]:
+    """What someone who signs should know, a sentence each."""
+    need, ends = need_of(workspace, recording), []
+    if workspace.segments(recording).gaps:
+        ends.append("Some frames have no label, and a signed report uses no prediction.")
+    counts = {
+        "Places not checked": need.steps,
+        "Candidates not judged": need.candidates,
+        "Lesions with no sighting": sum(not n.sightings for n in lesions_of(workspace, recording)),
+        "Disagreements not settled": need.disagreements,
+    }
+    ends += [f"{what}: {count:,}." for what, count in counts.items() if count]
+    procedure, read = workspace.procedure(recording.kind), workspace.spans(recording, READ)
+    if procedure.every_frame and not read_frames(read, recording.frame_count).all():
+        ends.append("Not every frame is marked as read.")
+    rating = procedure.preparation
+    if rating.regions and rating.total(workspace.entries(recording)) is None:
+        ends.append(f"{rating.scale} is not recorded.")
+    return ends
+
+
+def _open_candidates(workspace: Workspace, recording: Recording) -> int:
+    total, count, load = 0, recording.frame_count, cache(partial(stored_prediction, workspace))
+    read = workspace.spans(recording, READ)
+    for finding, name in preferred_predictions(workspace, recording).items():
+        if finding == SEGMENTS or not (found := load(name, recording)):
+            continue
+        threshold = chosen_threshold(workspace, name, finding, found)
+        breaks, track = (
+            workspace.breaks(recording),
+            workspace.scheme(recording.kind).label(finding).track,
+        )
+        candidates = find_candidates(found.curve(finding), threshold, breaks, found.stride)
+        marked = SpanTrack(count, workspace.spans(recording, track)).edges_of(finding)
+        cleared = read_frames(read, count, finding)[candidates.peaks]
+        total += int((~candidates.touching(marked) & ~cleared).sum())
+    return total

@@ -1,0 +1,1 @@
+"""Giving each frame a probability of showing a finding."""

@@ -1,0 +1,69 @@
+"""Which labels teach a detector."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from colonview.domain.coverage import covered, read_frames
+from colonview.domain.errors import ColonviewError
+from colonview.domain.scheme import EVENTS, FINDINGS, READ, Scheme, read_for, unread_for
+from colonview.domain.segments import NO_CLASS, Classes
+from colonview.domain.spans import Span
+from colonview.domain.splits import TRAINING, VALIDATION, Assignment
+from colonview.domain.words import listed
+from colonview.tasks.task import Tracks, TrainingLabels, UnlearnableError
+
+NORMAL, POSITIVE = 0, 1
+
+
+def frame_truth(spans: Sequence[Span], target: str, frame_count: int) -> Classes:
+    """A frame is normal only where someone has read it for that finding."""
+    truth = np.full(frame_count, NO_CLASS, np.int16)
+    truth[read_frames(spans, frame_count, target)] = NORMAL
+    truth[covered((span for span in spans if span.label == target), frame_count)] = POSITIVE
+    return truth
+
+
+def named_findings(scheme: Scheme, typed: Sequence[str]) -> list[str]:
+    if not (
+        labels := list(map(scheme.finding, typed)) or list(filter(None, [scheme.main_finding]))
+    ):
+        raise ColonviewError("This kind of recording has no finding to detect; add one.")
+    return list(dict.fromkeys(label.name for label in labels))
+
+
+def marked_findings(scheme: Scheme, everyone: Sequence[Tracks], saved: Sequence[str]) -> list[str]:
+    """Lesions first, then the commonest. None until something has been read."""
+    if not any(tracks[READ] for tracks in everyone):
+        return []
+    counts = Counter(span.label for tracks in everyone for span in tracks[FINDINGS])
+    labels = filter(None, map(scheme.find, counts))
+    ranked = sorted(labels, key=lambda each: (not each.lesion, -counts[each.name], each.name))
+    return [each.name for each in list(filter(None, map(scheme.find, saved))) or ranked]
+
+
+def finding_labels(scheme: Scheme, tracks: Tracks, findings: Sequence[str]) -> list[Span]:
+    wanted = {READ, *(n for each in findings for n in (each, read_for(each), unread_for(each)))}
+    return [s for track in (FINDINGS, EVENTS, READ) for s in tracks[track] if s.label in wanted]
+
+
+def with_both_kinds(
+    splits: Assignment, labels: TrainingLabels, finding: str, use_validation: bool
+) -> Assignment:
+    """A detector must train on the finding and on normal frames, if need be without validation."""
+    for joining in (TRAINING, VALIDATION) if use_validation else (TRAINING,):
+        splits = {name: TRAINING if own == joining else own for name, own in splits.items()}
+        training = [each for each in labels if splits.get(each.patient) == TRAINING]
+        truths = (frame_truth(labels[each], finding, each.frame_count) for each in training)
+        present = {value for truth in truths for value in (NORMAL, POSITIVE) if value in truth}
+        if len(present) == 2:
+            return splits
+    lack = "range marked as read" if POSITIVE in present else f"{finding} marked"
+    others = len(training) < len(labels)
+    raise UnlearnableError(
+        finding,
+        f"The recordings that would train ({listed([each.name for each in training])}) have no "
+        f"{lack}, and a detector learns from both {finding} frames and frames that were read."
+        + (" The other patients are held out, to score it." if others else ""),
+    )

@@ -1,0 +1,40 @@
+"""The record of the task."""
+
+from colonview.tasks.detecting.evaluation import (
+    cross_validate_finding,
+    evaluate_finding,
+    judge_recording,
+)
+from colonview.tasks.detecting.labels import (
+    finding_labels,
+    marked_findings,
+    named_findings,
+    with_both_kinds,
+)
+from colonview.tasks.detecting.scores import FindingEvaluation
+from colonview.tasks.detecting.settings import DetectorSettings
+from colonview.tasks.task import Task
+
+DETECTING = Task(
+    name="detecting",
+    subject="findings",
+    settings=DetectorSettings,
+    networks={
+        "blstm": "BLSTM: detects findings",
+        "lstm": "LSTM: the same, looking only back",
+        "cnn": "CNN head: the same, frame by frame",
+        "linear": "Linear head: a baseline",
+    },
+    trainer="colonview_training.detecting.training:DetectorTraining",
+    by_frame=True,
+    targets=named_findings,
+    labelled_targets=marked_findings,
+    classes=lambda _, findings: findings,
+    training_labels=finding_labels,
+    advice="mark a {target}, and reject a candidate or mark some frames as read",
+    trainable=with_both_kinds,
+    evaluation=FindingEvaluation,
+    judge=judge_recording,
+    evaluate=evaluate_finding,
+    cross_validate=cross_validate_finding,
+)

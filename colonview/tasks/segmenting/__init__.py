@@ -1,0 +1,1 @@
+"""Dividing a recording into segments."""

@@ -1,0 +1,73 @@
+"""A segmentation's scores over recordings, raw and decoded."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from colonview.domain.prediction import OUTPUTS, Prediction
+from colonview.domain.scheme import SEGMENTS, Scheme
+from colonview.domain.segments import Segments
+from colonview.domain.splits import TEST
+from colonview.tasks.cases import Case, Truth, provenance
+from colonview.tasks.segmenting.counting import Tally, pooled_scores, tally
+from colonview.tasks.segmenting.intervals import bootstrap_intervals
+from colonview.tasks.segmenting.scores import OutputScores, SegmentEvaluation, SegmentsOfRecording
+
+
+@dataclass(frozen=True, eq=False)
+class Scored(Case):
+    tally: Tally
+    outputs: Mapping[str, Tally]
+    """Raw and decoded, for a prediction that has both."""
+
+
+def score_recording(truth: Truth, prediction: Prediction, _: str = SEGMENTS) -> Scored:
+    labels = Segments(truth.recording.frame_count, tuple(truth.spans))
+    frames = prediction.frames if truth.samples_only else None
+
+    def count(shown: Prediction) -> Tally:
+        return tally(labels, shown, truth.scheme, truth.timestamps, frames)
+
+    outputs = {name: count(prediction.showing(name)) for name in OUTPUTS if prediction.output}
+    main = outputs.get(prediction.output) or count(prediction)
+    return Scored(truth.recording, truth.split, prediction.coarse, main, outputs)
+
+
+def evaluate_segments(
+    scored: Sequence[Scored], scheme: Scheme, _: str = SEGMENTS
+) -> SegmentEvaluation:
+    scored = [each for each in scored if each.tally.confusion.any()]
+    unseen = [each.tally for each in scored if each.split == TEST]
+    raw, decoded = (
+        _output([replace(s, tally=s.outputs[name]) for s in scored], scheme)
+        if scored and all(each.outputs for each in scored)
+        else None
+        for name in OUTPUTS
+    )
+    return SegmentEvaluation(
+        **vars(_output(scored, scheme)),
+        **provenance(scored),
+        raw=raw,
+        decoded=decoded,
+        held_out_only=pooled_scores(unseen, scheme) if 0 < len(unseen) < len(scored) else None,
+    )
+
+
+def cross_validate_segments(
+    folds: Sequence[Sequence[Scored]], scheme: Scheme, _: str = SEGMENTS
+) -> SegmentEvaluation:
+    pooled = evaluate_segments([each for fold in folds for each in fold], scheme)
+    return replace(pooled, folds=[pooled_scores([s.tally for s in f], scheme) for f in folds])
+
+
+def _output(scored: Sequence[Scored], scheme: Scheme) -> OutputScores:
+    patients: dict[str, list[Tally]] = {}
+    for each in scored:
+        patients.setdefault(each.recording.patient, []).append(each.tally)
+    pooled = pooled_scores([each.tally for each in scored], scheme)
+    pooled = replace(pooled, intervals=bootstrap_intervals(list(patients.values())))
+    return OutputScores(**vars(pooled), recordings=[_alone(each, scheme) for each in scored])
+
+
+def _alone(scored: Scored, scheme: Scheme) -> SegmentsOfRecording:
+    scores = replace(pooled_scores([scored.tally], scheme), confusion=None)
+    return SegmentsOfRecording(**vars(scores), name=scored.recording.name, side=scored.split)

@@ -1,0 +1,33 @@
+"""How far a score might move with other patients: a percentile bootstrap over patients."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from colonview.tasks.cases import FEWEST_PATIENTS
+from colonview.tasks.segmenting.counting import (
+    Tally,
+    weighted_f1,
+    weighted_jaccard,
+    withdrawal_errors,
+)
+
+_RESAMPLES = 1000
+_PERCENTILES = (2.5, 97.5)
+
+
+def bootstrap_intervals(patients: Sequence[Sequence[Tally]]) -> dict[str, list[float]]:
+    """95 % intervals, from each patient's tallies. Too few patients give none."""
+    count = len(patients)
+    if count < FEWEST_PATIENTS:
+        return {}
+    drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
+    confusions = np.tensordot(drawn, [sum(t.confusion for t in each) for each in patients], 1)
+    errors = [withdrawal_errors(each) for each in patients]
+    sums, timed = drawn @ [sum(each) for each in errors], drawn @ [len(each) for each in errors]
+    scores = {
+        "wf1": np.array([weighted_f1(each) for each in confusions]),
+        "wjacc": np.array([weighted_jaccard(each) for each in confusions]),
+        "wmape": sums[timed > 0] / timed[timed > 0],
+    }
+    return {key: np.percentile(v, _PERCENTILES).tolist() for key, v in scores.items() if len(v)}

@@ -1,0 +1,50 @@
+"""The record of the task."""
+
+from collections.abc import Sequence
+
+from colonview.domain.scheme import SEGMENTS, Scheme
+from colonview.domain.segments import Segments
+from colonview.domain.spans import Span
+from colonview.tasks.segmenting.evaluation import (
+    cross_validate_segments,
+    evaluate_segments,
+    score_recording,
+)
+from colonview.tasks.segmenting.scores import SegmentEvaluation
+from colonview.tasks.segmenting.settings import SegmenterSettings
+from colonview.tasks.task import Task, Tracks
+
+
+def _labelled_targets(scheme: Scheme, everyone: Sequence[Tracks], _: Sequence[str]) -> list[str]:
+    return [SEGMENTS] if any(_training_labels(scheme, each) for each in everyone) else []
+
+
+def _training_labels(scheme: Scheme, tracks: Tracks, _: Sequence[str] = ()) -> list[Span]:
+    if not any(span.label in scheme.classes for span in tracks[SEGMENTS]):
+        return []
+    return list(Segments(tracks[SEGMENTS][-1].stop, tuple(tracks[SEGMENTS])).joined().spans)
+
+
+SEGMENTING = Task(
+    name="segmenting",
+    subject="segments",
+    settings=SegmenterSettings,
+    networks={
+        "colontcn": "ColonTCN",
+        "ms-colontcn": "MS-ColonTCN: with refinement stages",
+        "tcn": "TCN: a baseline",
+        "ms-tcn": "MS-TCN: a baseline",
+        "asformer": "ASFormer: a transformer",
+    },
+    trainer="colonview_training.segmenting.training:SegmenterTraining",
+    by_frame=False,
+    targets=lambda *_: [SEGMENTS],
+    labelled_targets=_labelled_targets,
+    classes=lambda scheme, _: scheme.classes,
+    training_labels=_training_labels,
+    advice="label the segments of at least one recording",
+    evaluation=SegmentEvaluation,
+    judge=score_recording,
+    evaluate=evaluate_segments,
+    cross_validate=cross_validate_segments,
+)

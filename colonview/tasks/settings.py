@@ -1,0 +1,77 @@
+"""The settings that every training has. Each task adds its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from colonview.domain.records import described
+
+TORCHVISION_RESNET = "torchvision/resnet50.imagenet1k_v1"
+"""The encoder of the ColonTCN paper and of its authors' checkpoints."""
+HOLDOUT, QUICK = "holdout", "quick"
+IN_PROJECT = "project:"
+"""Begins an encoder's path that is relative to the project, so that the project can move."""
+MARKS_KEY = "colonview.pretrained_on"
+"""In a pretrained encoder's file, the marks of the recordings that it has learnt from."""
+
+Device = Literal["auto", "cpu", "cuda"]
+Protocol = Literal["holdout", "5-fold", "by-centre", "real-colon-5", "real-colon-4"]
+
+
+def encoder_file(encoder: str, project: Path) -> Path | None:
+    """None for an encoder that goes by a name."""
+    if encoder.startswith(IN_PROJECT):
+        return project / encoder.removeprefix(IN_PROJECT)
+    return Path(encoder) if Path(encoder).is_absolute() else None
+
+
+def shaping(default: Any, about: str, **limits: float) -> Any:
+    """A setting that two models must share for one's weights to mean anything in the other."""
+    return described(default, about, shapes=True, **limits)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """A recipe, and then the user, override the defaults."""
+
+    patches = False
+    """Whether the encoder gives a frame's regions, and not one pooled vector."""
+
+    model: str = shaping("", "The network.")
+    recipe: str = described(QUICK, "quick fits the project; paper is as published.")
+    protocol: Protocol = described(HOLDOUT, "How patients are split.")
+    warm_start: bool = described(False, "Start from the current model, where that is sound.")
+
+    encoder: str = shaping("resnet50.a1_in1k", "A timm or pretrained name, or a file.")
+    picture_size: int = shaping(224, "Each frame is squeezed to this square.", ge=32, le=1024)
+    field_only: bool = described(False, "See only the endoscope's field, and no text beside it.")
+    circular_mask: bool = shaping(False, "Black out all but the picture's inner circle.")
+    sample_rate: float = shaping(5.0, "Frames encoded for each second of video.", gt=0, le=240)
+    standardise: bool = shaping(False, "Scale features by the training set's spread.")
+
+    steps: int = described(30_000, "Optimiser steps.", ge=1, le=10_000_000)
+    batch: int = described(6, "Recordings, sequences or frames in each step.", ge=1, le=256)
+    learning_rate: float = described(5e-4, "The rate at the first step.", gt=0, le=1)
+    final_learning_rate: float = described(1e-6, "The rate falls linearly to this.", ge=0, le=1)
+    weight_decay: float = described(1e-2, "Weight decay.", ge=0, le=10)
+    select_after: int = described(5_000, "Steps before a checkpoint can be chosen.", ge=0)
+    spatial_augmentation: float = described(0.5, "Chance that a picture is augmented.", ge=0, le=1)
+    spatial_variants: int = described(3, "Such changes encoded for each recording.", ge=1, le=32)
+    seed: int = described(0, "Seed of the first weights and all sampling.", ge=0, le=2**32 - 1)
+    device: Device = described("auto", "Where to compute.")
+
+    @property
+    def targets(self) -> list[str]:
+        """What a model can be current for: `SEGMENTS`, or some findings."""
+        return []
+
+    def with_targets(self, targets: Sequence[str]) -> Self:
+        return self
+
+    @property
+    def on_benchmark(self) -> bool:
+        return self.protocol.startswith("real-colon")
+
+    def shape(self) -> dict[str, object]:
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.metadata.get("shapes")}

@@ -1,0 +1,72 @@
+import sys
+import threading
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from colonview.gui.error_handler import ErrorHandler
+from colonview.services.project.backups import back_up
+from tests.support.window import User
+
+
+@pytest.mark.qt_no_exception_capture
+def test_an_unexpected_error_is_logged_and_shown_once_and_the_work_goes_on(
+    user, tmp_path, monkeypatch
+):
+    for module in (sys, threading):
+        monkeypatch.setattr(module, "excepthook", module.excepthook)
+    ErrorHandler(user.window, tmp_path / "log")
+    user.window.commands.bind({"split": lambda: 1 / 0})
+    user.press("S")
+    assert "ZeroDivisionError" in user.dismiss_message()
+    user.press("S", "3")
+    assert (user.dialogs(), user.stored()) == ([], [("caecum", 0, 99)])
+    assert (tmp_path / "log").read_text().count("Traceback") == 1
+
+
+def test_a_damaged_project_offers_its_backup(qtbot, workspace, recording):
+    back_up(workspace)
+    workspace.database.path.write_bytes(b"x" * 999)
+    user = User(qtbot, workspace.folder)
+    (restore,) = (each for each in user.dialog().buttons() if each.text() == "Restore")
+    user.click(restore)
+    assert user.dismiss_message().startswith("Restored the backup of")
+    assert user.review.recording.name == "clip"
+
+
+def test_retrain_goes_to_slurm_once_that_is_chosen(user, monkeypatch):
+    submitted = []
+    monkeypatch.setattr(
+        "colonview.jobs.slurm.commands.submit_round", lambda _, each: submitted.append(each)
+    )
+    monkeypatch.setattr("colonview.jobs.slurm.commands.tasks", lambda _: [])
+    user.press("3")
+    user.window.commands["where"].trigger()
+    dialog = user.dialog()
+    QTest.keyClick(dialog.site, Qt.Key.Key_Down)
+    QTest.keyClicks(dialog.entries["time"], "soon")
+    user.submit()
+    assert "time cannot be 'soon'" in dialog.problem.text()
+    dialog.entries["time"].setText("2:00:00")
+    user.submit()
+    assert user.view.bar.retrain.text() == "Retrain on Slurm"
+    user.click(user.view.bar.retrain)
+    assert [each.cluster.time for each in submitted] == ["2:00:00"]
+    assert "Slurm no longer has the job" in user.dialog().text()
+    assert "Resume" in [each.text() for each in user.dialog().buttons()]
+
+
+def test_a_backup_can_be_gone_back_to_from_the_menu(user):
+    user.press("3")
+    assert user.stored()
+    user.window.commands["restore"].trigger()
+    user.submit()
+    assert user.dismiss_message().startswith("Restored the backup of")
+    assert user.stored() == []
+
+
+def test_the_bottom_bar_makes_room_to_say_what_is_going_on(user):
+    words, line = "Loading the encoder (2 waiting)", user.view.bar.activity
+    user.window.background.progressed.emit(words, 0.5)
+    user.until(lambda: line.width() >= line.fontMetrics().horizontalAdvance(words), 2)

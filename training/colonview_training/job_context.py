@@ -1,0 +1,160 @@
+"""What every kind of job starts from: a device, an encoder, and features for its recordings."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from colonview.domain.errors import ColonviewError, MissingWeightsError
+from colonview.domain.prediction import Prediction
+from colonview.domain.recording import Recording
+from colonview.domain.timestamps import Frames
+from colonview.jobs.folder import JobFolder
+from colonview.media.feature_cache import FeatureRows
+from colonview.tasks.cases import Case
+from colonview.tasks.model_card import ModelCard
+from colonview.tasks.settings import Settings
+from colonview_training.devices import choose_device, describe_device
+from colonview_training.features import encoder_weights
+from colonview_training.features.encoder import Encoder
+from colonview_training.features.extraction import Extractor
+from colonview_training.progress import Progress
+from colonview_training.trained_model import TrainedModel
+
+_SECONDS_A_FRAME = {"cpu": 0.1, "cuda": 0.002}
+_SECONDS_A_PREDICTED_SAMPLE = {False: 5e-5, True: 5e-4}
+"""By whether the task goes by frame."""
+_COARSE_RATE = 1
+
+Order = tuple[Frames, Sequence[int]]
+"""Which frames of a recording to encode, and in which variants."""
+
+
+class JobContext:
+    def __init__(
+        self,
+        job: JobFolder,
+        progress: Progress,
+        settings: Settings,
+        recordings: Sequence[Recording],
+    ) -> None:
+        self.job, self.progress, self._settings = job, progress, settings
+        self._task = job.spec.task
+        self.device = choose_device(job.spec.settings.device)
+        job.report(device=describe_device(self.device))
+        progress.stage = "Loading the encoder"
+        self.encoder = Encoder.load(
+            job.encoder_source(settings),
+            settings.picture_size,
+            self.device,
+            circular=settings.circular_mask,
+            patches=settings.patches,
+        )
+        if remark := encoder_weights.remark(settings.encoder):
+            self.note(remark)
+        spec = replace(job.spec, settings=settings)
+        self.samples = {each: spec.samples(each, job.timestamps(each)) for each in recordings}
+        self.obstacles: dict[Recording, str] = {}
+        self._extractor = Extractor(
+            self.encoder,
+            job.project / "cache",
+            self.note,
+            strong=self._task.by_frame,
+            field_only=settings.field_only,
+        )
+        self._encoding = progress.plan(
+            sum(map(self._missing, recordings)), _SECONDS_A_FRAME[self.device.type]
+        )
+        self._predicting = progress.plan(
+            sum(map(len, self.samples.values())), _SECONDS_A_PREDICTED_SAMPLE[self._task.by_frame]
+        )
+
+    def note(self, text: str) -> None:
+        self.job.report(note=text)
+
+    def check_encoder(self, card: ModelCard) -> None:
+        if self.encoder.identity != card.encoder:
+            raise MissingWeightsError(
+                f"{self._settings.encoder} is not the encoder that {card.name} was trained on."
+            )
+
+    def expect(self, recording: Recording, frames: Frames, variants: Sequence[int]) -> None:
+        """Count more than the plain samples into the work ahead."""
+        everything = self._extractor.missing(recording, frames, variants)
+        self._encoding.total += everything - (self._missing(recording) if 0 in variants else 0)
+
+    def encode_only(self, orders: Mapping[Recording, Order]) -> None:
+        missing = (self._extractor.missing(each, *order) for each, order in orders.items())
+        self.progress.keep_only(self._encoding, sum(missing))
+        for recording, order in orders.items():
+            self.features(recording, *order)
+
+    def features(
+        self, recording: Recording, frames: Frames, variants: Sequence[int] = (0,)
+    ) -> list[FeatureRows]:
+        """Nothing, with a note, for a recording whose pictures are needed and cannot be read."""
+        if recording in self.obstacles:
+            return []
+        self.progress.stage = f"Encoding {recording.name}"
+        try:
+            return self._extractor.features(recording, frames, self._encoding.advance, variants)
+        except ColonviewError as error:
+            self.obstacles[recording] = str(error)
+            self.note(f"{recording.name} was left out. {error}")
+            return []
+        finally:
+            self._encoding.pause()
+
+    def preview(self, model: TrainedModel, recordings: Iterable[Recording]) -> None:
+        """Publish coarse predictions for recordings that are mostly still to be encoded.
+
+        Each coarse sample stands in for those after it, so time passes as the network expects.
+        """
+        every = round(self._settings.sample_rate / _COARSE_RATE)
+        for recording in recordings if every > 1 and not self._task.by_frame else ():
+            samples = self.samples[recording]
+            if self._missing(recording) < len(samples) / 2:
+                continue
+            for features in self.features(recording, samples[::every]):
+                held = features.take(np.arange(len(samples)) // every)
+                prediction = model.predict(self.job, recording, samples, held)
+                self._publish(recording, replace(prediction, coarse=True))
+
+    def predict(
+        self,
+        model: TrainedModel,
+        recordings: Iterable[Recording],
+        targets: Sequence[str] = (),
+        *,
+        publish: bool = True,
+    ) -> dict[str, list[Case]]:
+        """Predict each recording once, and set it against the frozen labels of each target."""
+        cases: dict[str, list[Case]] = {target: [] for target in targets}
+        for recording in recordings:
+            samples = self.samples[recording]
+            for features in self.features(recording, samples):
+                self.progress.stage = f"Predicting {recording.name}"
+                kept = self.job.checkpoints / f"{model.card.id}-{recording.id}.npz"
+                if kept.exists():
+                    prediction = Prediction.load(kept)
+                else:
+                    prediction = model.predict(self.job, recording, samples, features)
+                    if publish:
+                        self._publish(recording, prediction)
+                    prediction.save(kept)
+                for target in targets:
+                    truth = self.job.truth(recording, model.card.split_of(recording))
+                    cases[target].append(self._task.judge(truth, prediction, target))
+                self._predicting.done += len(features)
+        return cases
+
+    def nothing_readable(self) -> ColonviewError:
+        cause = next(iter(self.obstacles.values()), "Its labels fall between the sampled frames.")
+        return ColonviewError(f"No recording could be used. {cause}")
+
+    def _missing(self, recording: Recording) -> int:
+        return self._extractor.missing(recording, self.samples[recording])
+
+    def _publish(self, recording: Recording, prediction: Prediction) -> None:
+        suffix = ".coarse.npz" if prediction.coarse else ".npz"
+        prediction.save(self.job.predictions / f"{recording.id}{suffix}")
