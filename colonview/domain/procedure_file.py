@@ -22,6 +22,7 @@ SHIPPED = sorted(
     key=lambda kind: (kind != DEFAULT_KIND, kind),
 )
 _ROLES = ("out_of_body", "lesion", "intervention", "timed", "beside")
+_STARTERS = sorted(each.name for each in colonview_resources.FOLDER.glob("starters/*"))
 _MOST_LABELS = 500
 _KEY = re.compile(r"(?i)((ctrl|shift)\+)*(\S|f\d\d?)")
 _HEX = re.compile(r"(?i)#([\da-f]{3}|[\da-f]{6}|[\da-f]{8})")
@@ -89,6 +90,8 @@ def mistakes(procedure: Procedure) -> Iterator[tuple[str, str]]:
         at = f"labels.{label.name or number + 1}"
         for key, problem in label_mistakes(label, procedure.labels[:number]).items():
             yield f"{at}.{key}", problem
+        if live := [each.name for each in procedure.labels if each.name in label.former_names]:
+            yield f"{at}.former_names", f"cannot hold '{live[0]}', which is a label's name"
         yield from _among(f"{at}.phase", filter(None, [label.phase]), segments)
         yield from _among(f"{at}.beside", filter(None, [label.beside]), segments)
     for key, rule in procedure.indicators.items():
@@ -114,6 +117,11 @@ def mistakes(procedure: Procedure) -> Iterator[tuple[str, str]]:
     for key, stroke in procedure.diagram.items():
         if len(stroke.points) < 3 or len(stroke.points) % 2 == 0:
             yield f"diagram.{key}.points", "needs a start, then two points for each curve"
+    yield from _among("starter", filter(None, [procedure.starter]), _STARTERS)
+    for table in ("fields", "lesion_fields"):
+        for key, question in getattr(procedure, table).items():
+            if question.bounds and question.bounds[0] > question.bounds[1]:
+                yield f"{table}.{key}.bounds", "must go from the least to the most"
     for key in procedure.fields:
         if key == NOTES.key or not re.fullmatch(r"[a-z][a-z\d_]*", key):
             yield f"fields.{key}", "needs another name, of a to z, digits and _"
@@ -126,6 +134,8 @@ def label_mistakes(label: Label, others: Sequence[Label]) -> dict[str, str]:
         found["name"] = f"cannot be '{label.name}'"
     elif any(folded(each.name) == name for each in others):
         found["name"] = "belongs to two labels"
+    elif any(each.title.casefold() == label.title.casefold() for each in others):
+        found["title"] = "belongs to two labels"
     if not _is_colour(label.colour):
         found["colour"] = f"cannot be '{label.colour}': write it as #rrggbb"
     taken = command_keys() | {each.key.lower(): each.title for each in others}

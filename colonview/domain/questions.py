@@ -62,7 +62,8 @@ class Question(Strict):
 
 
 def parse_answers(questions: Collection[Question], typed: Mapping[str, str]) -> dict[str, Answer]:
-    known = {folded(each.key): each for each in questions}
+    known = {folded(each.title): each for each in questions}
+    known |= {folded(each.key): each for each in questions}
     if unknown := [key for key in typed if folded(key) not in known]:
         keys = ", ".join(each.key for each in questions)
         raise ColonviewError(f"'{unknown[0]}' cannot be set; the keys are {keys}.")

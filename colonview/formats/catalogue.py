@@ -48,6 +48,8 @@ def recognise(path: Path, name: str | None) -> tuple[Format, Reading]:
     for each in sorted(candidates, key=lambda each: -each.rank):
         if each.recognise and (reading := each.recognise(given)):
             return each, reading
+    if path.is_dir() and not given.xml_files:
+        raise ColonviewError(f"{path.name} is no folder of labels that can be imported as a whole.")
     if not given.xml_files and (columns := [each.columns for each in candidates if each.columns]):
         raise ColonviewError(f"{path.name} has no header with the columns {'; or '.join(columns)}.")
     suffixes = {file.suffix.lower() for file in given.xml_files}

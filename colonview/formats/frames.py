@@ -152,17 +152,17 @@ def _take_prediction(table: Table, frames: Frames, info: RecordingInfo, state: I
     probabilities = np.column_stack([columns[name] for name in names])
     is_segment = np.array([scheme.label(name).track == SEGMENTS for name in names])
     chances = np.nan_to_num(probabilities) * is_segment
-    options = np.where(chances.any(1), chances.argmax(1), NO_CLASS)
+    choices = np.where(chances.any(1), chances.argmax(1), NO_CLASS)
     for number, name in enumerate(stated_names):
         if is_segment[names.index(name)]:
-            options[stated == number] = names.index(name)
+            choices[stated == number] = names.index(name)
     order = np.argsort(frames)
     state.predictions[info] = Prediction(
         frame_count=info.recording.frame_count,
         frames=frames[order],
         labels=names,
         probabilities=probabilities[order],
-        choices=options[order].astype(np.int16),
+        choices=choices[order].astype(np.int16),
         whole=False,
     )
 

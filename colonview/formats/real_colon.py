@@ -14,6 +14,8 @@ def _recognise(given: Given) -> Reading | None:
     if given.xml_files and not given.forced:
         return None
     download = find_download(given.path)
+    if not (download.videos or download.details or download.packed or given.forced):
+        return None
     if download.only_segments and not all(map(BENCHMARK_NAME.fullmatch, download.videos)):
         exported = [video.segments for video in download.videos.values() if video.segments]
         return given.as_tables(HEADINGS, suffices, read, exported)

@@ -97,7 +97,7 @@ def find_download(root: Path) -> Download:
             video, kind = name[:7], "pictures" if "frames" in name.lower() else "annotations"
             # Extracting into a folder of the archive's name nests it.
             path = next(p for p in (Path(parent, name, name), Path(parent, name)) if p.is_dir())
-            _parsed_row(download, video, kind, path)
+            _take_part(download, video, kind, path)
         deep = len(Path(parent).relative_to(root).parts) >= _DEEPEST
         folders[:] = [
             f for f in folders if not (deep or _PART.fullmatch(f) or f[0] == "." or f == "__MACOSX")
@@ -151,7 +151,7 @@ def _boxes(path: Path, number: int) -> list[Box]:
     return boxes
 
 
-def _parsed_row(download: Download, video: str, kind: str, path: Path) -> None:
+def _take_part(download: Download, video: str, kind: str, path: Path) -> None:
     entry = download.videos.setdefault(video, Video())
     if other := getattr(entry, kind):
         raise ColonviewError(f"Both {other} and {path} hold the {kind} of {video}; keep one.")
@@ -183,7 +183,7 @@ def _take_table(download: Download, path: Path) -> None:
                 details["histology_extended"] = extended
             download.lesions.setdefault(cells[needed[0]], {})[cells[needed[1]]] = details
     elif _VIDEO.fullmatch(path.stem) or _is_segment_table(path):
-        _parsed_row(download, path.stem, "segments", path)
+        _take_part(download, path.stem, "segments", path)
 
 
 def _answers(

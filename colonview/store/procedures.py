@@ -100,7 +100,8 @@ def _mended(scheme: str) -> str:
         document, labels = tomlkit.parse(scheme), list[Label]()
         for table in cast(list[Table], document["labels"]):
             wrong = label_mistakes(from_json(Label, table.unwrap()), labels)
-            table.update({k: v for k, v in {"colour": GREY, "key": ""}.items() if k in wrong})
+            usable = {"colour": GREY, "key": "", "title": f"{table['title']} ({table['name']})"}
+            table.update({key: value for key, value in usable.items() if key in wrong})
             labels.append(from_json(Label, table.unwrap()))
         return tomlkit.dumps(document)
     return scheme

@@ -161,7 +161,7 @@ class ModelCard:
 
     @property
     def findings(self) -> list[str]:
-        return [each for each in self.targets if each != SEGMENTS]
+        return [each for each in self.targets if each in self.classes]
 
     @property
     def kinds(self) -> list[str]:

@@ -41,7 +41,7 @@ def timelines():
         }
 
 
-def tab(label, step):
+def side(label, step):
     return SCHEME.label(label).phase == "withdrawal" if step.kind == TIMING else label
 
 
@@ -53,11 +53,11 @@ def answer(checklist, step, truth, viewed):
         right = draft.at(step.frames.start).label == SCHEME.classes[seen]
         return draft.paint([Span(*step.frames, SCHEME.classes[seen])]), 1 if right else 2
     before, after = draft.at(frame - 1), draft.at(frame)
-    wanted = tab(after.label, step)
+    wanted = side(after.label, step)
     starts = [
         b.start
         for a, b in pairwise(truth.spans)
-        if tab(b.label, step) == wanted != tab(a.label, step)
+        if side(b.label, step) == wanted != side(a.label, step)
         and (step.kind == TIMING or before.start < b.start < after.stop)
     ]
     if not starts:  # It searches both segments in vain, and labels what it saw there.

@@ -54,3 +54,10 @@ def test_a_project_of_another_kind_asks_what_a_dropped_video_is(qtbot, workspace
     user.window.open_paths([write_clip(tmp_path / "second.mp4", size=(320, 240))])
     user.submit()
     assert [each.kind for each in user.view.project.recordings] == ["cholecystectomy"] * 2
+
+
+def test_the_indicators_follow_from_one_kind_to_another(user, workspace, clip):
+    add_recordings(workspace, [clip], Details(kind="cholecystectomy", name="other"))
+    user.until(lambda: len(user.view.project.recordings) == 2)
+    user.press("Ctrl+K", "PgDown")
+    assert list(user.page.check.indicators) == ["operation_s", "to_clipping_s"]

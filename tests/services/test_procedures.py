@@ -85,7 +85,7 @@ def test_another_kind_trains_is_scored_and_its_model_moves(
     for seed in range(4):
         project.add(f"p{seed}", targets, synthetic_features(targets, 512, seed, 0.3))
     card, _ = project.train(steps=60, channels=16, levels=3)
-    assert (card.kind, len(card.classes), card.settings.sample_rate) == ("cholecystectomy", 7, 1)
+    assert (card.kind, len(card.classes), card.settings.sample_rate) == ("cholecystectomy", 8, 1)
     assert (card.metrics.held_out, card.metrics.wmape) == (True, None)
     assert card.metrics.wf1 > 50
     export_model(workspace, None, tmp_path / "m.cvmodel")
@@ -119,6 +119,9 @@ def test_a_file_in_the_project_adds_a_kind(workspace, clip, run):
         ('"time_in"', '"os.system"', "indicators.airway_s.function"),
         ('title = "Sedation"', "title = 3", "fields.sedation.title"),
         ("[[labels]]", "[[labels]", "is not TOML"),
+        ('key = "1"', 'former_names = ["trachea"]', "labels.trachea.former_names"),
+        ('title = "Bronchoscopy"', 'title = "B"\nstarter = "polyp"', "starter cannot be"),
+        ('choices = ["none", "propofol"]', "bounds = [9, 0]", "fields.sedation.bounds"),
     ],
 )
 def test_a_mistake_is_named_with_its_key_and_stops_no_other_kind(

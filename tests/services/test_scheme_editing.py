@@ -112,3 +112,23 @@ def test_a_change_that_would_do_harm_is_refused(workspace, change, cause):
     with pytest.raises(ColonviewError, match=cause):
         change(workspace)
     assert not (workspace.folder / "procedures").exists()
+
+
+def test_a_shipped_label_that_is_added_again_has_its_roles(workspace, run):
+    run("labels", workspace.folder, "--remove", "polyp")
+    run("labels", workspace.folder, "--add", "Polyp")
+    assert workspace.scheme("colonoscopy").label("polyp").lesion
+
+
+def test_a_removed_label_neither_joins_another_nor_spoils_an_export(
+    workspace, recording, run, tmp_path
+):
+    project, file = workspace.folder, tmp_path / "all.csv"
+    run("label", project, "clip", "read", "--first", 0, "--last", 9)
+    for title in ("Gone", "Spot"):
+        run("labels", project, "--add", title)
+    run("label", project, "clip", "gone", "--first", 0, "--last", 9)
+    run("labels", project, "--remove", "gone")
+    assert "still go by" in run("labels", project, "--edit", "spot", "--title", "Gone")[2]
+    run("export", project, "--out", file)
+    assert run("import", project, file, "--map", "gone=skip")[0] == 0

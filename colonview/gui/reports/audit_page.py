@@ -11,7 +11,7 @@ from colonview.gui.listing import Listing
 from colonview.gui.state.open_project import OpenProject
 from colonview.gui.theme import colour
 from colonview.gui.widgets import STRETCH, button, column, row, text
-from colonview.services.reports.audit import GROUPINGS, Audit, audit, auditable
+from colonview.services.reports.audit import Audit, audit, auditable, groupings
 from colonview.services.workspace import Workspace
 
 _COLUMNS = {
@@ -27,7 +27,6 @@ class AuditPage(QWidget):
         self._project = project
         self.result: Audit | None = None
         self.kind, self.by, self.guideline = QComboBox(), QComboBox(), QComboBox()
-        self.by.addItems(GROUPINGS)
         self.plots, self.table = pg.GraphicsLayoutWidget(), Listing(*_COLUMNS.values())
         self.plots.setBackground(colour("panel"))
         self.notes = text(role="quiet", wrap=True)
@@ -62,7 +61,7 @@ class AuditPage(QWidget):
         procedure = procedures.get(_refill(self.kind, list(procedures)))
         titles = [each.title for each in procedure.guidelines.values()] if procedure else []
         choices = (
-            self.by.currentText(),
+            _refill(self.by, groupings(procedure) if procedure else []),
             _refill(self.guideline, titles),
             procedure.kind if procedure else None,
         )

@@ -23,6 +23,8 @@ from colonview.gui.widgets import (
 )
 
 _LIKELIEST = 3
+_WIDEST_TITLE = 115
+"""In pixels, of those that fit in two columns."""
 
 
 class SegmentsPanel(Panel):
@@ -121,7 +123,8 @@ class SegmentsPanel(Panel):
             old.deleteLater()
         self.legend = {}
         labels = self._review.scheme.on_track(SEGMENTS)
-        rows = (len(labels) + 1) // 2
+        widest = max((self.fontMetrics().horizontalAdvance(n.title) for n in labels), default=0)
+        rows = len(labels) if widest > _WIDEST_TITLE else (len(labels) + 1) // 2
         for number, label in enumerate(labels):
             made = button(label.title, self._actions.segment_actions[label.name], "flat")
             made.setIcon(_key_cap(label))

@@ -176,8 +176,8 @@ class Review(QObject):
         self.player.load(recording, self.procedure, timestamps, start)
         self._read_labels()
         self.predictions.reload(None if self.readers.own else recording)
-        self.candidates.reload()
         self._compare()
+        self.candidates.reload()
         self._suggest_tab()
         self.opened.emit()
         self.player.moved.emit()
@@ -269,8 +269,8 @@ class Review(QObject):
 
     def reload_predictions(self) -> None:
         self.predictions.reload(None if self.readers.own else self.recording)
-        self.candidates.reload()
         self._compare()
+        self.candidates.reload()
         self.prediction_changed.emit()
         if self._suggest_tab():
             self.tab_changed.emit()

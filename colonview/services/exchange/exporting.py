@@ -12,7 +12,7 @@ from colonview.domain.files import write_together
 from colonview.domain.pictures import file_stem
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import CLOSED, REFERENCE
-from colonview.domain.scheme import SEGMENTS, TRACKS
+from colonview.domain.scheme import READ, SEGMENTS, TRACKS
 from colonview.domain.splits import TEST
 from colonview.domain.words import either, listed
 from colonview.formats.catalogue import format_named, writable
@@ -122,6 +122,7 @@ class Export:
                 marks += [
                     s for track in TRACKS[1:] for s in workspace.spans(each, track, self.reader)
                 ]
+                marks = [s for s in marks if s.track != READ or info.scheme.find(s.label)]
             if self.rate is not None:
                 if not info.timestamps.known:
                     raise ColonviewError(

@@ -30,5 +30,5 @@ class Transfer:
     def describe(self, verb: str) -> str:
         rows = counted(self.rows, self.unit)
         names = self.recordings
-        info = names[0] if len(names) == 1 else f"{len(names)} recordings"
-        return " ".join([f"{verb} {rows} for {info}.", *self.notes])
+        whose = names[0] if len(names) == 1 else f"{len(names)} recordings"
+        return " ".join([f"{verb} {rows} for {whose}.", *self.notes])

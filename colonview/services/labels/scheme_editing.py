@@ -65,6 +65,9 @@ def add_label(
     values = {"name": _name_for(title), "title": title, "track": track, "key": key}
     phase = before.phase if track == SEGMENTS else ""
     label = from_json(Label, values | {"colour": colour or free_colour(scheme), "phase": phase})
+    shipped = shipped_procedure(procedure.kind).labels if procedure.kind in SHIPPED else ()
+    for removed in (each for each in shipped if (each.name, each.track) == (label.name, track)):
+        label = replace(removed, title=title, key=key, colour=colour or removed.colour)
     _check(label, None, scheme)
     labels.insert(labels.index(before) + 1, label)
     _save(workspace, procedure, labels)
@@ -92,6 +95,8 @@ def change_label(
             new = replace(new, name=_name_for(title), former_names=tuple(former))
         new = replace(new, spellings=tuple(dict.fromkeys(new.spellings)))
     _check(new, old, procedure.scheme)
+    if new.name != old.name and span_count(workspace, procedure.kind, new.name):
+        raise ColonviewError(f"A removed label's spans still go by '{new.name}'; choose another.")
     _save(workspace, procedure, [new if each == old else each for each in procedure.labels])
     return new
 
@@ -179,7 +184,10 @@ def _needed_by(procedure: Procedure, label: Label) -> str:
 def _check(label: Label, old: Label | None, scheme: Scheme) -> None:
     for text in (label.title, label.name):
         if (other := scheme.find(text)) not in (None, old) and other:
-            raise ColonviewError(f"'{text}' already means the label {other.title}.")
+            raise ColonviewError(
+                f"'{text}' already means the label {other.title}, here and in the files that "
+                "you import; choose other words."
+            )
     for key, problem in label_mistakes(label, [n for n in scheme.labels if n != old]).items():
         raise ColonviewError(f"The {key} {problem}.")
 

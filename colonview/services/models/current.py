@@ -46,7 +46,7 @@ def _first(workspace: Workspace, kind: str, cards: Sequence[ModelCard]) -> dict[
     for target in dict.fromkeys(target for card in cards for target in card.targets):
         able = {card.id: card for card in reversed(cards) if target in card.targets}
         chosen = workspace.database.setting(_current_key(kind, target), [])
-        if target == SEGMENTS or workspace.scheme(kind).find(target):
+        if workspace.scheme(kind).find(target) or not any(target in c.findings for c in cards):
             current[target] = next(able[each] for each in (*chosen, *able) if each in able)
     return dict(sorted(current.items(), key=lambda pair: _rank(pair[1])))
 

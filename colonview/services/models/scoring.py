@@ -18,15 +18,14 @@ def score_prediction(
     """For a finding; or else for what its model was trained for, or else for the segments."""
     recordings = list(map(workspace.recording, names)) or predicted_recordings(workspace, name)
     card = next((card for card in all_models(workspace) if card.name == name), None)
-    task = (
-        card.task if card and not target else task_asked_for({"target": target} if target else {})
-    )
+    asked = task_asked_for({"target": target} if target else {})
+    task = card.task if card and target in (None, *card.targets) else asked
     if not task.by_frame and len({each.kind for each in recordings}) > 1:
         raise ColonviewError(f"'{name}' covers several kinds of recording; name those to score.")
     cases: dict[str, list[Case]] = {}
     for each in recordings:
         scheme, prediction = workspace.scheme(each.kind), load_prediction(workspace, name, each)
-        known = [n for n in (card.targets if card else ()) if scheme.find(n)]
+        known = list(filter(scheme.find, card.findings if card else ()))
         for own in task.targets(scheme, [target] if target else known):
             if set(task.classes(scheme, [own])).isdisjoint(prediction.labels):
                 continue

@@ -68,7 +68,7 @@ def results_sheet(
         evaluations = (r.status.metrics for r in runs if r.card is card and r.status.metrics)
         metrics = next((m for m in (card.metrics, *evaluations) if m and m.frames), None)
         if card.task is not task:
-            notes.append(f"{card.name} belongs in the other paper's table.")
+            notes.append(f"{card.name} is for {card.task.subject}, so is not in this table.")
         elif metrics:
             scored.append((card, metrics))
         else:

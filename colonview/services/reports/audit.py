@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from colonview.analysis.quality import Examination, Figure, measure
 from colonview.domain.errors import ColonviewError
-from colonview.domain.examination import LESIONS_LISTED
+from colonview.domain.examination import ENDOSCOPIST, LESIONS_LISTED
 from colonview.domain.procedure import Guideline, Procedure
 from colonview.domain.questions import NOT_APPLICABLE, NOT_RECORDED
 from colonview.domain.recording import Recording
@@ -90,6 +90,11 @@ def auditable(workspace: Workspace) -> list[Procedure]:
     return [each for each in procedures if each.measures]
 
 
+def groupings(procedure: Procedure) -> list[str]:
+    """`GROUPINGS` in the procedure's own words."""
+    return [procedure.fields[n].title.lower() if n in procedure.fields else n for n in GROUPINGS]
+
+
 def audit(
     workspace: Workspace,
     by: str = GROUPINGS[0],
@@ -97,12 +102,12 @@ def audit(
     kind: str | None = None,
 ) -> Audit:
     """By default, of the first kind that can be audited, against its first guideline."""
-    by = {"center": "centre"}.get(folded(by), folded(by))
-    if by not in GROUPINGS:
-        raise ColonviewError(f"An audit is by {', '.join(GROUPINGS)}, not by '{by}'.")
     asked = workspace.procedure(kind) if kind else None
     if not (procedure := next((p for p in auditable(workspace) if asked in (None, p)), None)):
         raise ColonviewError(f"The project has no {kind or 'examination'} that can be audited.")
+    spellings = {"center": "centre", folded(groupings(procedure)[1]): ENDOSCOPIST.key}
+    if (by := spellings.get(folded(by), folded(by))) not in GROUPINGS:
+        raise ColonviewError(f"An audit is by {', '.join(groupings(procedure))}, not by '{by}'.")
     guidelines = procedure.guidelines
     known = {folded(n): each for key, each in guidelines.items() for n in (key, each.title)}
     if guideline and folded(guideline) not in known:
