@@ -15,7 +15,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.job_status import SITES, Site
 from colonview.domain.procedure_file import DEFAULT_KIND
 from colonview.domain.records import to_json
-from colonview.domain.spans import FrameRange, check_frame
+from colonview.domain.spans import FrameRange, checked_frame, whole
 from colonview.services.exchange.exporting import Export
 from colonview.services.jobs import learning, predicting
 from colonview.services.jobs.running import Jobs
@@ -26,7 +26,7 @@ from colonview.services.recordings.catalogue import summary
 from colonview.services.recordings.pictures import PictureSource
 from colonview.services.recordings.similar import USUAL_COUNT, search_for
 from colonview.services.recordings.stills import add_stills
-from colonview.services.reports.contents import report
+from colonview.services.reports.signing import report
 from colonview.services.workspace import Workspace
 
 
@@ -126,8 +126,7 @@ class Project:
     def frame(self, recording: str, frame: int) -> NDArray[np.uint8]:
         """One picture as displayed: rows, columns and RGB."""
         found = self._workspace.recording(recording)
-        check_frame(frame, found.frame_count)
-        return self._pictures.read(found.parts, frame)
+        return self._pictures.read(found.parts, checked_frame(frame, found.frame_count))
 
     def labels(self, recording: str | None = None, *, format: str = "spans") -> pd.DataFrame:
         return self._table(format, recording, None)
@@ -144,6 +143,11 @@ class Project:
         count = self._workspace.recording(recording).frame_count
         self._editor(recording).label(label, FrameRange.inclusive(first, last, count), track)
 
+    def accept(self, recording: str, prediction: str) -> bool:
+        """Give the unlabelled frames a prediction's segments. False if it has none for them."""
+        self._jobs.collect()
+        return self._editor(recording).accept_stored(prediction) is not None
+
     def similar(
         self,
         recording: str,
@@ -157,7 +161,9 @@ class Project:
         """The frames most like a frame, a pixel `at` x and y in it, or a lesion up to `last`."""
         found = self._workspace.recording(recording)
         frames = FrameRange.inclusive(frame, frame if last is None else last, found.frame_count)
-        rows = search_for(found, frames, at, everywhere, count).complete(self._on("local"))
+        rows = search_for(found, frames, at, everywhere, whole(count, "count")).complete(
+            self._on("local")
+        )
         return pd.DataFrame(rows, columns=["recording", "frame", "time_s", "picture", "likeness"])
 
     def undo(self, recording: str) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 import colonview
 
 STORES = "database|recordings|labels|boxes|predictions|models|encoders|viewing|procedures|cache"
+STORES += "|signed_reports"
 
 
 def test_no_front_end_reaches_a_store_through_the_workspace():

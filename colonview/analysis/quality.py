@@ -13,6 +13,8 @@ from colonview.domain.spans import Entries
 
 Outcome = float | str
 """What an examination adds to a measure, or why it is left out."""
+_UNDECIDED = 0.5
+"""The outcome of an examination that waits for histology."""
 _UNLABELLED, _UNREVIEWED = "not fully labelled", "not reviewed"
 
 
@@ -41,6 +43,10 @@ class Figure:
     denominator: int
     interval: tuple[float, float] | None
     excluded: dict[str, int]
+    pending: int = 0
+    """In the denominator, but not yet in the numerator."""
+    bounds: tuple[float, float] | None = None
+    """The value if none of those turns out positive, and if all do."""
 
 
 def _share(each: Examination, indicator: str) -> Outcome:
@@ -55,10 +61,13 @@ def _mean_time(each: Examination, indicator: str) -> Outcome:
     time, rules = each.indicators[indicator], each.procedure.indicators
     if not each.reviewed:
         return _UNREVIEWED
-    if (needed := rules[indicator].needs) and each.indicators[needed].value is False:
+    needed = rules[indicator].needs
+    if needed and each.indicators[needed].value is False:
         return f"{rules[needed].labels[0]} not reached"
     if time.value is None or time.basis != LABELS:
         return "not fully labelled, or no times"
+    if needed and not each.indicators[needed].value:
+        return f"{rules[needed].labels[0]} not recorded"
     return time.value / 60
 
 
@@ -82,7 +91,7 @@ def _detection(each: Examination, histology: str) -> Outcome:
     if not histology:
         return float(any(kind != NO_POLYP for kind in each.histologies))
     if histology not in each.histologies and PENDING in each.histologies:
-        return "histology pending"
+        return _UNDECIDED
     return float(histology in each.histologies)
 
 
@@ -107,10 +116,13 @@ def measure(rule: MeasureRule, examinations: Sequence[Examination]) -> Figure:
     excluded = dict(Counter(each for each in outcomes if isinstance(each, str)))
     if not values:
         return Figure(None, 0, 0, None, excluded)
-    total, count = sum(values), len(values)
-    if rule.unit == "%":
-        return Figure(100 * total / count, int(total), count, _wilson(int(total), count), excluded)
-    return Figure(total / count, total, count, _student(values), excluded)
+    count = len(values)
+    if rule.unit != "%":
+        return Figure(sum(values) / count, sum(values), count, _student(values), excluded)
+    least, pending = values.count(1), values.count(_UNDECIDED)
+    interval = _wilson(least, count)[0], _wilson(least + pending, count)[1]
+    bounds = 100 * least / count, 100 * (least + pending) / count
+    return Figure(bounds[0], least, count, interval, excluded, pending, bounds)
 
 
 def _wilson(successes: int, count: int) -> tuple[float, float]:

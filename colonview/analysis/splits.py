@@ -3,10 +3,12 @@
 import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
 from colonview.domain.splits import SPLITS, TEST, TRAINING, VALIDATION, Assignment
+from colonview.domain.words import name_key
 
 # Every seventh patient tests and every seventh validates; a test patient comes first, because a
 # small project needs an honest score more than it needs a checkpoint chosen.
@@ -29,8 +31,13 @@ def same_people(recordings: Sequence[Recording]) -> list[list[str]]:
     return [names for names, _ in groups]
 
 
-def holdout(people: Sequence[Sequence[str]], fixed: Mapping[str, str]) -> Assignment:
-    """Each patient's split. Those in `fixed` keep theirs, and newcomers fill what is short."""
+def holdout(
+    people: Sequence[Sequence[str]], fixed: Mapping[str, str], furthest: Mapping[str, str] = {}
+) -> Assignment:
+    """Each patient's split. Those in `fixed` keep theirs, and newcomers fill what is short.
+
+    One whose labels cannot serve in all of `SPLITS` has the `furthest` that they can.
+    """
     splits: list[str | None] = [
         min((fixed[name] for name in names if name in fixed), key=SPLITS.index, default=None)
         for names in people
@@ -38,8 +45,9 @@ def holdout(people: Sequence[Sequence[str]], fixed: Mapping[str, str]) -> Assign
     for number, split in enumerate(splits):
         if split is None:
             have = Counter(split for split in splits if split)
-            turns = (_TURNS[turn % len(_TURNS)] for turn in range(have.total() + 1))
-            splits[number] = next(turn for turn in turns if _takes_turn(have, turn))
+            limit = max(SPLITS.index(furthest.get(name, TEST)) for name in people[number])
+            free = (turn for turn in cycle(_TURNS) if _takes_turn(have, turn))
+            splits[number] = next(turn for turn in free if SPLITS.index(turn) <= limit)
     if splits and TRAINING not in splits:  # The training patients have since lost their labels.
         splits[0] = TRAINING
     return {
@@ -65,7 +73,7 @@ def centre_folds(recordings: Sequence[Recording]) -> list[Assignment]:
         )
     people, centres = _shuffled_by_centre(recordings), dict[str, list[list[str]]]()
     for names in people:
-        places = sorted({each.centre.casefold() for each in recordings if each.patient in names})
+        places = sorted({name_key(each.centre) for each in recordings if each.patient in names})
         if len(places) > 1:
             raise ColonviewError(
                 f"Patient {names[0]} has recordings from both {places[0]} and {places[1]}, "

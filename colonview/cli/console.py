@@ -13,6 +13,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.job_status import LOCAL
 from colonview.domain.records import to_json
 from colonview.services.jobs.running import Jobs
+from colonview.services.labels.editing import Edit
 from colonview.services.progress import Progress
 from colonview.services.project.backups import open_checked
 from colonview.services.workspace import Workspace
@@ -80,3 +81,7 @@ def progress_bar() -> Iterator[Progress]:
 
 def _console(*, stderr: bool) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def done(edit: Edit | None, otherwise: str) -> str:
+    return edit.words("Done") if edit else otherwise

@@ -22,7 +22,7 @@ from colonview.cli.options import (
     RecordingArgument,
 )
 from colonview.domain.errors import ColonviewError
-from colonview.domain.import_options import ImportOptions
+from colonview.domain.import_options import ADD, REPLACE, ImportOptions
 from colonview.domain.spans import FrameRange
 from colonview.services.exchange.formats import format_titles
 from colonview.services.labels.second_reading import reader_named
@@ -48,6 +48,10 @@ def import_(
     as_prediction: Annotated[
         str | None, Option(metavar="NAME", help="Keep it as a prediction, not as labels.")
     ] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Drop all of an earlier prediction of that name.")
+    ] = False,
+    add: Annotated[bool, Option("--add", help="Keep it for the other recordings.")] = False,
     reader: ReaderOption = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what would change.")] = False,
     meanings: Annotated[
@@ -67,7 +71,10 @@ def import_(
 
     if wrong := [text for text in meanings or () if "=" not in text]:
         raise ColonviewError(f"--map takes TEXT=LABEL, not '{wrong[0]}'.")
+    if (replace or add) and (as_prediction is None or (replace and add)):
+        raise ColonviewError("Give either --replace or --add, and only with --as-prediction.")
     options = ImportOptions(
+        existing=REPLACE if replace else ADD if add else "",
         labels={
             word: label for word, _, label in (text.rpartition("=") for text in meanings or ())
         },

@@ -42,6 +42,10 @@ def _print_scores(subject: str, metrics: Evaluation) -> None:
             print(f"{alone.measure} on the held-out recordings alone: {alone.main()}")
         if metrics.folds:
             print(metrics.of_folds())
+    if metrics.coverage is not None:
+        print(f"Coverage: {metrics.coverage:.1f} % of the labelled frames")
+    if metrics.assisted:
+        _print_scores(f"{subject}, apart", metrics.assisted)
 
 
 def print_outcome(status: JobStatus, as_json: bool, more: Json) -> None:

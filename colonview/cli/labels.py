@@ -6,6 +6,7 @@ import typer
 from typer import Argument, Option
 
 from colonview.cli.console import (
+    done,
     open_workspace,
     print_json,
     print_table,
@@ -44,7 +45,19 @@ def label(
         frames = FrameRange.inclusive(first, last, found.frame_count)
         editor = Editor(workspace, found, reader_named(workspace, reader, new=True))
         edit = editor.label(name, frames, track)
-    say(f"Done: {edit.summary}." if edit else "Those frames already have that label.")
+    say(done(edit, "Those frames already have that label."))
+
+
+@commands.command()
+def accept(
+    project: ProjectArgument,
+    recording: RecordingArgument,
+    prediction: Annotated[str, Option(metavar="NAME", help="A model's, or an imported one.")],
+) -> None:
+    """Give the unlabelled frames a prediction's segments. Until seen, they score no model."""
+    with open_workspace(project) as workspace:
+        edit = Editor(workspace, workspace.recording(recording)).accept_stored(prediction)
+    say(done(edit, "Nothing is left to fill."))
 
 
 @commands.command()
@@ -84,7 +97,7 @@ def undo(
         whose = reader_named(workspace, reader, new=True)
         if not (edit := Editor(workspace, workspace.recording(recording), whose).undo()):
             raise ColonviewError(f"{recording} has nothing to undo.")
-    say(f"Undone: {edit.summary}.")
+    say(edit.words("Undone"))
 
 
 @commands.command()
@@ -96,4 +109,4 @@ def redo(
         whose = reader_named(workspace, reader, new=True)
         if not (edit := Editor(workspace, workspace.recording(recording), whose).redo()):
             raise ColonviewError(f"{recording} has nothing to redo.")
-    say(f"Redone: {edit.summary}.")
+    say(edit.words("Redone"))

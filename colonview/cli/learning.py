@@ -29,7 +29,9 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.records import to_json
 from colonview.services.jobs import learning, predicting
 from colonview.services.jobs.pretraining import start_pretraining
+from colonview.services.jobs.running import Jobs
 from colonview.services.models.current import describe_promotion, find_model
+from colonview.services.models.recorded import recorded_settings
 from colonview.tasks.catalogue import NETWORKS
 from colonview.tasks.settings import Protocol
 
@@ -45,6 +47,10 @@ def train(
     target: Target = None,
     name: Annotated[str | None, Option(help="A name for the model and its predictions.")] = None,
     kind: Kind = None,
+    settings: Annotated[
+        str | None,
+        Option(metavar="MODEL|FILE", help="Take a model's recorded settings, or its JSON's."),
+    ] = None,
     assignments: Assignments = None,
     on: On = "local",
     detach: Detach = False,
@@ -53,8 +59,10 @@ def train(
     """Train a model. It is scored on held-out patients, and predicts every recording."""
     chosen = {"model": model, "recipe": recipe, "protocol": protocol, "target": target}
     with open_workspace(project, on) as workspace:
-        overrides = {key: v for key, v in chosen.items() if v} | parse_assignments(assignments)
+        overrides, cautions = recorded_settings(workspace, settings) if settings else ({}, [])
+        overrides |= {key: v for key, v in chosen.items() if v} | parse_assignments(assignments)
         job_id = learning.start_training(workspace, overrides, name=name, kind=kind)
+        say(" ".join([Jobs(workspace).summary(job_id), *cautions]))
         status = await_job(workspace, job_id, detach)
         if not status.active:
             say(describe_promotion(workspace, find_model(workspace, status.model)))

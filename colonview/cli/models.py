@@ -16,7 +16,6 @@ from colonview.cli.console import (
 )
 from colonview.cli.following import await_job, print_outcome
 from colonview.cli.options import Assignments, Detach, JsonOption, ModelName, On, ProjectArgument
-from colonview.domain.records import to_json
 from colonview.services.models.current import (
     current_models,
     describe_promotion,
@@ -25,13 +24,13 @@ from colonview.services.models.current import (
     make_current,
 )
 from colonview.services.models.profiling import profile_model
-from colonview.tasks.catalogue import TASKS
+from colonview.services.models.recipes import all_settings
 from colonview.tasks.model_card import ModelCard
 
 commands = typer.Typer()
 _KEYS = (
     *("name", "kind", "classes", "created", "origin"),
-    *("parent", "comparisons", "synthetic", "starter", "settings", "metrics"),
+    *("parent", "comparisons", "synthetic", "starter", "versions"),
 )
 
 
@@ -42,14 +41,12 @@ def models(project: ProjectArgument, as_json: JsonOption = False) -> None:
         cards = listed_models(workspace)
         current = {card.id for card in current_models(workspace)}
     if as_json:
-        # So that all rows have the same keys.
-        defaults = {key: v for task in TASKS for key, v in to_json(task.settings()).items()}
         print_json(
             [
-                {"current": d["id"] in current, "comparison": next(iter(d["comparisons"]), None)}
-                | {key: d[key] for key in _KEYS}
-                | {"metrics": d["metrics"] or {}, "settings": defaults | d["settings"]}
-                for d in (card.to_json() for card in cards)
+                {key: getattr(card, key) for key in _KEYS}
+                | {"current": card.id in current, "comparison": next(iter(card.comparisons), None)}
+                | {"metrics": card.metrics or {}, "settings": all_settings(card.settings)}
+                for card in cards
             ]
         )
         return
@@ -57,7 +54,7 @@ def models(project: ProjectArgument, as_json: JsonOption = False) -> None:
         ["name", "network", "for", "protocol", "score", ""],
         (
             [
-                *(card.name, card.settings.model, ", ".join(card.targets), card.settings.protocol),
+                *(card.title, card.settings.model, ", ".join(card.targets), card.settings.protocol),
                 card.metrics.headline() if card.metrics else _source(card),
                 "current" if card.id in current else "",
             ]

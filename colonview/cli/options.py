@@ -27,4 +27,4 @@ Kind = Annotated[str | None, Option(help="By default, the kind with most recordi
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as steps=500; repeatable.")
 ]
-TableFile = Annotated[Path | None, Option(metavar="FILE", help="Also save the table as CSV.")]
+TableOption = Annotated[Path | None, Option(metavar="FILE", help="Also save the table as CSV.")]

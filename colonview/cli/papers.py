@@ -23,7 +23,7 @@ from colonview.cli.options import (
     On,
     ProjectArgument,
     Recipe,
-    TableFile,
+    TableOption,
     Target,
 )
 from colonview.services.jobs.running import Jobs
@@ -42,7 +42,7 @@ def results(
     names: Annotated[
         list[str] | None, Argument(metavar="[MODEL]...", help="By default, all.")
     ] = None,
-    out: TableFile = None,
+    out: TableOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Lay out models' scores as their paper's Table 2. Name detectors to see theirs."""
@@ -56,7 +56,7 @@ def reproduce(
     table: Annotated[int, Option(help="Its number in the paper, from 1 to 14.")],
     protocol: Annotated[str | None, Option(help="Only real-colon-5, or real-colon-4.")] = None,
     assignments: Assignments = None,
-    out: TableFile = None,
+    out: TableOption = None,
     on: On = "local",
     detach: Detach = False,
     as_json: JsonOption = False,
@@ -74,7 +74,7 @@ def compare_heads(
     recipe: Recipe = None,
     kind: Kind = None,
     assignments: Assignments = None,
-    out: TableFile = None,
+    out: TableOption = None,
     on: On = "local",
     detach: Detach = False,
     as_json: JsonOption = False,

@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from colonview.cli.console import (
+    done,
     open_workspace,
     parse_assignments,
     print_json,
@@ -21,13 +22,13 @@ from colonview.cli.options import (
 from colonview.domain.errors import ColonviewError
 from colonview.domain.examination import PARTICULARS
 from colonview.domain.files import write_json
-from colonview.domain.lesions import LESION_QUESTIONS, SITE
+from colonview.domain.lesions import HISTOLOGY, LESION_QUESTIONS, SITE
 from colonview.domain.spans import FrameRange
 from colonview.services.labels import examining
 from colonview.services.labels.editing import Editor
 from colonview.services.reports.audit import Audit, audit
-from colonview.services.reports.contents import report
-from colonview.services.reports.wording import wording
+from colonview.services.reports.signing import changes_since_signing, printout_of
+from colonview.services.reports.wording import as_printed
 from colonview.services.workspace import Workspace
 
 commands = typer.Typer()
@@ -46,7 +47,7 @@ def exam(
     with open_workspace(project) as workspace:
         editor = Editor(workspace, workspace.recording(recording))
         edit = examining.record(editor, parse_assignments(answers))
-    say(f"Done: {edit.summary}." if edit else "That was already recorded.")
+    say(done(edit, "That was already recorded."))
 
 
 @commands.command()
@@ -69,14 +70,14 @@ def lesion(
         editor, frames = Editor(workspace, found := workspace.recording(recording)), None
         if first is not None:
             frames = FrameRange.inclusive(first, first if last is None else last, found.frame_count)
-            if name is None:
+            if name is None and typed.keys() != {HISTOLOGY.key}:
                 procedure, track = workspace.procedure(found.kind), workspace.segments(found)
                 typed = {SITE.key: examining.suggested_site(procedure, track, first)} | typed
         if remove and name:
             edit = examining.remove_lesion(editor, name)
         else:
             edit = examining.record_lesion(editor, name, typed, frames)
-    say(f"Done: {edit.summary}." if edit else "That was already recorded.")
+    say(done(edit, "That was already recorded."))
 
 
 @commands.command("report")
@@ -100,19 +101,22 @@ def report_(
         if out:
             from colonview.services.reports.pages import save_report
 
-            data = save_report(workspace, found, out)
+            printout = save_report(workspace, found, out)
             say(f"Saved {out}.")
         else:
-            data = report(workspace, found)
-        words = wording(data, workspace.procedure(found.kind))
+            printout = printout_of(workspace, found)
+        for change in changes_since_signing(workspace, found):
+            say(change)
+    words = as_printed(printout.words, printout.data)
     if as_json:
-        print_json(data.to_json())
+        print_json(printout.data.to_json())
     elif not out:
         print(f"{words.title} of {found.name}: {words.state}", *words.warnings, sep="\n")
         for table in (each for each in (*words.tables, words.lesions) if each.rows):
             print()
             print_table(table.head, table.rows)
-        print(f"\n{words.findings}\n{words.notice}")
+        addenda = (f"Addendum by {who}: {text}" for who, text in words.addenda)
+        print("", words.findings, *addenda, words.notice, sep="\n")
 
 
 def _show_audit(workspace: Workspace, result: Audit, out: Path | None, as_json: bool) -> None:

@@ -20,9 +20,10 @@ from colonview.cli.options import (
 from colonview.domain.errors import ColonviewError
 from colonview.domain.review_status import REVIEWED, SIGNED
 from colonview.services.labels.editing import Editor
-from colonview.services.labels.history import history, restore, sign_off
+from colonview.services.labels.history import history, restore
 from colonview.services.labels.second_reading import SecondOpinion, reader_named, second_readers
 from colonview.services.reports.review_progress import loose_ends
+from colonview.services.reports.signing import sign_off
 
 commands = typer.Typer()
 
@@ -34,7 +35,7 @@ def sign(
     by: Annotated[str | None, Option(metavar="NAME", help="By default, your login.")] = None,
     reviewed: Annotated[bool, Option("--reviewed", help="Only mark it as reviewed.")] = False,
 ) -> None:
-    """Sign a recording's report. Any later edit reopens it."""
+    """Sign a recording's report. Any edit but histology or notes reopens it."""
     with open_workspace(project) as workspace:
         found = workspace.recording(recording)
         sign_off(workspace, found, status := REVIEWED if reviewed else SIGNED, by)

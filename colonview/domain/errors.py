@@ -1,8 +1,22 @@
 """The errors that people are meant to read."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
 
 class ColonviewError(Exception):
     """A mistake or an obstacle, told in a sentence that names its cause."""
+
+
+class SignedError(ColonviewError):
+    """An edit would take a signature away, which a person must first allow."""
+
+    def __init__(self, name: str, allowing: Callable[[], AbstractContextManager[None]]) -> None:
+        super().__init__(
+            f"The report of {name} is signed, and this edit would take the signature away. "
+            "Undoing the edit would bring it back."
+        )
+        self.allowing = allowing
 
 
 class MissingWeightsError(ColonviewError):

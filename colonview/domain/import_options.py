@@ -9,12 +9,14 @@ from colonview.domain.errors import ColonviewError
 SKIP = "skip"
 MINUTES = "minutes"
 CLOCKS = (MINUTES, "hours")
-LABELS, LATER_WINS, TRIM, ADD_MISSING, CLOCK = (
+REPLACE, ADD = "replace", "add"
+LABELS, LATER_WINS, TRIM, ADD_MISSING, CLOCK, EXISTING = (
     "labels",
     "later_wins",
     "trim",
     "add_missing",
     "clock",
+    "existing",
 )
 """The kinds of obstacle, each named after the choice that clears it."""
 _REMEDIES = {
@@ -23,6 +25,7 @@ _REMEDIES = {
     TRIM: "--trim cuts them off at the end.",
     ADD_MISSING: "Choose one with --recording, or add them without pictures with --add-missing.",
     CLOCK: "Choose with --clock minutes or --clock hours.",
+    EXISTING: "Give another name; or --replace for a new run, or --add for more of the same run.",
 }
 _MOST_TOLD = {LABELS: 50, CLOCK: 1}
 
@@ -36,6 +39,8 @@ class ImportOptions:
     add_missing: bool = False
     clock: str = ""
     """What the first part of `1:23:00` is, where a spreadsheet may have made it of `1:23`."""
+    existing: str = ""
+    """Whether to `REPLACE` all of a prediction of the same name, or to `ADD` to it."""
     fill: bool = False
     """Whether a row for one frame runs on to the next row."""
     fps: float | None = None

@@ -85,16 +85,17 @@ class Course:
                 return INAPPLICABLE
             if needed is None and self._bare_phases.isdisjoint(rule.labels):
                 return UNKNOWN
+        since = self._rules[rule.needs].labels if rule.needs in self._rules else ()
         match rule.function:
             case "reached":
                 return self._reached_after(rule.labels, rule.after)
             case "transit":
                 return self._transit(*rule.labels)
             case "time_in":
-                return self._time_in_phases(rule.labels, ())
+                return self._time_in_phases(rule.labels, since, ())
             case "time_without_interventions":
                 breaks = [s for s in events if self._scheme.describe(s.label).intervention]
-                return self._time_in_phases(rule.labels, breaks)
+                return self._time_in_phases(rule.labels, since, breaks)
 
     def _reached_after(self, names: Sequence[str], phase: str) -> Indicator:
         """The place may lie in an uncertain stretch that follows `phase`."""
@@ -109,9 +110,24 @@ class Course:
             return self._timed(self._timestamps.seconds((firsts[start], firsts[end])))
         return INAPPLICABLE if self.reached(end).value is False else UNKNOWN
 
-    def _time_in_phases(self, names: Sequence[str], less: Sequence[Span]) -> Indicator:
-        """Each name is a segment, or a phase with all its segments."""
-        spans = [s for s in self.track.spans if s.label in names or self._phase(s.label) in names]
+    def _time_in_phases(
+        self, names: Sequence[str], since: Sequence[str], less: Sequence[Span]
+    ) -> Indicator:
+        """Each name is a segment, or a phase with all its segments.
+
+        It counts from the first of the segments `since`, and through what is uncertain within.
+        """
+        pieces, spans, doubtful = self.track.pieces, list[Span](), list[Span]()
+        inside = False
+        for piece in pieces[next((n for n, p in enumerate(pieces) if p.label in since), 0) :]:
+            label = self._scheme.describe(piece.label)
+            if piece.label in names or label.phase in names:
+                spans += [*doubtful, piece]
+                inside, doubtful = True, []
+            elif inside and piece.label and not (label.scored or label.phase or label.out_of_body):
+                doubtful.append(piece)
+            else:
+                inside, doubtful = False, []
         if not spans:
             # Every examination has each phase, so its lack only means that it was not filmed.
             return UNKNOWN if any(n == self._phase(n) for n in names) else self.time_in(*names)

@@ -61,7 +61,7 @@ class Prediction:
     whole: bool
     """Whether each frame takes its nearest sample's answer, as with a model.
 
-    An imported file answers only for the frames that it lists.
+    An imported file answers only for the frames that it lists, and for its regular gaps.
     """
     decoded: Classes = field(default_factory=lambda: np.empty(0, np.int16))
     output: str = ""
@@ -78,8 +78,11 @@ class Prediction:
     heat_areas: NDArray[np.float16] = field(default_factory=lambda: np.empty(0, np.float16))
 
     @classmethod
-    def from_spans(cls, frame_count: int, spans: Sequence[Span]) -> "Prediction":
-        labels = tuple(dict.fromkeys(span.label for span in spans))
+    def from_spans(
+        cls, frame_count: int, spans: Sequence[Span], findings: Sequence[str] = ()
+    ) -> "Prediction":
+        """It also speaks of the `findings`, though they may have no span."""
+        labels = tuple(dict.fromkeys([*(span.label for span in spans), *findings]))
         probabilities = np.zeros((frame_count, len(labels)), np.float32)
         choices = np.full(frame_count, NO_CLASS, np.int16)
         for span in spans:
@@ -125,10 +128,7 @@ class Prediction:
 
     @cached_property
     def rows(self) -> NDArray[np.int64]:
-        """For each frame, the row to show there, or `NO_ROW`.
-
-        The regular gaps of a sampled file are bridged, so that it draws as a band.
-        """
+        """For each frame, the row that answers for it, or `NO_ROW`."""
         if len(self.frames) == self.frame_count:
             return self.frames
         gaps = np.diff(self.frames)
@@ -136,12 +136,16 @@ class Prediction:
         changes = self.frames[:-1] + (gaps if self.causal else (gaps + 1) // 2)
         rows = np.searchsorted(changes, everything, side="right")
         if not self.whole:
-            rows[np.abs(self.frames[rows] - everything) >= self.stride] = NO_ROW
+            # Sampling by time makes some gaps a frame longer than the rest.
+            longest = self.stride + 1 if self.stride > 2 else self.stride
+            regular = np.diff(self.frames, prepend=-1, append=self.frame_count) <= longest
+            near = 2 * np.abs(self.frames[rows] - everything) < self.stride
+            rows[~(near | regular[np.searchsorted(self.frames, everything)])] = NO_ROW
         return rows
 
     @property
     def answered(self) -> Frames:
-        """The frames that are scored and exported."""
+        """The frames that are exported."""
         return np.arange(self.frame_count) if self.whole else self.frames
 
     @cached_property

@@ -1,5 +1,6 @@
 """What the scores of every task have in common, and how they read."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -57,6 +58,11 @@ class Evaluation(Scores):
     synthetic: bool
     notes: list[str]
     recordings: Sequence[OfRecording]
+    coverage: float | None = None
+    """The percentage of all labelled frames asked for that the prediction answers for."""
+    on_assisted: bool | None = optional()
+    assisted: "Evaluation | None" = optional()
+    """On the recordings that were labelled with a model's help, which count nowhere else."""
     held_out_only: Scores | None = optional()
     folds: Sequence[Scores] | None = optional()
     training: "Evaluation | None" = optional()
@@ -75,7 +81,9 @@ class Evaluation(Scores):
         return {"": self}
 
     def splits(self) -> list[Self]:
-        return cast(list[Self], list(filter(None, (self, self.validation, self.training))))
+        """Each is followed by its assisted scores."""
+        own: list[Evaluation] = [each for each in (self, self.validation, self.training) if each]
+        return cast(list[Self], [part for each in own for part in (each, each.assisted) if part])
 
     def scored_split(self) -> Self:
         """The test scores; failing those, the validation or training scores."""
@@ -84,18 +92,24 @@ class Evaluation(Scores):
     def basis(self) -> str:
         """Such as `held-out, synthetic`."""
         seen = self.trained_on or self.validated_on
-        split = "held-out" if self.held_out else "not held-out" if seen else ""
-        return ", ".join(filter(None, (split, "synthetic" if self.synthetic else "")))
+        words = ["held-out" if self.held_out else "not held-out" if seen else ""]
+        words.append("model-assisted labels" if self.on_assisted else "")
+        if self.coverage is not None and self.coverage < 100:
+            words.append(f"covering {math.floor(10 * self.coverage) / 10:g} %")
+        return ", ".join(filter(None, [*words, "synthetic" if self.synthetic else ""]))
 
     def headline(self) -> str:
         if len(targets := self.by_target()) > 1:
             return "; ".join(f"{name} {each.headline()}" for name, each in targets.items())
-        if self.value is None and self.training:
-            return f"no held-out score; on its own training labels, {self.training.headline()}"
-        if self.value is None:
+        if (scored := self.scored_split()).value is None:
             return "no score"
-        score = f"{self.measure} {self.main()}"
-        return f"{score} ({self.basis()})" if self.basis() else score
+        score = f"{scored.measure} {scored.main()}"
+        score = f"{score} ({scored.basis()})" if scored.basis() else score
+        if scored is self:
+            return score
+        if self.training and scored in (self.training, self.training.assisted):
+            return f"no held-out score; on its own training labels, {score}"
+        return f"no independent held-out score; {score}"
 
     def of_folds(self) -> str:
         scores = ("no score" if each.value is None else each.main() for each in self.folds or ())

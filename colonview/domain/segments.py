@@ -1,7 +1,7 @@
 """The segments track: every frame has one label, or none."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.scheme import Scheme
+from colonview.domain.sources import BY_PERSON, RUNNING_ON, Source
 from colonview.domain.spans import UNLABELLED, FrameRange, Span, new_id
 
 NO_CLASS = -1
@@ -87,7 +88,7 @@ class Segments:
 
     def phases(self, scheme: Scheme) -> "Segments":
         names = {label.name: label.phase for label in scheme.labels}
-        strokes = (replace(span, label=names.get(span.label, UNLABELLED)) for span in self.spans)
+        strokes = (Span(*span.frames, names.get(span.label, UNLABELLED)) for span in self.spans)
         return Segments(self.frame_count).paint(strokes)
 
     def over(self, beneath: "Segments | None") -> "Segments":
@@ -120,18 +121,37 @@ class Segments:
         fresh = {stroke.id for stroke in ordered}
         parts = [part for span in self.spans for part in _uncovered(span, ordered, stops)]
         parts += [stroke for stroke in ordered if stroke.label]
-        spans: list[Span] = []
+        groups: list[list[Span]] = []
         for part in sorted(parts, key=lambda part: part.start):
-            before = spans[-1] if spans and part.start in seams else None
+            before = groups[-1][-1] if groups and part.start in seams else None
             if before and before.stop == part.start and before.label == part.label:
-                survivor = part if before.id in fresh and part.id not in fresh else before
-                spans[-1] = replace(survivor, start=before.start, stop=part.stop)
+                groups[-1].append(part)
             else:
-                spans.append(part)
+                groups.append([part])
         # Painting a span as it already is must leave its id and author alone.
-        existing = {(span.frames, span.label): span for span in self.spans}
-        kept = (existing.get((span.frames, span.label), span) for span in spans)
-        return Segments(self.frame_count, tuple(kept))
+        existing = {_gist(span): span for span in self.spans}
+        spans = (_merged(group, fresh) for group in groups)
+        return Segments(self.frame_count, tuple(existing.get(_gist(span), span) for span in spans))
+
+    def edit(self, strokes: Iterable[Span], *, vouching: bool = False) -> "Segments":
+        """Paint. Frames whose label stays keep their source.
+
+        `vouching` strokes take over from a model's proposals, and from what only ran on.
+        """
+
+        def stays(old: Span, stroke: Span) -> bool:
+            proposed = old.source.model or not old.source.checked
+            return old.label == stroke.label and not (vouching and proposed)
+
+        def sourced(stroke: Span) -> Span:
+            old = (part for span in self.within(stroke.frames) for part in span.by_source())
+            kept = [part for part in old if stays(part, stroke)]
+            if not kept:
+                return stroke
+            parts = Segments(self.frame_count, (stroke,)).paint(kept).spans
+            return stroke.with_sources_of(parts)
+
+        return self.paint(map(sourced, strokes))
 
     def split(self, frame: int) -> "Segments":
         piece = self.at(frame)
@@ -149,12 +169,15 @@ class Segments:
         before, after = self._neighbours(transition)
         room = self.room_for(transition)
         to = min(max(to, room.start), room.stop - 1)
-        return self._exchange([before, after], [replace(before, stop=to), replace(after, start=to)])
+        return self._exchange(
+            [before, after], [before.resized(before.start, to), after.resized(to, after.stop)]
+        )
 
     def remove_transition(self, transition: int) -> "Segments":
         """The earlier segment carries on over the later one."""
         before, after = self._neighbours(transition)
-        return self.paint([Span(after.start, after.stop, before.label, author=before.author)])
+        stroke = Span(after.start, after.stop, before.label, author=before.author)
+        return self.edit([stroke.given_by(relabelled(after))])
 
     def _neighbours(self, transition: int) -> tuple[Span, Span]:
         after = self.at(transition)
@@ -169,6 +192,12 @@ class Segments:
         return Segments(self.frame_count, tuple(sorted(spans, key=lambda span: span.start)))
 
 
+def relabelled(piece: Span) -> Source:
+    """The source of another label for a whole piece. One key cannot vouch for an open end."""
+    open_ended = not piece.label or any(part.source == RUNNING_ON for part in piece.by_source())
+    return RUNNING_ON if open_ended else BY_PERSON
+
+
 def runs(values: NDArray[np.generic]) -> list[FrameRange]:
     """The stretches of equal values."""
     if not len(values):
@@ -181,6 +210,20 @@ def confusion_matrix(truth: Classes, predicted: Classes, size: int) -> Confusion
     both = (truth != NO_CLASS) & (predicted != NO_CLASS)
     cells = truth[both].astype(np.int64) * size + predicted[both]
     return np.bincount(cells, minlength=size * size).reshape(size, size)
+
+
+def _merged(touching: Sequence[Span], fresh: Container[int]) -> Span:
+    """It keeps the id and author of the first that was there before."""
+    if len(touching) == 1:
+        return touching[0]
+    survivor = min(touching, key=lambda span: span.id in fresh)
+    whole = replace(survivor, start=touching[0].start, stop=touching[-1].stop)
+    return whole.with_sources_of(touching)
+
+
+def _gist(span: Span) -> tuple[object, ...]:
+    sources = span.with_sources_of([span]).sources if len(span.sources) > 1 else span.sources
+    return span.start, span.stop, span.label, sources
 
 
 def _uncovered(span: Span, strokes: Sequence[Span], stops: Sequence[int]) -> Iterator[Span]:

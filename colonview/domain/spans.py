@@ -3,11 +3,14 @@
 import secrets
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import groupby
+from numbers import Real
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.scheme import SEGMENTS
+from colonview.domain.sources import BY_PERSON, Source
 
 UNLABELLED = ""
 Entries = Mapping[str, Any]
@@ -24,18 +27,25 @@ class FrameRange(NamedTuple):
     @classmethod
     def inclusive(cls, first: int, last: int, frame_count: int) -> "FrameRange":
         """The range that a person names by its first and last frames, checked."""
-        for frame in (first, last):
-            check_frame(frame, frame_count)
+        first, last = (checked_frame(frame, frame_count) for frame in (first, last))
         if last < first:
             raise ColonviewError(f"The last frame, {last}, comes before the first, {first}.")
         return cls(first, last + 1)
 
 
-def check_frame(frame: int, frame_count: int) -> None:
-    if not 0 <= frame < frame_count:
+def whole(number: object, what: str) -> int:
+    """From any kind of number, such as NumPy's."""
+    if isinstance(number, bool) or not (isinstance(number, Real) and float(number).is_integer()):
+        raise ColonviewError(f"{what} must be a whole number, not {number!r}.")
+    return int(float(number))
+
+
+def checked_frame(number: object, frame_count: int) -> int:
+    if not 0 <= (frame := whole(number, "A frame")) < frame_count:
         raise ColonviewError(
             f"Frame {frame} is outside the recording, whose frames are 0 to {frame_count - 1}."
         )
+    return frame
 
 
 def new_id() -> int:
@@ -52,6 +62,8 @@ class Span:
     id: int = field(default_factory=new_id)
     lesion: str = ""
     """Shared by the sightings of one lesion."""
+    sources: tuple[tuple[int, Source], ...] = ()
+    """Each holds from its frame on. With none, all of it is a person's."""
 
     @property
     def frames(self) -> FrameRange:
@@ -65,11 +77,47 @@ class Span:
     def middle(self) -> int:
         return (self.start + self.last) // 2
 
+    @property
+    def source(self) -> Source:
+        """That of its first frame."""
+        return next((s for at, s in reversed(self.sources) if at <= self.start), BY_PERSON)
+
+    def given_by(self, source: Source) -> "Span":
+        return replace(self, sources=() if source == BY_PERSON else ((0, source),))
+
+    def by_source(self) -> "list[Span]":
+        """Its parts that have one source each."""
+        if len(self.sources) < 2:
+            return [self]
+        steps = [(self.start, self.source)]
+        steps += [(at, source) for at, source in self.sources if self.start < at < self.stop]
+        stops = [*(at for at, _ in steps[1:]), self.stop]
+        return [
+            replace(self, start=start, stop=stop, sources=()).given_by(source)
+            for (start, source), stop in zip(steps, stops, strict=True)
+        ]
+
+    def with_sources_of(self, spans: "Iterable[Span]", otherwise: Source = BY_PERSON) -> "Span":
+        """From disjoint spans, in order. Frames that they do not cover get `otherwise`."""
+        changes = {self.start: otherwise}
+        for part in (part for span in spans for part in span.by_source()):
+            if part.start < self.stop and self.start < part.stop:
+                changes |= {max(part.start, self.start): part.source, part.stop: otherwise}
+        inside = ((at, source) for at, source in changes.items() if at < self.stop)
+        first, *others = (next(same) for _, same in groupby(inside, key=lambda step: step[1]))
+        if not others:
+            return self.given_by(first[1])
+        return replace(self, sources=((0, first[1]), *others))
+
+    def resized(self, start: int, stop: int) -> "Span":
+        """The frames that it gains are a person's."""
+        return replace(self, start=start, stop=stop).with_sources_of([self])
+
     def with_end(self, first: bool, frame: int) -> "Span":
         """With another first or last frame, as far as it keeps one."""
         if first:
-            return replace(self, start=min(frame, self.last))
-        return replace(self, stop=max(frame, self.start) + 1)
+            return self.resized(min(frame, self.last), self.stop)
+        return self.resized(self.start, max(frame, self.start) + 1)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 SECOND = 1_000_000_000
 MILLISECOND = 1_000_000
 
+_LONGEST_STUDY = 48 * 3600
+"""Seconds."""
+
 Frames = NDArray[np.int64]
 
 
@@ -40,6 +43,20 @@ class Timestamps:
     def numbered(cls, numbers: Frames, rate: Fraction | int, known: bool = True) -> "Timestamps":
         """A missing number leaves the picture before it on screen, so later times stay true."""
         return cls.from_ticks(np.append(numbers, numbers[-1] + 1), 1 / Fraction(rate), known)
+
+    @classmethod
+    def of_pictures(cls, numbers: Frames, rate: Fraction) -> "Timestamps":
+        """At so many pictures a second, where a gap in their numbers is time that has passed.
+
+        The shortest step is one picture's, so a folder of every fifth frame has no gaps.
+        """
+        steps = np.diff(numbers).astype(float)
+        rising = steps[steps > 0]
+        usual = np.median(rising[rising < 1.5 * rising.min()]) if len(rising) else 1
+        ticks = np.append(0, np.cumsum(np.maximum(1, np.rint(steps / usual))))
+        if numbers.min() < 0 or ticks[-1] > rate * _LONGEST_STUDY:  # Then they count nothing.
+            return cls.at_rate(len(numbers), rate)
+        return cls.numbered(ticks.astype(np.int64), rate)
 
     @classmethod
     def joined(cls, parts: Sequence["Timestamps"]) -> "Timestamps":

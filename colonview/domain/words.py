@@ -1,5 +1,6 @@
 """Small pieces of wording that every layer needs."""
 
+import unicodedata
 from collections.abc import Sequence
 
 _MOST_NAMED = 6
@@ -7,7 +8,17 @@ _MOST_NAMED = 6
 
 def folded(text: str) -> str:
     """`text` without the case, spaces and punctuation in which typed names differ."""
-    return "".join(filter(str.isalnum, text.casefold()))
+    return name_key(text).replace(" ", "")
+
+
+def name_key(text: str) -> str:
+    """A person's or a place's name, whatever its case, Unicode form or punctuation.
+
+    Its words stay apart, since 1.12 is not 11.2, and vowel signs count as letters.
+    """
+    text = unicodedata.normalize("NFKC", text).casefold()
+    kept = (c if c.isalnum() or unicodedata.category(c)[0] == "M" else " " for c in text)
+    return " ".join("".join(kept).split())
 
 
 def listed(names: Sequence[str]) -> str:

@@ -6,6 +6,16 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.sources import (
+    IMPORT,
+    IMPORTED,
+    PARTLY_SEEN,
+    PERSON,
+    RUN_ON,
+    SEEN,
+    UNSEEN,
+    Source,
+)
 from colonview.formats.documents import whole_number, xml_bytes
 from colonview.formats.format import EXACT_SPANS, Content, Files, Format, Layout
 from colonview.formats.import_state import ImportState
@@ -13,6 +23,14 @@ from colonview.formats.parsed_rows import ParsedRow, place_rows
 from colonview.formats.recording_info import Labelled, RecordingInfo
 
 ROOT = "annotations"
+_SOURCES = {PERSON: "manual", RUN_ON: "manual", IMPORT: "file"} | {
+    SEEN: "semi-auto",
+    PARTLY_SEEN: "auto",
+    UNSEEN: "auto",
+}
+_PROPOSED = {"auto": Source(UNSEEN, "CVAT"), "semi-auto": Source(SEEN, "CVAT")}
+_Found = tuple[str, str, int, int, Source]
+"""A span's place in the file, its label, its start and stop, and its source."""
 
 
 def _write(everything: Sequence[Labelled], _: str) -> Files:
@@ -32,7 +50,9 @@ def _write(everything: Sequence[Labelled], _: str) -> Files:
     box = {"occluded": "0", "keyframe": "1", "xtl": "0.00", "ytl": "0.00", "z_order": "0"}
     box |= {"xbr": f"{width}.00", "ybr": f"{height}.00"}
     for number, span in enumerate(labelled.spans):
-        track = SubElement(root, "track", id=str(number), label=span.label, source="manual")
+        track = SubElement(
+            root, "track", id=str(number), label=span.label, source=_SOURCES[span.source.kind]
+        )
         for frame in sorted({span.start, span.last, min(span.stop, count - 1)}):
             SubElement(
                 track, "box", {"frame": str(frame), "outside": f"{frame == span.stop:d}"} | box
@@ -62,13 +82,15 @@ def read(documents: Mapping[Path, Element], state: ImportState) -> None:
         frames = _frames_of_images(path, root, state.chosen or state.find(name))
         step = int(stepped[1]) if stepped else 1
         spans = *_tracks(path, root, end), *_tags(root, frames, step, end)
-        parsed_rows += [ParsedRow(path.name, at, name, label, a, b) for at, label, a, b in spans]
+        parsed_rows += [
+            ParsedRow(path.name, at, name, label, a, b, source=s) for at, label, a, b, s in spans
+        ]
         if any(shape.get("xtl", "0").strip("0.") or shape.get("points") for shape in root.iter()):
             state.note("Shapes were read as the frames that they cover, without their outlines.")
     place_rows(state, parsed_rows, shapes, alone=len(documents) == 1)
 
 
-def _tracks(path: Path, root: Element, end: int | None) -> Iterator[tuple[str, str, int, int]]:
+def _tracks(path: Path, root: Element, end: int | None) -> Iterator[_Found]:
     for track in root.findall("track"):
         place, label, start = f"track {track.get('id')}", track.get("label", ""), None
         shapes = sorted(
@@ -81,10 +103,14 @@ def _tracks(path: Path, root: Element, end: int | None) -> Iterator[tuple[str, s
         )
         for frame, outside in shapes:
             if outside and start is not None:
-                yield place, label, start, max(frame, start + 1)
+                yield place, label, start, max(frame, start + 1), _source(track)
             start = None if outside else frame if start is None else start
         if start is not None:
-            yield place, label, start, max(end or 0, shapes[-1][0] + 1)
+            yield place, label, start, max(end or 0, shapes[-1][0] + 1), _source(track)
+
+
+def _source(shape: Element) -> Source:
+    return _PROPOSED.get(shape.get("source", ""), IMPORTED)
 
 
 def _frames_of_images(path: Path, root: Element, info: RecordingInfo | None) -> list[int]:
@@ -108,15 +134,13 @@ def _frames_of_images(path: Path, root: Element, info: RecordingInfo | None) -> 
     return ids
 
 
-def _tags(
-    root: Element, places: list[int], step: int, end: int | None
-) -> Iterator[tuple[str, str, int, int]]:
+def _tags(root: Element, places: list[int], step: int, end: int | None) -> Iterator[_Found]:
     """A picture stands for the frames up to the next one that the task shows."""
-    seen: dict[str, set[int]] = {}
+    seen: dict[tuple[str, Source], set[int]] = {}
     for image, frame in zip(root.findall("image"), places, strict=True):
         for shape in image:
-            seen.setdefault(shape.get("label", ""), set()).add(frame)
-    for label, frames in seen.items():
+            seen.setdefault((shape.get("label", ""), _source(shape)), set()).add(frame)
+    for (label, source), frames in seen.items():
         starts = sorted(frame for frame in frames if frame - step not in frames)
         lasts = sorted(frame for frame in frames if frame + step not in frames)
         for start, last in zip(starts, lasts, strict=True):
@@ -125,6 +149,7 @@ def _tags(
                 label,
                 start,
                 max(last + 1, min(last + step, end or last + step)),
+                source,
             )
 
 
@@ -132,7 +157,7 @@ FORMAT = Format(
     name="cvat",
     title="CVAT for video 1.1",
     suffixes=(".xml",),
-    holds=EXACT_SPANS - {Content.TIMES},
+    holds=EXACT_SPANS - {Content.TIMES} | {Content.SOURCES},
     rank=50,
     recognise=lambda given: given.as_xml(ROOT, read),
     write=_write,

@@ -23,6 +23,7 @@ class Content(Enum):
     BARE_PHASES = "a bare phase"
     MARKS = "findings, events, read ranges"
     AUTHORS = "authors"
+    SOURCES = "sources"
     PROBABILITIES = "probabilities"
     BOXES = "boxes"
     DETAILS = "the details of examinations and lesions"

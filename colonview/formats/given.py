@@ -15,8 +15,8 @@ from colonview.formats.import_state import ImportState
 from colonview.formats.tables.delimited import (
     Header,
     Headings,
-    Source,
     Table,
+    TableFile,
     find_header,
     read_table,
     shielded,
@@ -60,7 +60,7 @@ class Given:
         files: Sequence[Path] = (),
     ) -> Callable[[ImportState], None] | None:
         """If it, or one of its sheets or of some `files` in it, has enough of those headings."""
-        sources = list(map(Source, files)) or self._sources
+        sources = list(map(TableFile, files)) or self._sources
         headers = [find_header(source, headings, suffices) for source in sources]
         if len(found := list(filter(None, headers))) == 1:
             found = [replace(found[0], source=replace(found[0].source, sheet=""))]
@@ -100,7 +100,7 @@ class Given:
         return {file: read_xml(file) for file in files}
 
     @cached_property
-    def _sources(self) -> list[Source]:
+    def _sources(self) -> list[TableFile]:
         if self.xml_files or not self.path.is_file():
             return []
         if self.is_json:
@@ -108,14 +108,16 @@ class Given:
         if self.path.suffix.lower() in _WORKBOOKS:
             from colonview.formats.tables.workbook import read_sheets
 
-            return [Source(self.path, text, name) for name, text in read_sheets(self.path).items()]
-        return [Source(self.path)]
+            return [
+                TableFile(self.path, text, name) for name, text in read_sheets(self.path).items()
+            ]
+        return [TableFile(self.path)]
 
-    def _json_rows(self) -> Source:
+    def _json_rows(self) -> TableFile:
         """A list of objects as a table, in which item N is row N + 1."""
         if not (isinstance(self.json, list) and all(isinstance(row, dict) for row in self.json)):
             raise ColonviewError(
                 f"{self.path.name} is not a list of spans, or of Label Studio's tasks."
             )
         table = pd.DataFrame(self.json, dtype=object).map(shielded)
-        return Source(self.path, table.to_csv(index=False, lineterminator="\n"))
+        return TableFile(self.path, table.to_csv(index=False, lineterminator="\n"))

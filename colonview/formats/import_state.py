@@ -35,6 +35,8 @@ class ImportState:
     options: ImportOptions
     as_prediction: bool
     spans: dict[RecordingInfo, list[Span]] = field(default_factory=dict)
+    sourced: bool = False
+    """Whether the spans say where they came from."""
     predictions: dict[RecordingInfo, Prediction] = field(default_factory=dict)
     """Those that have probabilities. Any other is made of its spans."""
     rows: int = 0

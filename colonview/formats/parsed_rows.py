@@ -10,6 +10,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.import_options import LATER_WINS, TRIM
 from colonview.domain.scheme import SEGMENTS, Label
 from colonview.domain.segments import Segments
+from colonview.domain.sources import IMPORTED, Source
 from colonview.domain.spans import Span
 from colonview.domain.timecode import format_time
 from colonview.domain.timestamps import SECOND
@@ -39,6 +40,7 @@ class ParsedRow(NamedTuple):
     """Those that stand beside its frames, each with how far it may have been rounded."""
     picture: str = ""
     """A still's file, which counts for more than its place among the others."""
+    source: Source = IMPORTED
 
     @property
     def where(self) -> str:
@@ -68,6 +70,7 @@ def place_rows(
     places = {name: own[0].where for name, own in named.items()}
     for name, info in state.match(places, shape_of, alone=alone).items():
         grouped.setdefault(info, []).extend(named[name])
+    state.sourced = True
     for info, own in grouped.items():
         state.rows += len(own)
         state.spans[info] = _spans(state, info, own)
@@ -109,7 +112,7 @@ def _spans(state: ImportState, info: RecordingInfo, parsed_rows: Sequence[Parsed
         if stop is None:
             following = starts[(after := bisect_right(starts, start)) : after + 1] or [count]
             stop = min(following[0], count) if label.track == SEGMENTS else start + 1
-        span = Span(start, stop, label.name, label.track, parsed.author)
+        span = Span(start, stop, label.name, label.track, parsed.author).given_by(parsed.source)
         if label.track == SEGMENTS:
             segments.append((span, parsed))
         else:

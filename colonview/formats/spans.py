@@ -12,6 +12,7 @@ import pandas as pd
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.import_options import CLOCK, MINUTES
+from colonview.domain.sources import Source
 from colonview.domain.timecode import parse_time
 from colonview.domain.timestamps import SECOND
 from colonview.formats.format import EXACT_SPANS, Content, Files, Format
@@ -57,6 +58,7 @@ HEADINGS = {
     "duration": _time_headings("duration", "length"),
     "frame": ("frame number", "frame no", "frame index", "frame id"),
     "author": ("annotator",),
+    "source": (),
     "picture": (),
 }
 
@@ -85,6 +87,7 @@ def table_of(labelled: Labelled) -> pd.DataFrame:
             "start_s": info.seconds(starts),
             "end_s": info.seconds(stops),
             "author": [span.author for span in spans],
+            "source": [str(span.source) for span in spans],
             **info.pictures(starts),
         }
     )
@@ -196,6 +199,7 @@ def _parsed_row(table: Table, row: object, cells: dict[Any, str]) -> ParsedRow:
         cells["author"],
         () if rate else _beside(start, cells["end_s"]),
         cells["picture"],
+        Source.parse(cells["source"]),
     )
 
 
@@ -225,7 +229,7 @@ FORMAT = Format(
     name="spans",
     title="Spans: a row for each segment or finding",
     suffixes=(".csv", ".xlsx", ".json"),
-    holds=EXACT_SPANS | {Content.AUTHORS},
+    holds=EXACT_SPANS | {Content.AUTHORS, Content.SOURCES},
     rank=30,
     recognise=lambda given: given.as_tables(HEADINGS, suffices, read),
     columns="label, with first_frame and last_frame or with start and end",

@@ -8,8 +8,9 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 import colonview_resources
-from colonview.domain.errors import ColonviewError
+from colonview.domain.errors import ColonviewError, SignedError
 from colonview.domain.scheme import SEGMENTS, Scheme
+from colonview.gui.reopening import ask_to_reopen
 
 ALWAYS, PROJECT, RECORDING, REVIEW = "always", "project", "recording", "review"
 REFERENCE, SIGHTED, REPORT = "reference", "sighted", "report"
@@ -21,6 +22,7 @@ class Actions(QObject):
 
     def __init__(self, window: QMainWindow) -> None:
         super().__init__(window)
+        self._window = window
         self.menus: dict[str, QMenu] = {}
         self.segment_actions: dict[str, QAction] = {}
         self._actions: dict[str, QAction] = {}
@@ -98,5 +100,7 @@ class Actions(QObject):
         """Do something for the user, and report an obstacle instead of raising it."""
         try:
             handler()
+        except SignedError as error:
+            ask_to_reopen(self._window, error, partial(self.attempt, handler))
         except (ColonviewError, OSError) as error:
             self.failed.emit(str(error))

@@ -93,10 +93,8 @@ class ModelCommands:
             jobs = Jobs(workspace)
             if any(s.active and s.kind == TRAIN for s in map(jobs.status, jobs.ids())):
                 return "A model is already being trained. Cancel that to start again."
-            obstacles = learning.start_retraining(workspace, kind)[1]
-            return " ".join(
-                ["Training on the labels as they are now. You can keep working.", *obstacles]
-            )
+            started, obstacles = learning.start_retraining(workspace, kind)
+            return " ".join([*map(jobs.summary, started), *obstacles])
 
         project.in_background("Retrain", start, project.said.emit)
 

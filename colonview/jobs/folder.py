@@ -19,7 +19,7 @@ from colonview.domain.files import FEATURE_CACHE, read_json, write_json
 from colonview.domain.job_status import FAILED, SLURM, JobStatus
 from colonview.domain.recording import Recording
 from colonview.domain.records import Json, from_json, to_json
-from colonview.domain.segments import Segments
+from colonview.domain.sources import BY_PERSON, Source
 from colonview.domain.spans import Span
 from colonview.domain.timestamps import Frames, Timestamps
 from colonview.jobs.slurm.cluster import PathMap
@@ -66,7 +66,7 @@ class JobFolder:
         breaks: Mapping[int, Frames],
     ) -> None:
         frozen = {
-            str(recording): [[s.start, s.stop, s.label, s.track, s.lesion] for s in spans]
+            str(recording): [[*s.frames, s.label, s.track, s.lesion, *s.source] for s in spans]
             for recording, spans in labels.items()
         }
         write_json(self.labels_file, frozen)
@@ -102,10 +102,10 @@ class JobFolder:
     def spans(self, recording: Recording) -> tuple[Span, ...]:
         """Those that the job's task learns from, as they were when it started."""
         rows = self._labels.get(str(recording.id), [])
-        return tuple(Span(a, b, label, track, lesion=lesion) for a, b, label, track, lesion in rows)
-
-    def labels(self, recording: Recording) -> Segments:
-        return Segments(recording.frame_count, self.spans(recording))
+        return tuple(
+            Span(a, b, label, track, lesion=lesion).given_by(Source(*source or BY_PERSON))
+            for a, b, label, track, lesion, *source in rows
+        )
 
     @cached_property
     def _times(self) -> Mapping[str, Frames]:

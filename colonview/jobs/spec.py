@@ -50,7 +50,13 @@ class JobSpec:
     model_id: str = ""
     """The model that predicts, or is evaluated."""
     rivals: dict[str, str] = field(default_factory=dict)
-    """For training: by target, the current model, to start from and to compare with."""
+    """For training: by target, the current model, to compare with."""
+    continues: bool = True
+    """For training: whether it may start from those."""
+    summary: str = ""
+    """For training: what it learns from, in a line."""
+    retrain: str = ""
+    """Shared by the jobs of one Retrain, which are cancelled and resumed together."""
     starter_id: str = ""
     """For training: the model to start from where the current one will not do."""
     pretrained_on: list[str] = field(default_factory=list)

@@ -1,5 +1,6 @@
 """Features on disk, by encoder, recording and frame, so that no frame is encoded twice."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from colonview.domain.files import read_json, write_json
 from colonview.domain.timestamps import Frames
 
 ENCODER_FILE = "encoder.json"
@@ -54,10 +56,22 @@ class FeatureFile:
     def __init__(self, folder: Path, name: str, row: np.dtype[Any]) -> None:
         self._rows_path = folder / f"{name}.features"
         self._frames_path = folder / f"{name}.frames"
+        self._damaged_path = folder / f"{name}.damaged"
         self._row = row
 
     def missing(self, frames: Frames) -> Frames:
-        return frames[~np.isin(frames, self.frames())]
+        """Those that have not been tried."""
+        return frames[~np.isin(frames, np.append(self.frames(), self.damaged()))]
+
+    def damaged(self) -> Frames:
+        """Those that could not be read when they were last tried. They have no row."""
+        noted = read_json(self._damaged_path) if self._damaged_path.exists() else []
+        return (
+            np.setdiff1d(noted, self.frames()).astype(np.int64) if noted else np.empty(0, np.int64)
+        )
+
+    def note_damaged(self, frames: Sequence[int]) -> None:
+        write_json(self._damaged_path, sorted({*self.damaged().tolist(), *frames}))
 
     def append(self, frames: Frames, features: Features) -> None:
         self._rows_path.parent.mkdir(parents=True, exist_ok=True)
@@ -68,12 +82,11 @@ class FeatureFile:
                 file.write(rows.tobytes())
 
     def select(self, frames: Frames) -> FeatureRows:
-        """The rows of frames that are all in the file."""
+        """For a frame that the file lacks, the next one stands in, or else the last."""
         stored = self.frames()
         order = np.argsort(stored).astype(np.int32)
-        return FeatureRows(
-            self._rows_path, self._row, order[np.searchsorted(stored[order], frames)]
-        )
+        places = np.searchsorted(stored[order], frames).clip(max=len(order) - 1)
+        return FeatureRows(self._rows_path, self._row, order[places])
 
     def _count(self) -> int:
         if not (self._rows_path.exists() and self._frames_path.exists()):

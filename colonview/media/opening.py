@@ -52,12 +52,10 @@ def survey(
         names, digest = pictures.listing(path, cache)
         if not len(names):
             raise ColonviewError(f"{path.name} holds no videos or pictures.")
-        return Survey(
-            digest,
-            pictures.folder_reader(path, names).size,
-            Timestamps.at_rate(len(names), rate or nominal_rate, known=rate is not None),
-            np.array([pictures.number_in(os.fsdecode(name)) for name in names]),
-        )
+        numbers = np.array([pictures.number_in(os.fsdecode(name)) for name in names])
+        nominal = Timestamps.at_rate(len(names), nominal_rate, known=False)
+        timestamps = Timestamps.of_pictures(numbers, rate) if rate else nominal
+        return Survey(digest, pictures.folder_reader(path, names).size, timestamps, numbers)
     if not path.is_file():
         raise ColonviewError(f"{path} does not exist.")
     digest, remarks = file_fingerprint(path), []

@@ -28,6 +28,7 @@ from colonview.store.models import ModelStore
 from colonview.store.predictions import PredictionStore
 from colonview.store.procedures import ProcedureStore
 from colonview.store.recordings import RecordingStore
+from colonview.store.signed_reports import SignedReportStore
 from colonview.store.viewing import ViewingStore
 
 DATABASE_FILE = "project.sqlite"
@@ -52,6 +53,7 @@ class Workspace:
         self.models = ModelStore(self.folder / "models")
         self.encoders = EncoderStore(self.folder / "encoders")
         self.viewing = ViewingStore(self.database)
+        self.signed_reports = SignedReportStore(self.database)
         self.jobs_on = LOCAL
         """Where the jobs that it starts will run."""
 
@@ -118,6 +120,10 @@ class Workspace:
                 f"{path} is a folder, a recording or the project; name a new file."
             )
 
+    def guard_signatures(self) -> None:
+        """From now on, an edit that would take one away raises `SignedError`."""
+        self.labels.history.guarded = True
+
     def kinds(self) -> list[str]:
         return self.procedures.kinds()
 
@@ -132,9 +138,6 @@ class Workspace:
 
     def spans(self, recording: Recording, track: str, reader: str = REFERENCE) -> tuple[Span, ...]:
         return self.labels.spans(self.labels.set_of(recording.id, reader), track)
-
-    def tracks(self, recording: Recording) -> dict[str, tuple[Span, ...]]:
-        return {track: self.spans(recording, track) for track in TRACKS}
 
     def labels_at(self, recording: Recording, frame: int, reader: str = REFERENCE) -> list[Span]:
         label_set, frames = (

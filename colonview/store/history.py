@@ -1,13 +1,17 @@
 """All that has happened to a label set, in order. Nothing is ever taken out of it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from colonview.domain.review_status import CLOSED, IN_PROGRESS, NEW, STATUSES
+from colonview.domain.errors import SignedError
+from colonview.domain.review_status import CLOSED, IN_PROGRESS, NEW, SIGNED
 from colonview.domain.timecode import local_time
 from colonview.store.database import Database
 
 EDITED, UNDID, REDID, REOPENED = "edited", "undid", "redid", "reopened"
+DETAILS = "changed details"
 
 
 class Event(NamedTuple):
@@ -33,6 +37,8 @@ class Event(NamedTuple):
 class HistoryStore:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.guarded = False
+        """Whether reopening a signed set raises `SignedError`."""
 
     def events(self, label_set: int, most: int = -1) -> list[Event]:
         """The latest first."""
@@ -43,20 +49,56 @@ class HistoryStore:
         return [Event(*row) for row in self._database.rows(query, label_set, most)]
 
     def status(self, label_set: int) -> str:
-        for event in self.events(label_set, 1):
-            return event.action if event.action in STATUSES else IN_PROGRESS
-        return NEW
+        query = "SELECT status FROM history WHERE label_set = ? ORDER BY number DESC LIMIT 1"
+        return str(self._database.value(query, label_set) or NEW)
 
-    def reopen(self, label_set: int, author: str) -> None:
-        if self.status(label_set) in CLOSED:
-            self.add(label_set, author, REOPENED)
-
-    def add(self, label_set: int, author: str, action: str, edit: int | None = None) -> None:
-        if edit is not None:
-            self.reopen(label_set, author)
-        self._database.rows(
-            "INSERT INTO history SELECT ?, coalesce(max(number), 0) + 1, ?, ?, ?, ?"
-            " FROM history WHERE label_set = ?",
-            *(label_set, datetime.now(UTC).isoformat(timespec="seconds"), author, action, edit),
-            label_set,
+    def since_closing(self, label_set: int) -> list[Event]:
+        """The latest first, down to the last sign-off; none if there has never been one."""
+        query = (
+            "SELECT max(number) - max(CASE WHEN action IN (?, ?) THEN number END) + 1"
+            " FROM history WHERE label_set = ?"
         )
+        return self.events(label_set, self._database.value(query, *CLOSED, label_set) or 0)
+
+    def close(self, label_set: int, author: str, status: str) -> int:
+        """Gives the event's number."""
+        return self._add(label_set, author, status, None, status)
+
+    def note_edit(self, label_set: int, author: str, action: str, edit: int, status: str) -> None:
+        """With the status that the set has afterwards."""
+        if status not in CLOSED:
+            self._reopen(label_set, author)
+        self._add(label_set, author, action, edit, status)
+
+    def note_details(self, label_set: int, author: str) -> None:
+        """The name, patient or centre has changed. No undo makes that a sign-off's again."""
+        if self.since_closing(label_set):
+            self._reopen(label_set, author)
+            self._add(label_set, author, DETAILS, None, IN_PROGRESS)
+
+    @contextmanager
+    def unguarded(self) -> Iterator[None]:
+        before, self.guarded = self.guarded, False
+        try:
+            yield
+        finally:
+            self.guarded = before
+
+    def _reopen(self, label_set: int, author: str) -> None:
+        if (status := self.status(label_set)) == SIGNED and self.guarded:
+            query = (
+                "SELECT name FROM recordings JOIN label_sets ON recording = recordings.id"
+                " WHERE label_sets.id = ?"
+            )
+            raise SignedError(self._database.value(query, label_set), self.unguarded)
+        if status in CLOSED:
+            self._add(label_set, author, REOPENED, None, IN_PROGRESS)
+
+    def _add(self, label_set: int, author: str, action: str, edit: int | None, status: str) -> int:
+        number: int = self._database.value(
+            "INSERT INTO history SELECT ?, coalesce(max(number), 0) + 1, ?, ?, ?, ?, ?"
+            " FROM history WHERE label_set = ? RETURNING number",
+            *(label_set, datetime.now(UTC).isoformat(timespec="seconds"), author, action, edit),
+            *(status, label_set),
+        )
+        return number

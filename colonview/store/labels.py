@@ -1,17 +1,20 @@
 """Spans and entries, and the edits that made them."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from colonview.domain.addenda import is_addendum
 from colonview.domain.errors import ColonviewError
-from colonview.domain.review_status import REFERENCE
+from colonview.domain.review_status import CLOSED, IN_PROGRESS, REFERENCE
 from colonview.domain.spans import Change, FrameRange, Span
 from colonview.store.database import Database
-from colonview.store.history import EDITED, REDID, UNDID, HistoryStore
+from colonview.store.history import DETAILS, EDITED, REDID, UNDID, Event, HistoryStore
+from colonview.store.span_rows import dump_spans, load_spans, span_of, span_row
 
-_SPAN = "start, stop, label, track, author, id, lesion"
+_SPAN = "start, stop, label, track, author, id, lesion, sources"
 DONE, UNDONE = "done", "undone"
 
 
@@ -68,11 +71,11 @@ class LabelStore:
     def change(self, label_set: int, edit: int) -> Change:
         query = "SELECT removed, added, entries FROM changes WHERE label_set = ? AND edit = ?"
         ((removed, added, entries),) = self._database.rows(query, label_set, edit)
-        return Change(_load(removed), _load(added), json.loads(entries))
+        return Change(load_spans(removed), load_spans(added), json.loads(entries))
 
     def spans(self, label_set: int | None, track: str) -> tuple[Span, ...]:
         query = f"SELECT {_SPAN} FROM spans WHERE label_set = ? AND track = ? ORDER BY start, stop"
-        return tuple(Span(*row) for row in self._database.rows(query, label_set, track))
+        return tuple(map(span_of, self._database.rows(query, label_set, track)))
 
     def spans_in(self, label_set: int, track: str, frames: FrameRange) -> tuple[Span, ...]:
         """Those that overlap a range."""
@@ -80,7 +83,7 @@ class LabelStore:
             f"SELECT {_SPAN} FROM spans WHERE label_set = ? AND track = ?"
             " AND stop > ? AND start < ?"
         )
-        return tuple(Span(*row) for row in self._database.rows(query, label_set, track, *frames))
+        return tuple(map(span_of, self._database.rows(query, label_set, track, *frames)))
 
     def commit(self, changes: Mapping[int, Change], summary: str, author: str) -> None:
         """Apply changes to label sets as one edit."""
@@ -93,10 +96,11 @@ class LabelStore:
                 self._apply(label_set, change)
                 self._database.rows(
                     "INSERT INTO changes VALUES (?, ?, ?, ?, ?)",
-                    *(label_set, edit, _dump(change.removed), _dump(change.added)),
+                    *(label_set, edit, dump_spans(change.removed), dump_spans(change.added)),
                     json.dumps(change.entries),
                 )
-                self.history.add(label_set, author, EDITED, edit)
+                status = self._status_after(label_set, change)
+                self.history.note_edit(label_set, author, EDITED, edit, status)
 
     def next_edit(self, label_set: int, state: str) -> tuple[int, str] | None:
         """The id and summary of the edit that undo (`DONE`) or redo (`UNDONE`) would reverse."""
@@ -125,14 +129,21 @@ class LabelStore:
                 change = self.change(touched, edit)
                 changes[touched] = change.inverse() if state == DONE else change
                 self._apply(touched, changes[touched])
-                self.history.add(touched, author, UNDID if state == DONE else REDID, edit)
+                action = UNDID if state == DONE else REDID
+                status = self._status_after_reversal(touched, edit, action)
+                self.history.note_edit(touched, author, action, edit, status)
             new_state = UNDONE if state == DONE else DONE
             self._database.rows("UPDATE edits SET state = ? WHERE id = ?", new_state, edit)
             return summary, changes[label_set], len(changes) > 1
 
     def move_frames(self, recording: int, edges: Sequence[int]) -> None:
         """Frames have come in between, and each old edge is now `edges[old]`. History follows."""
-        self._rewrite(recording, lambda s: replace(s, start=edges[s.start], stop=edges[s.stop]))
+
+        def moved(span: Span) -> Span:
+            sources = tuple((at and edges[at], source) for at, source in span.sources)
+            return replace(span, start=edges[span.start], stop=edges[span.stop], sources=sources)
+
+        self._rewrite(recording, moved)
 
     def rename(self, recording: int, names: Mapping[str, str]) -> None:
         """Give labels other names. History follows."""
@@ -141,31 +152,58 @@ class LabelStore:
     def with_label(self, kind: str, label: str) -> list[tuple[int, str, Span]]:
         """Each span of a label in one kind of recording, with the recording's id and the reader."""
         rows = self._database.rows(
-            "SELECT recording, reader, start, stop, label, track, author, spans.id, lesion"
+            "SELECT recording, reader, start, stop, label, track, author, spans.id, lesion, sources"
             " FROM spans JOIN label_sets ON label_sets.id = label_set"
             " JOIN recordings ON recordings.id = recording WHERE kind = ? AND label = ?",
             *(kind, label),
         )
-        return [(recording, reader, Span(*row)) for recording, reader, *row in rows]
+        return [(recording, reader, span_of(row)) for recording, reader, *row in rows]
 
     def add_unrecorded(self, label_set: int, spans: Iterable[Span]) -> None:
         """For what is nobody's edit, and so has no undo and reopens nothing."""
         self._apply(label_set, Change((), tuple(spans)))
+
+    def edits_since_closing(self, label_set: int) -> list[tuple[Event, Change]]:
+        """Those that were made since the last sign-off and still hold, the oldest first."""
+        events = self.history.since_closing(label_set)
+        net = _net(events)
+        made = [e for e in reversed(events) if e.action == EDITED and e.edit and net[e.edit] > 0]
+        return [(event, self.change(label_set, event.edit or 0)) for event in made]
+
+    def _status_after(self, label_set: int, change: Change) -> str:
+        status = self.history.status(label_set)
+        return status if status in CLOSED and is_addendum(change) else IN_PROGRESS
+
+    def _status_after_reversal(self, label_set: int, edit: int, action: str) -> str:
+        """A sign-off holds again once all is as it was then, but for addenda."""
+        events = self.history.since_closing(label_set)
+        if not events or any(event.action == DETAILS for event in events):
+            return IN_PROGRESS
+        net = _net(events)
+        net[edit] += -1 if action == UNDID else 1
+        harmless = (net[e] > 0 and is_addendum(self.change(label_set, e)) for e in net if net[e])
+        return events[-1].action if all(harmless) else IN_PROGRESS
 
     def _rewrite(self, recording: int, changed: Callable[[Span], Span]) -> None:
         database = self._database
         sets = "label_set IN (SELECT id FROM label_sets WHERE recording = ?)"
         spans = database.rows(f"SELECT {_SPAN} FROM spans WHERE {sets}", recording)
         database.for_each(
-            "UPDATE spans SET start = ?, stop = ?, label = ? WHERE id = ?",
-            [(s.start, s.stop, s.label, s.id) for s in (changed(Span(*row)) for row in spans)],
+            "UPDATE spans SET start = ?, stop = ?, label = ?, sources = ? WHERE id = ?",
+            [
+                (*s.frames, s.label, span_row(s)[-1], s.id)
+                for s in map(changed, map(span_of, spans))
+            ],
         )
         changes = database.rows(
             f"SELECT rowid, removed, added FROM changes WHERE {sets}", recording
         )
         database.for_each(
             "UPDATE changes SET removed = ?, added = ? WHERE rowid = ?",
-            [(*(_dump(map(changed, _load(t))) for t in texts), row) for row, *texts in changes],
+            [
+                (*(dump_spans(map(changed, load_spans(t))) for t in texts), row)
+                for row, *texts in changes
+            ],
         )
 
     def _blocked(self, label_set: int, summary: str, state: str) -> ColonviewError:
@@ -195,8 +233,8 @@ class LabelStore:
             "DELETE FROM spans WHERE id = ?", [(span.id,) for span in change.removed]
         )
         self._database.for_each(
-            f"INSERT INTO spans (label_set, {_SPAN}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            [(label_set, *_row(span)) for span in change.added],
+            f"INSERT INTO spans (label_set, {_SPAN}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [(label_set, *span_row(span)) for span in change.added],
         )
         for key, (_, value) in change.entries.items():
             self._database.rows(
@@ -207,13 +245,10 @@ class LabelStore:
                 self._database.rows(query, label_set, key, json.dumps(value))
 
 
-def _row(span: Span) -> tuple[int, int, str, str, str, int, str]:
-    return span.start, span.stop, span.label, span.track, span.author, span.id, span.lesion
-
-
-def _dump(spans: Iterable[Span]) -> str:
-    return json.dumps([_row(span) for span in spans])
-
-
-def _load(text: str) -> tuple[Span, ...]:
-    return tuple(Span(*row) for row in json.loads(text))
+def _net(events: Iterable[Event]) -> Counter[int]:
+    """By edit: 1 if these events have applied it, and -1 if they have taken it back."""
+    net = Counter[int]()
+    for event in events:
+        if event.edit is not None:
+            net[event.edit] += -1 if event.action == UNDID else 1
+    return net

@@ -1,6 +1,9 @@
 """Predictions: a folder for each name, with a file for each recording."""
 
 import hashlib
+import shutil
+import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,11 +13,16 @@ from colonview.domain.files import read_json, write_json
 from colonview.domain.prediction import Prediction
 
 _ABOUT = "about.json"
+_REPLACED = "replaced"
 
 
 class PredictionStore:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._folder, self._pending = folder, folder.with_name(f".{folder.name}.pending")
+        for old in self._pending.glob(f"*/{_REPLACED}/*"):
+            if not (folder / old.name).exists():  # A kill came between two renames.
+                with suppress(OSError):
+                    old.rename(folder / old.name)
 
     def names(self, recording: int | None = None) -> list[str]:
         """All names, or those that cover one recording, the latest written first."""
@@ -43,6 +51,29 @@ class PredictionStore:
 
     def save(self, name: str, recording: int, prediction: Prediction) -> None:
         prediction.save(self._prepare(name, recording))
+
+    def save_together(
+        self, name: str, predictions: Iterable[tuple[int, Prediction]], *, adding: bool
+    ) -> None:
+        """All or none, in place of those of that name. `adding` keeps the other recordings'."""
+        folder = self._path(name, 0).parent
+        for each in (self._folder, self._pending):
+            each.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._pending) as scratch:
+            new, old = Path(scratch, "new"), Path(scratch, _REPLACED, folder.name)
+            if adding and folder.exists():
+                shutil.copytree(folder, new)
+            write_json(new / _ABOUT, {"name": name})
+            for recording, prediction in predictions:
+                prediction.save(new / f"{recording}.npz")
+            old.parent.mkdir()
+            try:
+                if folder.exists():
+                    folder.rename(old)
+                new.rename(folder)
+            finally:
+                if old.exists() and not folder.exists():
+                    old.rename(folder)
 
     def take(self, name: str, recording: int, file: Path) -> None:
         """Move a job's file in, unless another process just has."""

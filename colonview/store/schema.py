@@ -1,49 +1,11 @@
 """The project database's format, as the steps that build it."""
 
-import json
 import sqlite3
 from collections.abc import Callable
 
+from colonview.store import upgrade_from_1
+
 APPLICATION_ID = int.from_bytes(b"CLNV")
-
-
-def _read_by_finding(database: sqlite3.Connection) -> None:
-    """Version 1 had one `read` for all findings. Narrow it where the history names the finding.
-
-    REAL-Colon was read for polyps. A rejection was for the project's detector, if it has had only
-    one finding. A recording that is reviewed or signed stays as it is.
-    """
-    posts = database.execute("SELECT key FROM settings WHERE key LIKE 'current_model.%._%'")
-    detected = [key.split(".", 2)[1:] for (key,) in posts]
-    open_sets = database.execute(
-        "SELECT label_sets.id, kind FROM label_sets JOIN recordings ON recordings.id = recording"
-        " WHERE (SELECT action FROM history WHERE label_set = label_sets.id"
-        " ORDER BY number DESC LIMIT 1) NOT IN ('reviewed', 'signed')"
-    )
-    for label_set, kind in open_sets.fetchall():
-        findings = [finding for of_kind, finding in detected if of_kind == kind]
-        changes = database.execute(
-            "SELECT changes.rowid, summary, removed, added FROM changes"
-            " JOIN edits ON edits.id = edit WHERE label_set = ?",
-            (label_set,),
-        ).fetchall()
-        narrowed = {}
-        for _, summary, _, added in changes:
-            for _, _, _, track, author, identity, _ in json.loads(added):
-                if track == "read" and author == "REAL-Colon":
-                    narrowed[identity] = "read-polyp"
-                elif track == "read" and summary.startswith("Reject ") and len(findings) == 1:
-                    narrowed[identity] = f"read-{findings[0]}"
-        database.executemany(
-            "UPDATE spans SET label = ? WHERE id = ?", [(v, k) for k, v in narrowed.items()]
-        )
-        for row, _, *texts in changes if narrowed else ():
-            relabelled = (
-                json.dumps([[*s[:2], narrowed.get(s[5], s[2]), *s[3:]] for s in json.loads(text)])
-                for text in texts
-            )
-            query = "UPDATE changes SET removed = ?, added = ? WHERE rowid = ?"
-            database.execute(query, (*relabelled, row))
 
 
 # Step N takes a database from version N to N + 1. A released step never changes.
@@ -137,7 +99,19 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
         ) WITHOUT ROWID""",
     ],
     [
-        _read_by_finding,
+        upgrade_from_1.read_by_finding,
+        "ALTER TABLE spans ADD COLUMN sources TEXT NOT NULL DEFAULT ''",
+        upgrade_from_1.trace_sources,
+        "ALTER TABLE history ADD COLUMN status TEXT NOT NULL DEFAULT 'in progress'",
+        "UPDATE history SET status = action WHERE action IN ('reviewed', 'signed')",
+        """CREATE TABLE signed_reports (
+            recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
+            event INTEGER NOT NULL,
+            report TEXT NOT NULL,
+            PRIMARY KEY (recording, event)
+        )""",
+        # The rest needs the project's procedures: see `services/project/upgrading.py`.
+        "INSERT INTO settings SELECT 'upgrading', 1 WHERE EXISTS (SELECT 1 FROM recordings)",
         # Each now lists the models that were chosen, the latest first.
         "UPDATE settings SET value = '[' || value || ']' WHERE key LIKE 'current_model.%'",
         "UPDATE settings SET key = key || 'segments' WHERE key LIKE 'current_model.%.'",

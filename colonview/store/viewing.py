@@ -24,6 +24,10 @@ class ViewingStore:
         bits = np.frombuffer(zlib.decompress(packed), np.uint8)
         return np.unpackbits(bits, count=recording.frame_count).view(bool)
 
+    def readers(self, recording: Recording) -> list[str]:
+        rows = self._database.rows("SELECT reader FROM viewed WHERE recording = ?", recording.id)
+        return [reader for (reader,) in rows]
+
     def add(self, recording: Recording, reader: str, frames: Mask) -> None:
         with self._database.transaction():
             packed = zlib.compress(np.packbits(frames | self.frames(recording, reader)).tobytes())

@@ -1,7 +1,7 @@
 """Recordings whose predictions are set against their labels, and the source of such scores."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TypedDict
 
 from colonview.domain.recording import Recording
@@ -24,6 +24,7 @@ class Truth:
     split: str | None
     """In the model's training; None where that is not known."""
     spans: Sequence[Span]
+    """In parts that have one source each. One that is not `checked` is never scored."""
     scheme: Scheme
     timestamps: Timestamps
     breaks: Frames
@@ -38,6 +39,15 @@ class Case:
     recording: Recording
     split: str | None
     coarse: bool
+    _: KW_ONLY
+    predicted: bool = True
+    """If not, it is of no task's kind, and only lowers the coverage."""
+    assisted: bool = False
+    """Whether any of its labels was accepted from a model."""
+    labelled: int = 0
+    covered: int = 0
+    """The labelled frames that the prediction answers for."""
+    unchecked: int = 0
 
 
 class Provenance(TypedDict):
@@ -84,12 +94,32 @@ def training_outcome(
     training, validation, test = (evaluate([c for c in cases if c.split == s]) for s in SPLITS)
     lack = (
         "There is no held-out score, because no labelled patient is left to test on. "
-        "Label another patient's recording to get one."
+        "Label another patient's recording, with no model's help, to get one."
     )
     return replace(
         test,
         synthetic=any(each.recording.synthetic for each in cases),
         notes=test.notes if test.held_out else [*test.notes, lack],
-        training=training if training.frames else None,
-        validation=validation if validation.frames else None,
+        training=training if training.frames or training.assisted else None,
+        validation=validation if validation.frames or validation.assisted else None,
     )
+
+
+def with_coverage(scores: Evaluation, cases: Sequence[Case]) -> Evaluation:
+    """Of all the cases that were asked for, whether or not they have a prediction."""
+    labelled, notes = sum(each.labelled for each in cases), []
+    if absent := [each.recording.name for each in cases if each.labelled and not each.predicted]:
+        notes.append(f"Labelled, but without a prediction, so not scored: {listed(absent)}.")
+    if left := sum(each.labelled - each.covered for each in cases if each.predicted):
+        notes.append(f"Labelled frames that the prediction leaves out count against it: {left:,}.")
+    coverage = 100 * sum(each.covered for each in cases) / labelled if labelled else None
+    return replace(scores, coverage=coverage, notes=[*scores.notes, *notes])
+
+
+def notes_on_assistance(cases: Sequence[Case]) -> list[str]:
+    notes = []
+    if names := [each.recording.name for each in cases if each.assisted]:
+        notes.append(f"Labelled with a model's help, so scored apart: {listed(names)}.")
+    if unchecked := sum(each.unchecked for each in cases):
+        notes.append(f"Accepted frames that nobody has seen are not scored: {unchecked:,}.")
+    return notes

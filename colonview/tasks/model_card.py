@@ -76,7 +76,7 @@ class Comparison:
     rival_score: float | None
     """None where the rival can no longer run."""
     fair: bool
-    """False where they trained the new model, unless they also trained a rival of the project."""
+    """Whether they trained neither model. Only then does it decide anything."""
 
     @property
     def no_worse(self) -> bool:
@@ -146,6 +146,8 @@ class ModelCard:
     """For a model that comes with colonview: paragraphs about it, by their headings."""
     signature: str = ""
     """Equal for two trainings with the same settings, pictures, labels and split."""
+    versions: dict[str, str] = field(default_factory=dict)
+    """Of colonview and torch, when it was trained."""
     sets_pattern: bool = True
     """Whether Retrain keeps to its encoder and network."""
     lent_to: list[str] | None = optional()
@@ -154,6 +156,11 @@ class ModelCard:
     @property
     def task(self) -> Task:
         return task_of(self.settings.model)
+
+    @property
+    def title(self) -> str:
+        """Its name, with any warm start."""
+        return f"{self.name} (from {self.parent})" if self.parent else self.name
 
     @property
     def targets(self) -> list[str]:

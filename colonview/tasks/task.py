@@ -1,9 +1,10 @@
 """One thing that models can learn, as a record that the rest of the code asks."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from colonview.domain.coverage import Mask
 from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
@@ -11,7 +12,7 @@ from colonview.domain.scheme import Scheme
 from colonview.domain.scores import Evaluation
 from colonview.domain.spans import Span
 from colonview.domain.splits import Assignment
-from colonview.tasks.cases import Case, Truth
+from colonview.tasks.cases import Case, Truth, notes_on_assistance, with_coverage
 from colonview.tasks.settings import Settings
 
 Tracks = Mapping[str, Sequence[Span]]
@@ -55,6 +56,8 @@ class Task:
     """The splits as a target needs them. The flag allows validation patients to train."""
 
     evaluation: type[Evaluation]
+    extent: Callable[[Truth, Prediction | None, str], tuple[Mask, Mask]]
+    """The frames that can score a target, and those for which a prediction answers."""
     judge: Callable[[Truth, Prediction, str], Case]
     evaluate: Callable[[Sequence[Any], Scheme, str], Evaluation]
     """From what `judge` gave for one target."""
@@ -62,3 +65,47 @@ class Task:
 
     def reads(self, recording: Recording) -> bool:
         return self.by_frame or not recording.stills
+
+    def case(self, truth: Truth, prediction: Prediction | None, target: str) -> Case:
+        classes = self.classes(truth.scheme, [target])
+        own = [span for span in truth.spans if span.label in classes]
+        labelled, answered = self.extent(truth, prediction, target)
+        absent = Case(truth.recording, truth.split, False, predicted=False)
+        return replace(
+            self.judge(truth, prediction, target) if prediction else absent,
+            assisted=any(span.source.model for span in own),
+            labelled=int(labelled.sum()),
+            covered=int((labelled & answered).sum()),
+            unchecked=sum(span.stop - span.start for span in own if not span.source.checked),
+        )
+
+    def score(
+        self, folds: Sequence[Sequence[Case]], scheme: Scheme, target: str, *, apart: bool = False
+    ) -> Evaluation:
+        """On independent labels, with the scores on those that a model helped to make inside.
+
+        With `apart`, each fold of a cross-validation also has scores of its own.
+        """
+        independent, assisted = (
+            self._score(
+                [[c for c in fold if c.assisted == flag] for fold in folds], scheme, target, apart
+            )
+            for flag in (False, True)
+        )
+        return replace(
+            independent,
+            assisted=replace(assisted, held_out=False, on_assisted=True)
+            if assisted.frames
+            else None,
+            notes=[*independent.notes, *notes_on_assistance([c for fold in folds for c in fold])],
+        )
+
+    def _score(
+        self, folds: Sequence[Sequence[Case]], scheme: Scheme, target: str, apart: bool
+    ) -> Evaluation:
+        predicted = [[each for each in fold if each.predicted] for fold in folds]
+        if apart and any(predicted):
+            scores = self.cross_validate(predicted, scheme, target)
+        else:
+            scores = self.evaluate(predicted[0], scheme, target)
+        return with_coverage(scores, [each for fold in folds for each in fold])

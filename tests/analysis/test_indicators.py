@@ -21,7 +21,7 @@ def test_withdrawal_loses_the_union_of_the_interventions_inside_it():
     events = [Span(a, b, "intervention") for a, b in ((20, 27), (50, 60), (55, 65), (70, 80))]
     found = indicators(WHOLE, events=[*events, Span(30, 35, "washing")])
     assert {key: each.value for key, each in found.items()} == {
-        **{"withdrawal_s": 45, "corrected_withdrawal_s": 45 - 2 - 15 - 3, "insertion_s": 20},
+        **{"withdrawal_s": 48, "corrected_withdrawal_s": 48 - 2 - 15 - 3, "insertion_s": 20},
         **{"caecum_reached": True, "ileum_reached": True, "ileum_s": 5},
     }
     assert {each.basis for each in found.values()} == {"labels"}
@@ -80,3 +80,16 @@ def test_adequate_preparation_needs_every_region(scores, adequate):
     assert (
         COLON.preparation.is_adequate({f"bbps_{key}": n for key, n in scores.items()}) is adequate
     )
+
+
+@pytest.mark.parametrize(
+    ("labels", "seconds"),
+    [
+        ("insertion 20, sigmoid 20, rectum 10, outside 5, insertion 15, caecum 10, rectum 20", 30),
+        ("insertion 10, caecum 20, uncertain 30, rectum 30, outside 5", 80),
+        ("insertion 10, uncertain 5, caecum 20, outside 5, uncertain 5, rectum 5, uncertain 9", 25),
+        ("insertion 10, withdrawal 20, uncertain 5, withdrawal 5", 30),
+    ],
+)
+def test_withdrawal_runs_from_the_caecum_and_through_what_is_uncertain_within(labels, seconds):
+    assert indicators(labels)["withdrawal_s"].value == seconds

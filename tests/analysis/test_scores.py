@@ -40,15 +40,14 @@ def test_pooled_scores_agree_with_scikit_learn(seed):
     ]
     scores = pooled_scores([count(*pair) for pair in pairs], SCHEME)
     truth, guess = np.concatenate(truth), np.concatenate(guess)
-    scored = (truth >= 0) & (truth < 9) & (guess >= 0)
-    truth, guess = truth[scored], guess[scored]
+    scored = (truth >= 0) & (truth < 9)
+    truth, guess = truth[scored], guess[scored] % 100  # No prediction is one more wrong answer.
     assert scores.wf1 == pytest.approx(100 * metrics.f1_score(truth, guess, average="weighted"))
     assert scores.wjacc == pytest.approx(
         100 * metrics.jaccard_score(truth, guess, average="weighted")
     )
-    assert list(scores.f1.values()) == pytest.approx(
-        100 * metrics.f1_score(truth, guess, average=None)
-    )
+    each = 100 * metrics.f1_score(truth, guess, average=None)
+    assert list(scores.f1.values()) == pytest.approx(each[: len(scores.f1)])
     assert scores.confusion.counts == metrics.confusion_matrix(truth, guess).tolist()
 
 

@@ -49,15 +49,16 @@ def test_labels_are_undone_and_redone_across_commands(run, project, tmp_path):
     assert rows() == [["caecum", "10", "19"]]
 
 
-def test_an_imported_prediction_is_scored_on_the_frames_it_lists(run, project, tmp_path):
+def test_an_imported_prediction_is_scored_on_all_labelled_frames(run, project, tmp_path):
     run("label", project, "clip", "caecum", "--first", 0, "--last", 99)
     run("label", project, "clip", "polyp", "--first", 0, "--last", 4)
     run("label", project, "clip", "read", "--first", 0, "--last", 99)
-    rows = "clip,0,caecum,0.9\nclip,5,caecum,0.1\nclip,10,caecum,0.2\nclip,15,insertion,0.3\n"
+    rows = "clip,2,caecum,0.9\n" + "".join(f"clip,{n},caecum,0.1\n" for n in range(7, 73, 5))
+    rows += "".join(f"clip,{n},insertion,0.3\n" for n in range(77, 100, 5))
     (tmp_path / "p.csv").write_text("recording,frame,label,polyp\n" + rows)
     assert run("import", project, tmp_path / "p.csv", "--as-prediction", "mine")[0] == 0
     scores = json.loads(run("evaluate", project, "--prediction", "mine", "--json")[1])
-    assert (scores["frames"], scores["wjacc"], scores["wmape"]) == (4, 75, 25)
+    assert (scores["frames"], scores["wjacc"], scores["wmape"]) == (100, 75, 25)
     scores = json.loads(
         run("evaluate", project, "--prediction", "mine", "--target", "polyp", "--json")[1]
     )
@@ -92,7 +93,7 @@ def test_an_imported_prediction_is_scored_on_the_frames_it_lists(run, project, t
         ("results {}", "no model yet"),
         ("use-model {} other", "no model 'other'"),
         ("import-model {} {}/project.sqlite", "not a colonview model"),
-        ("import {} {}", "no REAL-Colon frames"),
+        ("import {} {}", "no folder of labels"),
         ("predict {}", "no model yet"),
         ("jobs {} --cancel ../x", "no job"),
     ],

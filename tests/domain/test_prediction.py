@@ -26,7 +26,7 @@ def test_each_frame_takes_its_nearest_sample():
 
 def test_an_imported_file_is_bridged_only_across_its_regular_gaps():
     prediction = sampled([0, 5, 10, 60, 65], [0] * 5, whole=False)
-    assert [span.frames for span in prediction.segments.spans] == [(0, 15), (56, 70)]
+    assert [span.frames for span in prediction.segments.spans] == [(0, 13), (58, 68)]
     assert prediction.answered.tolist() == [0, 5, 10, 60, 65]
 
 

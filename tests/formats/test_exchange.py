@@ -10,7 +10,8 @@ from colonview.domain.prediction import Prediction
 from colonview.domain.segments import Segments
 from colonview.domain.spans import FrameRange
 from colonview.formats.tables import delimited
-from colonview.services.labels.editing import Editor, lay_over
+from colonview.services.labels.editing import Editor
+from colonview.services.labels.laying import lay_over
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import set_details
 from colonview.services.sheet import Sheet
@@ -136,9 +137,9 @@ def test_a_split_segment_is_one_row_with_inclusive_frames(
     editor.label("polyp", FrameRange(10, 11))
     export_file(workspace, tmp_path / "out.csv", "spans")
     assert (tmp_path / "out.csv").read_text().splitlines() == [
-        "recording,track,label,first_frame,last_frame,start_s,end_s,author",
-        "clip,segments,caecum,0,49,0.0,2.0,reader",
-        "clip,findings,polyp,10,10,0.4,0.44,reader",
+        "recording,track,label,first_frame,last_frame,start_s,end_s,author,source",
+        "clip,segments,caecum,0,49,0.0,2.0,reader,person",
+        "clip,findings,polyp,10,10,0.4,0.44,reader,person",
     ]
 
 
@@ -182,7 +183,7 @@ def test_probabilities_may_have_decimal_commas_but_must_be_probabilities(
     load("recording;frame;Polyp\nclip;1;0,25\nclip;0;50 %", as_prediction="p")
     assert workspace.predictions.load("p", recording.id).curve("polyp")[:2].tolist() == [0.5, 0.25]
     with pytest.raises(ColonviewError, match=r"row 2: .* 25, is not from 0 to 1"):
-        load("recording,frame,polyp\nclip,1,25", as_prediction="p")
+        load("recording,frame,polyp\nclip,1,25", as_prediction="q")
 
 
 def test_an_export_never_overwrites_a_video(workspace, recording, clip):

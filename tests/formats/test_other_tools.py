@@ -21,11 +21,12 @@ from colonview.formats import documents
 from colonview.services.exchange.exporting import Export
 from colonview.services.exchange.importing import Import
 from colonview.services.jobs.running import Jobs
-from colonview.services.labels.editing import Editor, lay_over
-from colonview.services.labels.history import sign_off
+from colonview.services.labels.editing import Editor
+from colonview.services.labels.laying import lay_over
 from colonview.services.models.recipes import save_settings
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import set_details
+from colonview.services.reports.signing import sign_off
 from colonview.services.workspace import Workspace
 from colonview.tasks.segmenting.task import SEGMENTING
 from tests.support.capsule import write_pictures

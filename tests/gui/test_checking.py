@@ -5,8 +5,8 @@ from PySide6.QtWidgets import QFileDialog
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
-from colonview.services.labels.editing import lay_over
-from colonview.services.labels.history import sign_off
+from colonview.services.labels.laying import lay_over
+from colonview.services.reports.signing import sign_off
 from tests.support.capsule import polyp_prediction
 from tests.support.courses import add_course, track, written
 from tests.support.window import User
@@ -55,7 +55,11 @@ def test_a_clinician_goes_from_a_prediction_to_a_signed_pdf(
     assert question(guided).startswith("Rectum, ")
     guided.press("Del")
     assert labels(guided) == "insertion 22, caecum 18, ascending 55, outside 5"
-    assert question(guided) == "Nothing is left to check."
+    assert question(guided).endswith("was labelled unseen.")
+    guided.press("Return")
+    guided.until(lambda: question(guided) == "Nothing is left to check.")
+    guided.until(lambda: not guided.player.direction)
+    assert guided.player.speed == 1
     assert indicator(guided, "withdrawal_s") == ["0:03", "labels"]
     guided.click(guided.page.check.card.buttons["exam"])
     guided.click(guided.page.exam.scores["right", 2])
@@ -74,6 +78,7 @@ def test_a_clinician_goes_from_a_prediction_to_a_signed_pdf(
     guided.press("Ctrl+S")
     assert (tmp_path / "r.pdf").read_bytes().startswith(b"%PDF")
     guided.press("Ctrl+1", "Ctrl+Z")
+    guided.agree()
     assert "reopens the signed" in guided.message
     assert guided.page.exam.lesions.count() == 0
     assert "helped:theirs" in workspace.entries(guided.review.recording)
@@ -93,7 +98,7 @@ def test_polyp_candidates_come_last(guided, workspace, recording):
     guided.press(*["Return"] * 5)
     assert (guided.review.tab, guided.number_on_screen()) == ("Findings", 66)
     guided.press("Y")
-    assert question(guided) == "Nothing is left to check."
+    assert question(guided).endswith("was labelled unseen.")
 
 
 def test_a_bbps_button_plays_just_its_region(qtbot, workspace, recording):
@@ -153,5 +158,5 @@ def test_recordings_with_most_to_check_come_first_and_the_audit_counts_them(user
     assert [listing.list.item(n).text() for n in range(4)] == ["clip", "many", "few", "done"]
     listing.order.setCurrentText("As added")
     user.press("Ctrl+4")
-    cells = [user.view.audit_page.table.item(0, n).text() for n in (1, 2, 10)]
+    cells = [user.view.audit_page.table.item(0, n).text() for n in (1, 2, 11)]
     assert cells == ["Caecal intubation", "100.0", "3 not reviewed"]

@@ -41,7 +41,7 @@ def test_retrain_goes_to_slurm_once_that_is_chosen(user, monkeypatch):
         "colonview.jobs.slurm.commands.submit_round", lambda _, each: submitted.append(each)
     )
     monkeypatch.setattr("colonview.jobs.slurm.commands.tasks", lambda _: [])
-    user.press("3")
+    user.press("3", "Shift+Right", "9")
     user.window.commands["where"].trigger()
     dialog = user.dialog()
     QTest.keyClick(dialog.site, Qt.Key.Key_Down)

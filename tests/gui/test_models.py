@@ -76,7 +76,7 @@ def test_runs_are_compared_side_by_side_and_stacked_on_the_timeline(two_models):
     user, page = two_models, two_models.view.models_page
     click_cell(user, page.table, 1, 0, Qt.KeyboardModifier.ControlModifier)
     totals = page.side_by_side.totals
-    assert [totals.item(1, n).text()[:4] for n in (1, 2)] == [
+    assert [totals.item(2, n).text()[:4] for n in (1, 2)] == [
         f"{run.status.metrics.wf1:.1f}" for run in page.selected
     ]
     assert len(page.curves.loss.listDataItems()) == 2

@@ -133,6 +133,7 @@ def test_playing_lingers_near_a_suspect_frame_only_if_asked(reader, monkeypatch)
         reader.press(*keys, "Space")
         clock[0] += 0.15
         QTest.qWait(150)
+        reader.until(lambda keys=keys: keys or reader.player.frame > 49)
         reached.append(reader.player.frame)
         reader.press("K")
     assert reached == [50, 49]

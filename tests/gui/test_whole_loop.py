@@ -80,9 +80,10 @@ def test_the_whole_loop_in_the_window(qtbot, workspace, tmp_path, monkeypatch):
     user.until(
         lambda: models.chosen.status.kind == "evaluate" and models.chosen.status.metrics, 120
     )
-    assert [each.name for each in models.chosen.status.metrics.recordings] == [
-        tested,
-        paths[-1].stem,
+    assert [each.name for each in models.chosen.status.metrics.recordings] == [tested]
+    assert models.chosen.status.metrics.wmape == card.metrics.wmape
+    assert [each.name for each in models.chosen.status.metrics.assisted.recordings] == [
+        paths[-1].stem
     ]
     assert models.scores.figures["wf1"].text() == f"{models.chosen.status.metrics.wf1:.1f}"
     assert models.scores.confusion.rowCount() >= 8
@@ -91,10 +92,10 @@ def test_the_whole_loop_in_the_window(qtbot, workspace, tmp_path, monkeypatch):
     user.press("Ctrl+E")
     user.submit()
     exported = pd.read_csv(tmp_path / "out.csv").query(f"recording == '{paths[-1].stem}'")
-    assert (
-        list(zip(exported.label, exported.first_frame, exported.last_frame, strict=True))
-        == corrected
-    )
+    segments = exported.groupby((exported.label != exported.label.shift()).cumsum())
+    joined = segments.agg({"label": "first", "first_frame": "min", "last_frame": "max"})
+    assert list(joined.itertuples(index=False)) == corrected
+    assert {"person", f"accepted from {card.name} (unseen)"} <= set(exported.source)
 
     user.window.close()
     again = User(qtbot, workspace.folder)

@@ -9,6 +9,7 @@ import time
 import pytest
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.spans import FrameRange
 from colonview.jobs.slurm import commands, remote
 from colonview.jobs.slurm.submission import Submission
 from colonview.services.jobs.cluster import divide, save_cluster
@@ -60,7 +61,7 @@ def test_recordings_and_folds_fan_out_and_are_gathered(run, tiny, tmp_path):
             clip = write_clip(here / f"v{number}.mp4", Recipe(ticks=tuple(range(100 + number))))
             (added,) = add_recordings(workspace, [clip], Details(centre=f"c{number}")).added
             for name, start in (("insertion", 0), ("caecum", 50)):
-                Editor(workspace, added).start_segment(name, start)
+                Editor(workspace, added).label(name, FrameRange(start, added.frame_count))
     shutil.move(here, there)
     assert run("slurm", "--set", f"paths={here}={there}")[0] == 0
     settings = [word for key, value in tiny.items() for word in ("--set", f"{key}={value}")]

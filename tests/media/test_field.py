@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from colonview.domain.field import Field
+from colonview.domain.spans import FrameRange
 from colonview.media.view import View
 from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.running import Jobs
@@ -51,7 +52,7 @@ def test_models_see_only_the_field_except_under_recipe_paper(
 ):
     editor = Editor(workspace, added(workspace, write_tower_clip(tmp_path / "tower.mp4")))
     editor.start_segment("insertion", 0)
-    editor.start_segment("caecum", 20)
+    editor.label("caecum", FrameRange(20, editor.recording.frame_count))
     seen, picture = [], Encoder.picture
     monkeypatch.setattr(Encoder, "picture", lambda *a: (seen.append(picture(*a)), seen[-1])[1])
 

@@ -82,7 +82,7 @@ def test_retrain_trains_organs_and_polyps_and_then_only_what_changed(studies):
     editors = [Editor(workspace, each) for each in workspace.recordings.all()]
     for editor in editors:
         editor.start_segment("stomach", 0)
-        editor.start_segment("colon", 100)
+        editor.label("colon", FrameRange(100, 300))
     assert len(start_retraining(workspace, "capsule")[0]) == 2
     Jobs(workspace).collect()
     assert [card.findings for card in current_models(workspace)] == [[], ["polyp"]]
@@ -193,7 +193,7 @@ def test_a_pretrained_encoder_serves_any_model_and_its_patients_are_never_held_o
         "training",
     ]
     for each in pictured:
-        Editor(workspace, each).start_segment("colon", 0)
+        Editor(workspace, each).label("colon", FrameRange(0, each.frame_count))
     project.train("organs", levels=1)
     assert find_model(workspace, "organs").folds[0].patients["training"] == ["s1", "s2", "s3"]
     with pytest.raises(ColonviewError, match="no labels"):

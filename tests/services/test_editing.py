@@ -5,7 +5,8 @@ import pytest
 from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
 from colonview.domain.spans import FrameRange, Span
-from colonview.services.labels.editing import Editor, lay_over
+from colonview.services.labels.editing import Editor
+from colonview.services.labels.laying import lay_over
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
 

@@ -18,7 +18,7 @@ from tests.support.jobs import wait_until, weights_of
 def labelled(workspace, recording):
     editor = Editor(workspace, recording)
     for name, start in (("insertion", 0), ("caecum", 33), ("rectum", 63)):
-        editor.start_segment(name, start)
+        editor.label(name, FrameRange(start, 100))
     return recording
 
 

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.spans import FrameRange
 from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.predicting import start_prediction
 from colonview.services.jobs.running import Jobs
@@ -54,7 +55,7 @@ def test_another_centre_gets_the_same_predictions_and_learns_no_names(
         )
         assert np.allclose(ours.probabilities, others.probabilities, atol=1e-3)
         assert ours.choices.tolist() == others.choices.tolist()
-        Editor(moved, theirs).start_segment("caecum", 0)
+        Editor(moved, theirs).label("caecum", FrameRange(0, theirs.frame_count))
         Jobs(moved).wait(start_training(moved, {"steps": 2}, name="local"))
         # One patient cannot show that the new model is better.
         assert (find_model(moved, "local").parent, find_model(moved, None).name) == ("ours", "ours")

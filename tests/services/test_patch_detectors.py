@@ -117,8 +117,15 @@ def test_like_frames_are_found_with_no_model_and_no_label(spotted, run):
             project.similar("one", 0, at=(96, 0))
 
 
-def test_a_missing_still_is_never_learnt_as_black(spotted):
-    first, *_ = spotted.add_stills()
-    (first.parts[0].path / first.stills[1].name).rename(spotted.scratch / "away.png")
-    card, notes = spotted.train(steps=1)
-    assert (first.stills[1].name in notes, card.split_of(first)) == (True, "test")
+def test_an_unreadable_frame_is_left_out_and_tried_again_once_it_is_mended(spotted, run):
+    workspace, study = spotted.workspace, spotted.add_study("s")
+    whole = (file := study.parts[0].path / "7.png").read_bytes()
+    file.write_bytes(whole[:50])
+    card, notes = spotted.train("ours")
+    assert "cannot be read were left out: 1." in notes
+    curve = workspace.predictions.load("ours", study.id).curve("polyp")
+    assert np.flatnonzero(np.isnan(curve)).tolist() == [7]
+    file.write_bytes(whole)
+    assert "left out" not in run("predict", workspace.folder, "--model", "ours")[2]
+    curve = workspace.predictions.load("ours", study.id).curve("polyp")
+    assert (card.metrics.training.coverage, curve[7] > curve[:5].max()) == (100 * 29 / 30, True)

@@ -17,7 +17,7 @@ from colonview.services.labels.editing import Editor
 from colonview.services.models.current import current_for, find_model
 from colonview.services.models.transfer import export_model, start_model_import
 from colonview.services.recordings.adding import Details, add_recordings
-from colonview.services.reports.contents import report
+from colonview.services.reports.signing import report
 from colonview.services.workspace import Workspace
 from tests.support.cached_project import CachedProject, synthetic_features
 

@@ -3,14 +3,16 @@
 import pytest
 
 from colonview.domain.spans import FrameRange, Span
-from colonview.services.labels.editing import Editor, lay_over
-from colonview.services.labels.history import restore, sign_off
+from colonview.services.labels.editing import Editor
+from colonview.services.labels.history import restore
+from colonview.services.labels.laying import lay_over
 from colonview.services.models.training_data import training_labels
-from colonview.services.reports.contents import report
+from colonview.services.reports.signing import report, sign_off
 from colonview.services.workspace import Workspace
 from colonview.tasks.detecting.labels import frame_truth
 from colonview.tasks.detecting.task import DETECTING
 from tests.support.exchange import import_file
+from tests.support.version_1 import store_as_version_1
 
 
 def normal(workspace, recording):
@@ -71,7 +73,7 @@ def test_a_version_1_project_is_narrowed_as_far_as_its_history_tells(
         sign_off(workspace, recording, "signed")
     for target in ("", *detectors):
         workspace.database.set_setting(f"current_model.colonoscopy.{target}", "some-id")
-    workspace.database.rows("PRAGMA user_version = 1")
+    store_as_version_1(workspace)
     with Workspace.open(workspace.folder) as later:
         assert normal(later, recording) == expected
         assert later.database.setting("current_model.colonoscopy.polyp") == ["some-id"]

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from colonview.domain.spans import FrameRange
 from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
@@ -16,7 +17,7 @@ def moved(workspace, clip, tmp_path):
     """A labelled video, which is then renamed into an archive; another takes its place."""
     path = shutil.copy(clip, tmp_path / "case.mp4")
     editor = Editor(workspace, add_recordings(workspace, [path], Details()).added[0])
-    editor.start_segment("insertion", 0)
+    editor.label("insertion", FrameRange(0, 100))
     (tmp_path / "archive/2026").mkdir(parents=True)
     now = path.rename(tmp_path / "archive/2026/0042.mp4")
     shutil.copy(write_clip(path, Recipe(ticks=tuple(range(9)))), tmp_path / "archive")

@@ -15,11 +15,11 @@ from colonview.domain.field import Field
 from colonview.domain.prediction import Prediction
 from colonview.domain.spans import FrameRange, Span
 from colonview.services.labels import examining
-from colonview.services.labels.editing import Editor, lay_over
-from colonview.services.labels.history import sign_off
+from colonview.services.labels.editing import Editor
+from colonview.services.labels.laying import lay_over
 from colonview.services.recordings.field import set_field
 from colonview.services.reports.audit import audit
-from colonview.services.reports.contents import report
+from colonview.services.reports.signing import report, sign_off
 from tests.support.clips import number_on
 from tests.support.courses import add_course, track
 from tests.support.exchange import import_file
@@ -67,6 +67,7 @@ def test_the_page_needs_no_other_file_and_shows_only_the_field(
     examined, workspace, recording, tmp_path
 ):
     set_field(workspace, recording, Field(20, 10, 100, 70, 20, 20))
+    sign_off(workspace, workspace.recording("clip"), "signed")
     examined("--out", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "=1+1 &lt;b&gt;&amp;amp;" in page
@@ -130,7 +131,8 @@ def test_an_audit_counts_only_what_is_known_and_says_what_it_left_out(workspace,
         "mean_withdrawal": (16, 2, {"not a normal examination": 3, "caecum not reached": 1}),
         "adequate_preparation": (0, 0, {"no BBPS": 6}),
         "polyp_detection": (2, 5, {"not reviewed": 1}),
-        "adenoma_detection": (1, 4, {"histology pending": 1, "not reviewed": 1}),
+        "adenoma_detection": (1, 5, {"not reviewed": 1}),
+        "ssl_detection": (0, 5, {"not reviewed": 1}),
     }
     assert groups["All"]["caecal_intubation"].interval == pytest.approx((37.55, 96.38), abs=0.01)
     run(
@@ -168,6 +170,7 @@ def test_real_colons_rates_are_those_that_its_tables_give(workspace, tmp_path):
             "adequate_preparation": (clean, clean),
             "polyp_detection": (sum(bool(each - {"NO POLYP"}) for each in kinds), len(videos)),
             "adenoma_detection": (sum("AD" in each for each in kinds), len(videos)),
+            "ssl_detection": (sum("SSL" in each for each in kinds), len(videos)),
         }
 
 

@@ -12,7 +12,7 @@ from colonview.domain.field import Field
 from colonview.domain.prediction import Prediction
 from colonview.domain.spans import FrameRange, Span
 from colonview.services.exchange.sharing import Share
-from colonview.services.labels.editing import lay_over
+from colonview.services.labels.laying import lay_over
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.field import set_field
 from tests.support.clips import Recipe, number_on, write_clip

@@ -11,9 +11,10 @@ from colonview.domain.scheme import TRACKS
 from colonview.domain.spans import FrameRange
 from colonview.services.labels import examining
 from colonview.services.labels.editing import Editor
-from colonview.services.labels.history import history, restore, sign_off
+from colonview.services.labels.history import history, restore
 from colonview.services.models.training_data import training_labels
 from colonview.services.recordings.catalogue import set_details
+from colonview.services.reports.signing import sign_off
 from colonview.services.workspace import Workspace
 from colonview.tasks.segmenting.task import SEGMENTING
 from tests.support.courses import add_course, written
@@ -61,7 +62,7 @@ def test_any_change_reopens_a_signed_recording_on_record(workspace, how):
     assert [*stages, workspace.status(case)] == ["new", "in progress", "reviewed", "signed"]
     workspace.author = "second"
     {
-        "edit": lambda: examining.record(editor, {"notes": "late"}),
+        "edit": lambda: examining.record(editor, {"age": "61"}),
         "undo": editor.undo,
         "rename": lambda: set_details(workspace, case, "case", "another", ""),
     }[how]()

@@ -14,7 +14,7 @@ from colonview.services.labels.editing import Editor
 from colonview.services.models.current import current_for, describe_promotion
 from colonview.services.models.starters import FOLDER, starters
 from colonview.services.models.transfer import export_model, start_model_import
-from colonview.services.reports.contents import report
+from colonview.services.reports.signing import report
 from tests.support.shared import shared
 
 

@@ -73,7 +73,7 @@ def test_retrain_builds_on_the_current_model_and_replaces_it_only_if_no_worse(ca
     assert second.comparisons[0].rival_score == pytest.approx(first.metrics.validation.wf1)
     assert find_model(workspace, None).name == "second"
 
-    worse, notes = cached.train("worse", steps=1, channels=2)
+    worse, notes = cached.train("worse", steps=1, channels=2, warm_start=True)
     assert (worse.parent, find_model(workspace, None).name) == ("", "second")
     assert "built differently" in notes
     assert run("use-model", workspace.folder, "first")[0] == 0

@@ -11,7 +11,7 @@ from colonview.domain.timestamps import Timestamps
 from colonview.media.feature_cache import FeatureFile
 from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.running import Jobs
-from colonview.services.labels.editing import lay_over
+from colonview.services.labels.laying import lay_over
 from colonview.services.models.current import find_model
 from colonview_training.features.encoder import Encoder
 

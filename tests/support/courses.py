@@ -6,7 +6,7 @@ from colonview.domain.recording import Recording
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Span
 from colonview.domain.timestamps import Timestamps
-from colonview.services.labels.editing import lay_over
+from colonview.services.labels.laying import lay_over
 
 
 def track(text):

@@ -9,7 +9,7 @@ import numpy as np
 from colonview.domain.spans import Span
 from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.running import Jobs
-from colonview.services.labels.editing import lay_over
+from colonview.services.labels.laying import lay_over
 from colonview.services.models import starters
 from colonview.services.models.current import find_model
 from colonview.services.models.recipes import save_settings

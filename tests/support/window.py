@@ -95,6 +95,11 @@ class User:
         self.click(box.defaultButton())
         return words
 
+    def agree(self):
+        """Take the offer of a message."""
+        box = self.dialog()
+        self.click(next(each for each in box.buttons() if each is not box.defaultButton()))
+
     def number_on_screen(self):
         return self.number_on(self.page.picture, self.page.picture.picture_area())
 

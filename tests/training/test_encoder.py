@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import safetensors.torch
 import timm
 import torch
 import torchvision
@@ -124,3 +125,11 @@ def test_two_jobs_that_want_the_same_frames_encode_each_once(random_weights, wor
         first, second = pool.map(job, range(2))
     assert sum(counted) == len(frames)
     assert np.array_equal(first, second)
+
+
+def test_weights_that_are_left_over_are_an_error(tmp_path):
+    safetensors.torch.save_file(
+        timm.create_model("seresnet18").state_dict(), file := tmp_path / "se.safetensors"
+    )
+    with pytest.raises(ColonviewError, match=r"se\.fc1.*another network"):
+        encoder_weights.load(str(file), 64)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from colonview.domain.coverage import Mask
 from colonview.domain.errors import ColonviewError, MissingWeightsError
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
@@ -105,6 +106,10 @@ class JobContext:
         finally:
             self._encoding.pause()
 
+    def unreadable(self, recording: Recording) -> Mask:
+        """Known once it has been encoded. A neighbour's features stand in for each such frame."""
+        return np.isin(np.arange(recording.frame_count), self._extractor.damaged(recording))
+
     def preview(self, model: TrainedModel, recordings: Iterable[Recording]) -> None:
         """Publish coarse predictions for recordings that are mostly still to be encoded.
 
@@ -132,6 +137,7 @@ class JobContext:
         cases: dict[str, list[Case]] = {target: [] for target in targets}
         for recording in recordings:
             samples = self.samples[recording]
+            prediction = None
             for features in self.features(recording, samples):
                 self.progress.stage = f"Predicting {recording.name}"
                 kept = self.job.checkpoints / f"{model.card.id}-{recording.id}.npz"
@@ -139,13 +145,15 @@ class JobContext:
                     prediction = Prediction.load(kept)
                 else:
                     prediction = model.predict(self.job, recording, samples, features)
+                    if self._task.by_frame:
+                        prediction.probabilities[self.unreadable(recording)[samples]] = np.nan
                     if publish:
                         self._publish(recording, prediction)
                     prediction.save(kept)
-                for target in targets:
-                    truth = self.job.truth(recording, model.card.split_of(recording))
-                    cases[target].append(self._task.judge(truth, prediction, target))
                 self._predicting.done += len(features)
+            for target in targets:
+                truth = self.job.truth(recording, model.card.split_of(recording))
+                cases[target].append(self._task.case(truth, prediction, target))
         return cases
 
     def nothing_readable(self) -> ColonviewError:

@@ -146,11 +146,13 @@ class _Stepper:
         room = np.array([len(frames) - count + 1 for _, frames in self._stretches])
         chosen = random.choice(len(room), p=room / room.sum())
         (recording, frames), first = self._stretches[chosen], random.integers(room[chosen])
-        pictures = np.zeros((count, size, size, 3), np.uint8)
+        pictures = []
         with closing(View(recording, self._cache, self._settings.field_only)) as reader:
-            for picture, frame in zip(
-                pictures, frames[first : first + count].tolist(), strict=True
-            ):
+            for frame in frames[first : first + count].tolist():
                 with suppress(DamagedFrameError):
-                    picture[:] = StrongAugmentation.drawn(random)(reader.read(frame, (size, size)))
-        return torch.from_numpy(pictures)
+                    augment = StrongAugmentation.drawn(random)
+                    pictures.append(augment(reader.read(frame, (size, size))))
+        if not pictures:
+            raise ColonviewError(f"Frames {frames[first]:,} on of {recording.name} cannot be read.")
+        # A neighbour in time stands in for a damaged frame.
+        return torch.from_numpy(np.stack(pictures)[np.arange(count) * len(pictures) // count])

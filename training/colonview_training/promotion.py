@@ -13,11 +13,14 @@ from colonview_training.trained_model import TrainedModel
 def compare(
     context: JobContext, current: TrainedModel, cases: Sequence[Case], target: str
 ) -> Comparison:
-    """On the validation patients; failing those, on the training ones; never on the test."""
+    """On the validation patients, and never on the test ones.
+
+    Without any, the training patients only show whether the current model can still run.
+    """
     card, job = current.card, context.job
 
     def score(some: Sequence[Case]) -> float | None:
-        return card.task.evaluate(some, job.spec.scheme, target).value
+        return card.task.evaluate([c for c in some if c.predicted], job.spec.scheme, target).value
 
     fair = [c for c in cases if c.split == VALIDATION and card.split_of(c.recording) != TRAINING]
     fair = [] if score(fair) is None else fair
@@ -33,7 +36,7 @@ def compare(
     except ColonviewError as error:
         context.note(f"{card.name} could not be compared. {error}")
         theirs = []
-    common = {each.recording for each in theirs} or set(recordings)
+    common = {each.recording for each in theirs if each.predicted} or set(recordings)
     return Comparison(
         target=target,
         rival_id=card.id,
@@ -42,5 +45,5 @@ def compare(
         measure=card.task.evaluation.measure,
         score=score([each for each in ours if each.recording in common]) or 0,
         rival_score=score(theirs),
-        fair=bool(fair) or (not card.starter and TRAINING in map(card.split_of, recordings)),
+        fair=bool(fair),
     )

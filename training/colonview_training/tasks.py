@@ -75,5 +75,5 @@ def _run_whole(job: JobFolder, progress: Progress) -> Evaluation | None:
         return model.card.metrics
     if len(context.obstacles) == len(remaining):
         raise context.nothing_readable()
-    scores = {target: spec.task.evaluate(own, spec.scheme, target) for target, own in cases.items()}
+    scores = {target: spec.task.score([own], spec.scheme, target) for target, own in cases.items()}
     return spec.task.evaluation.combined(scores) if scores else None

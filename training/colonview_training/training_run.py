@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cache
+from importlib import metadata
 from itertools import product
 from typing import NamedTuple
 
@@ -100,6 +101,7 @@ class TrainingRun(ABC):
             parent=self.started_from,
             synthetic=any(each.synthetic for assignment in assignments for each in assignment),
             signature=spec.signature,
+            versions={"colonview": metadata.version("colonview"), "torch": str(torch.__version__)},
         )
         cases, task = (
             context.predict(self.model(card, networks), self._labelled, spec.targets),
@@ -109,12 +111,12 @@ class TrainingRun(ABC):
         def score(target: str) -> Evaluation:
             own = cases[target]
             if self.settings.protocol == HOLDOUT:
-                return training_outcome(own, lambda some: task.evaluate(some, spec.scheme, target))
+                return training_outcome(own, lambda some: task.score([some], spec.scheme, target))
             tested = [
                 [c for c in own if assignment.get(c.recording) == TEST]
                 for assignment in assignments
             ]
-            return task.cross_validate(tested, spec.scheme, target)
+            return task.score(tested, spec.scheme, target, apart=True)
 
         metrics = task.evaluation.combined({target: score(target) for target in spec.targets})
         comparisons = [compare(context, rival, cases[n], n) for n, rival in self.rivals.items()]

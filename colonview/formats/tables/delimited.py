@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.spans import check_frame
+from colonview.domain.spans import checked_frame
 from colonview.domain.words import folded
 
 MAX_BYTES = 2_000_000_000
@@ -34,7 +34,7 @@ Headings = Mapping[str, Collection[str]]
 
 
 @dataclass(frozen=True)
-class Source:
+class TableFile:
     """A text file, or a sheet of a workbook."""
 
     path: Path
@@ -51,7 +51,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Header:
-    source: Source
+    source: TableFile
     separator: str
     line: int
     titles: list[str]
@@ -99,7 +99,7 @@ class Table:
         for row, text in self.text(column).items():
             try:
                 numbers.append(frame_number(text))
-                check_frame(numbers[-1], below)
+                checked_frame(numbers[-1], below)
             except ColonviewError as error:
                 raise self.error(row, error) from error
         return pd.Series(numbers, self.cells.index, np.int64)
@@ -123,10 +123,10 @@ class Table:
 
 
 def find_header(
-    where: Path | Source, headings: Headings, suffices: Callable[[Collection[str]], bool]
+    where: Path | TableFile, headings: Headings, suffices: Callable[[Collection[str]], bool]
 ) -> Header | None:
     """The first line that, split at some separator, names enough of a format's columns."""
-    source = Source(where) if isinstance(where, Path) else where
+    source = TableFile(where) if isinstance(where, Path) else where
     if (path := source.path).stat().st_size > MAX_BYTES:
         raise ColonviewError(f"{path.name} is over the limit of {MAX_BYTES // 10**9} GB.")
     meaning = {folded(each): name for name, others in headings.items() for each in (name, *others)}

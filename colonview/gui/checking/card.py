@@ -3,8 +3,10 @@
 from PySide6.QtWidgets import QFrame
 
 from colonview.domain.checking import DOUBT, ORDER, REST, TIMING, TRANSITION, Step
+from colonview.domain.seen import unseen_ranges
 from colonview.domain.spans import FrameRange
 from colonview.domain.timecode import format_time
+from colonview.domain.words import share_of
 from colonview.gui.actions import Actions
 from colonview.gui.checking.guide import Guide
 from colonview.gui.checking.settling import Settling
@@ -27,8 +29,9 @@ _BUTTONS = {
     "here": ("Here (T)", "transition_here"),
     "no": ("No (Del)", "remove"),
     "skip": ("Skip (N)", "next_check"),
+    "pass": ("Play it fast (Enter)", "play_unseen"),
     "predict": ("Predict", "predict"),
-    "exam": ("Fill in the examination", "show_exam"),
+    "exam": ("Examination", "show_exam"),
     "report": ("Report", "show_report"),
 }
 
@@ -41,7 +44,7 @@ class Card(QFrame):
         self.heading, self.question = text(role="heading"), text(role="question", wrap=True)
         self.hint = text(role="quiet", wrap=True)
         self.buttons = {
-            key: button(title, actions[name], "primary" if name == "accept" else "small")
+            key: button(title, actions[name], "primary" if "Enter" in title else "small")
             for key, (title, name) in _BUTTONS.items()
         }
         answers = row(*self.buttons.values(), STRETCH, spacing=4)
@@ -82,10 +85,17 @@ class Card(QFrame):
                 hint,
                 "start",
             )
+        count = review.segments.frame_count
+        if unseen := sum(stop - start for start, stop in unseen_ranges(review.by_source(), count)):
+            hint = "A segment could be missing there. If one is, press its key where it starts."
+            question = f"{share_of(unseen, count)} was labelled unseen."
+            return "Guided check", question, hint, "pass exam"
         if not review.segments.gaps:
             return "Guided check", "Nothing is left to check.", "", "exam report"
         if review.readers.own:
             return "Guided check", "", "A second reader labels without it, under Segments.", ""
+        if review.predictions.hidden:
+            return "Guided check", "", "With predictions hidden, label under Segments.", ""
         if review.project.active_jobs:
             return "Guided check", "", "It begins when the prediction is ready.", ""
         known = review.can_segment

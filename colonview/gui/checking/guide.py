@@ -140,9 +140,10 @@ class Guide(QObject):
     def _store(self, summary: str, draft: Segments) -> None:
         assert self.step and self.checklist
         ranges, name = self.checklist.settled_by(self.step, draft), self._review.predictions.name
+        proposal = self._review.prediction.segments if self._review.prediction else None
         self._editing = True
         try:
-            self._review.edit(lambda editor: editor.helped_by(name).adopt(summary, draft, ranges))
+            self._review.edit(lambda e: e.helped_by(name, proposal).adopt(summary, draft, ranges))
         finally:
             self._editing = False
 

@@ -37,6 +37,7 @@ class CheckPanel(Panel):
             review.project.jobs_changed,
         ):
             signal.connect(self.follow)
+        review.viewing.changed.connect(self._follow_viewing)
 
     def refresh(self) -> None:
         review = self._review
@@ -66,6 +67,10 @@ class CheckPanel(Panel):
         self.reader.addItems(review.readers.names)
         self.reader.setCurrentText(second.reader if second else "")
         self.reader.setVisible(len(review.readers.names) > 1)
+
+    def _follow_viewing(self) -> None:
+        if self.isVisible():
+            self.card.refresh()
 
     def _lay_out(self, keys: list[str]) -> None:
         for old in (label for labels in self.indicators.values() for label in labels):

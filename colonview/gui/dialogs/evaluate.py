@@ -51,9 +51,12 @@ class EvaluateDialog(FormDialog):
         self.recordings.clear()
         self._items: list[tuple[QListWidgetItem, str]] = []
         for each in self._project.recordings:
-            if card.reads(each) and training_labels(workspace, each, card.task, card.targets):
+            spans = card.reads(each) and training_labels(workspace, each, card.task, card.targets)
+            if spans:
                 split = card.split_of(each)
-                item = QListWidgetItem(f"{each.name}   ({_SPLIT_WORDS[split]})", self.recordings)
+                helped = ", model-assisted" if any(span.source.model for span in spans) else ""
+                words = f"{each.name}   ({_SPLIT_WORDS[split]}{helped})"
+                item = QListWidgetItem(words, self.recordings)
                 item.setData(_NAME, each.name)
                 self._items.append((item, split))
         self._tick([TEST] if any(split == TEST for _, split in self._items) else SPLITS)

@@ -7,7 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QWidget
 
-from colonview.domain.errors import ColonviewError
+from colonview.domain.errors import ColonviewError, SignedError
+from colonview.gui.reopening import ask_to_reopen
 from colonview.gui.state.open_project import OpenProject
 from colonview.gui.widgets import column, text
 from colonview.services.workspace import Workspace
@@ -73,5 +74,7 @@ class FormDialog(QDialog):
         try:
             if self.submit():
                 self.accept()
+        except SignedError as error:
+            ask_to_reopen(self, error, self._try_to_submit)
         except ColonviewError as error:
             self.problem.setText(str(error))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.spans import check_frame
+from colonview.domain.spans import checked_frame
 from colonview.domain.timecode import format_time, parse_time
 from colonview.domain.timestamps import Timestamps
 from colonview.gui.dialogs.form import FormDialog
@@ -28,7 +28,7 @@ class GoToDialog(FormDialog):
         typed, timestamps = self.entry.text().strip(), self._timestamps
         if number := _FRAME.fullmatch(typed):
             frame = int(number[1].replace(",", ""))
-            check_frame(frame, timestamps.frame_count)
+            checked_frame(frame, timestamps.frame_count)
         elif not timestamps.known:
             raise ColonviewError("This recording's times are not known; type a frame.")
         elif (time := parse_time(typed)) > timestamps.duration:

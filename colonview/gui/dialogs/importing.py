@@ -42,6 +42,11 @@ _REMEDIES = {
     import_options.TRIM: "Cut off what is past the end",
     "fill": "Run each row on to the next",
 }
+_EXISTING = {
+    "": "Choose, or give another name…",
+    import_options.REPLACE: "A new run: drop all of the earlier one",
+    import_options.ADD: "More of the same run: keep its other recordings",
+}
 _MOST_MAPPED = 100
 
 
@@ -66,6 +71,9 @@ class ImportDialog(FormDialog):
             ("Choose…", "1 min 23 s", "1 h 23 min"), ("", *import_options.CLOCKS), strict=True
         ):
             self.clock.addItem(words, clock)
+        self.existing = QComboBox()
+        for choice, words in _EXISTING.items():
+            self.existing.addItem(words, choice)
         self.fps = QDoubleSpinBox(maximum=1000, decimals=3)
         self.fps.setKeyboardTracking(False)
         self.fps.setSpecialValueText("As the file says")
@@ -74,7 +82,12 @@ class ImportDialog(FormDialog):
         self._mapping, self._mapped = QFormLayout(), QScrollArea(widgetResizable=True)
         self._mapped.setWidget(holder(self._mapping))
         self.changes, self.notes = Listing(), text(role="quiet", wrap=True)
-        rows = {"Import as": self.role, "Called": self.name, "Recordings": self.scope}
+        rows = {
+            "Import as": self.role,
+            "Called": self.name,
+            "That name is taken": self.existing,
+            "Recordings": self.scope,
+        }
         for title, field in (rows | {"1:23:00 means": self.clock, "Frame rate": self.fps}).items():
             self.form.addRow(title, field)
         for box in self.remedies.values():
@@ -82,11 +95,12 @@ class ImportDialog(FormDialog):
             box.toggled.connect(self._preview)
         for wide in (self._mapped, self.changes, self.notes):
             self.form.addRow(wide)
-        for hidden in (self.clock, self.fps, self._mapped, *self.remedies.values()):
+        for hidden in (self.existing, self.clock, self.fps, self._mapped, *self.remedies.values()):
             self.form.setRowVisible(hidden, False)
-        for choice in (self.role, self.scope, self.clock):
-            choice.currentIndexChanged.connect(self._preview)
+        for choices in (self.role, self.scope, self.clock, self.existing):
+            choices.currentIndexChanged.connect(self._preview)
         self.fps.valueChanged.connect(self._preview)
+        self.name.textEdited.connect(lambda: self.existing.setCurrentIndex(0))
         self.name.textEdited.connect(self._preview)
         self.resize(720, 460)
         self._preview()
@@ -122,6 +136,7 @@ class ImportDialog(FormDialog):
             labels={
                 word: box.currentData() for word, box in self.meanings.items() if box.currentData()
             },
+            existing=self.existing.currentData(),
             clock=self.clock.currentData(),
             fps=self.fps.value() or None,
             **ticked,
@@ -165,6 +180,7 @@ class ImportDialog(FormDialog):
         for kind, field in {
             **self.remedies,
             import_options.CLOCK: self.clock,
+            import_options.EXISTING: self.existing,
             import_options.LABELS: self._mapped,
         }.items():
             if kind in obstacles.told:

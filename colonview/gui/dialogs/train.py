@@ -8,6 +8,7 @@ from colonview.gui.state.open_project import OpenProject
 from colonview.gui.widgets import STRETCH, button, row, text
 from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.pretraining import start_pretraining
+from colonview.services.jobs.running import Jobs
 from colonview.services.models.recipes import RECIPES, saved_settings
 from colonview.services.workspace import Workspace
 from colonview.tasks.catalogue import NETWORKS, TASKS, setting_names, task_of
@@ -75,16 +76,12 @@ class TrainDialog(FormDialog):
         kind = self.kind.currentData()
         name, say = self.name.text().strip() or None, self._project.said.emit
 
-        def start(workspace: Workspace, _: object) -> None:
-            start_training(
-                workspace, chosen, name=name, kind=kind, all_targets="target" not in chosen
-            )
+        def start(workspace: Workspace, _: object) -> str:
+            everything = "target" not in chosen
+            job = start_training(workspace, chosen, name=name, kind=kind, all_targets=everything)
+            return Jobs(workspace).summary(job)
 
-        self._project.in_background(
-            "Train",
-            start,
-            lambda _: say("Training on the labels as they are now. You can keep working."),
-        )
+        self._project.in_background("Train", start, say)
         return True
 
 

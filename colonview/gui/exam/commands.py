@@ -8,6 +8,7 @@ from colonview.domain.coverage import covered, true_runs
 from colonview.domain.errors import ColonviewError
 from colonview.domain.examination import NOTES
 from colonview.domain.lesions import SITE, Lesion, find_lesions
+from colonview.domain.review_status import CLOSED
 from colonview.domain.scheme import FINDINGS
 from colonview.domain.spans import FrameRange
 from colonview.domain.words import either
@@ -75,9 +76,9 @@ class ExamCommands:
             name, answers = lesion.name, dict(lesion.details)
         else:
             frames = lesion.sightings[0].frames if lesion else self._here
-            answers[SITE.key] = examining.suggested_site(
-                procedure, self._review.course.track, frames.start
-            )
+            site = examining.suggested_site(procedure, self._review.course.track, frames.start)
+            # With a site, giving its histology would be more than an addendum.
+            answers[SITE.key] = "" if lesion and self._signed_off else site
 
         def store(typed: dict[str, str]) -> None:
             self._review.edit(lambda editor: examining.record_lesion(editor, name, typed, frames))
@@ -101,6 +102,11 @@ class ExamCommands:
             self._review.edit(lambda editor: examining.remove_lesion(editor, lesion.name))
         else:
             self._review.edit(lambda editor: editor.remove_span(lesion.sightings[0]))
+
+    @property
+    def _signed_off(self) -> bool:
+        recording = self._review.recording
+        return bool(recording and self._review.project.workspace.status(recording) in CLOSED)
 
     @property
     def _here(self) -> FrameRange:

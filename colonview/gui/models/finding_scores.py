@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from colonview.domain.words import percent
 from colonview.gui.listing import Listing
 from colonview.gui.models.finding_curves import FindingCurves
-from colonview.gui.models.scores import SPLIT_WORDS
+from colonview.gui.models.scores import about_recording
 from colonview.gui.widgets import Choice, button, column, row, text
 from colonview.tasks.detecting.scores import FindingEvaluation
 
@@ -61,14 +61,14 @@ class FindingScoresView(QWidget):
         self.basis.setText(", ".join(filter(None, (f"Scores for {scores.target}", scores.basis()))))
         self.figures.show_rows(list(scores.figures().items()))
         self.curves.show_scores([scores])
-        recordings = [each for split in metrics.splits() for each in split.recordings]
-        self._names = [each.name for each in recordings]
+        listed = [(each, split) for split in metrics.splits() for each in split.recordings]
+        self._names = [each.name for each, _ in listed]
         self.recordings.show_rows(
             [
                 [
                     *(r.name, percent(r.auc), f"{r.lesions_found} of {r.lesions}"),
-                    *(str(r.false_alarms), SPLIT_WORDS[r.side]),
+                    *(str(r.false_alarms), about_recording(r, split)),
                 ]
-                for r in recordings
+                for r, split in listed
             ]
         )

@@ -130,7 +130,9 @@ class ModelsPage(QStackedWidget):
 
     def _cells(self, run: Run) -> list[str]:
         status, card, metrics = run.status, run.card, run.status.metrics
-        name = status.model + ("  (current)" if status.id in self._current else "")
+        name = (card.title if card else status.model) + (
+            "  (current)" if status.id in self._current else ""
+        )
         subject = f"{card.kind} {', '.join(card.targets)}" if card else ""
         if card and card.starter and card.id == status.id:
             return [name, subject, "Starter", *[""] * 5]
@@ -191,9 +193,14 @@ class ModelsPage(QStackedWidget):
         status, card, metrics = run.status, run.card, run.status.metrics
         own = status.kind == TRAIN or (card and card.starter and card.id == status.id)
         prefix = "" if own else f"{_kind(status)}: "
-        self.title.setText(prefix + status.model)
-        self.summary.setText(status.activity if status.active else _provenance(run))
+        self.title.setText(prefix + (card.title if card else status.model))
+        going = (
+            f"{self._project.jobs.summary(status.id)} {status.activity}" if status.active else ""
+        )
+        self.summary.setText(going.strip() or _provenance(run))
         notes = [status.error, *status.notes, *(metrics.notes if metrics else ())]
+        if metrics and metrics.frames and metrics.assisted:
+            notes.append(f"Those have {metrics.assisted.headline()}.")
         self.notes.setText(" ".join(filter(None, notes)))
         if isinstance(metrics, FindingEvaluation):
             self.finding_scores.show_metrics(metrics)
@@ -246,9 +253,10 @@ def _kind(status: JobStatus) -> str:
 
 
 def _in_brief(metrics: Evaluation) -> tuple[str, str, str]:
+    metrics = metrics if metrics.frames or not metrics.assisted else metrics.assisted
     named = metrics.figures()
     others = ", ".join(f"{name} {named[name].partition(' (')[0]}" for name in metrics.in_brief)
-    basis = metrics.basis() if metrics.frames else "no held-out patient"
+    basis = metrics.basis() if metrics.frames else "no independent test patient"
     return f"{metrics.measure} {named[metrics.measure]}", others, basis
 
 
@@ -271,7 +279,7 @@ def _provenance(run: Run) -> str:
         counts = (f"{len(names)} {split}" for split, names in card.folds[0].patients.items())
         parts.append(f"Patients: {', '.join(counts)}.")
         parts.append(f"{card.settings.steps:,} steps from {card.parent or 'scratch'}.")
-    for each in (each for each in card.comparisons if each.rival_score is not None):
+    for each in (each for each in card.comparisons if each.fair and each.rival_score is not None):
         subject = "" if each.target == SEGMENTS else f" for {each.target}"
         parts.append(f"Compared{subject} {each.words(card.name)}.")
     return " ".join(filter(None, parts))

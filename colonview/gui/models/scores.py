@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel, QWidget
 
 from colonview.domain.prediction import DECODED, RAW
 from colonview.domain.scheme import Scheme
+from colonview.domain.scores import Evaluation, OfRecording
 from colonview.domain.splits import TEST, TRAINING, VALIDATION
 from colonview.domain.words import percent
 from colonview.gui.listing import Listing
@@ -25,7 +26,7 @@ _FIGURES = {
         "The mean error of the timed phase, such as a withdrawal, in percent. Best: 0.",
     ),
 }
-SPLIT_WORDS = {TRAINING: "trained on", VALIDATION: "validation", TEST: "held out", None: ""}
+_SPLIT_WORDS = {TRAINING: "trained on", VALIDATION: "validation", TEST: "held out", None: ""}
 
 
 class SegmentScoresView(QWidget):
@@ -89,16 +90,12 @@ class SegmentScoresView(QWidget):
         self.order.setText(_order_in_words(scores))
         self.classes.show_values([(scheme.describe(name), f1) for name, f1 in scores.f1.items()])
         self.confusion.show_counts(scores.confusion or ConfusionTable([], []), scheme)
-        recordings = [r for split in metrics.splits() for r in split.output(output).recordings]
-        self._names = [each.name for each in recordings]
+        listed = [(r, split) for split in metrics.splits() for r in split.output(output).recordings]
+        self._names = [each.name for each, _ in listed]
         self.recordings.show_rows(
             [
-                [
-                    r.name,
-                    *map(percent, (r.wf1, r.edit, r.wmape)),
-                    SPLIT_WORDS[r.side],
-                ]
-                for r in recordings
+                [r.name, *map(percent, (r.wf1, r.edit, r.wmape)), about_recording(r, split)]
+                for r, split in listed
             ]
         )
 
@@ -110,6 +107,11 @@ class SegmentScoresView(QWidget):
         ):
             names = [each.name for each in self._scores.recordings]
             self.confusion_chosen.emit(names, confusion.labels[said], confusion.labels[guessed])
+
+
+def about_recording(scores: OfRecording, among: Evaluation) -> str:
+    words = _SPLIT_WORDS[scores.side], "assisted" if among.on_assisted else ""
+    return ", ".join(filter(None, words))
 
 
 def _order_in_words(scores: SegmentScores) -> str:

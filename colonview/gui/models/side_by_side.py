@@ -37,7 +37,9 @@ class SideBySide(QWidget):
             return
         self._shown = parts
         totals = [
-            {"Scored on": _scored_on(run, part), **part.figures()} if part else {}
+            {"Scored on": _scored_on(run, part), "Started from": _start(run), **part.figures()}
+            if part
+            else {}
             for run, part in zip(runs, parts, strict=True)
         ]
         alone = [{r.name: percent(r.value) for r in p.recordings} if p else {} for p in parts]
@@ -46,6 +48,10 @@ class SideBySide(QWidget):
         self._names = _fill(self.recordings, f"{measures} of each recording", runs, alone)
         self.curves.setVisible(any(isinstance(part, FindingEvaluation) for part in parts))
         self.curves.show_scores(parts)
+
+
+def _start(run: Run) -> str:
+    return (run.card.parent or "scratch") if run.card else ""
 
 
 def _scored_on(run: Run, scores: Evaluation) -> str:

@@ -22,7 +22,7 @@ _WORTH_FINISHING = 48
 """In frames. The work for one so near the next request serves that request too."""
 
 
-class Source(Flag):
+class Origin(Flag):
     PROXY = auto()
     ORIGINAL = auto()
     EITHER = PROXY | ORIGINAL
@@ -43,7 +43,7 @@ class Request:
     digest: str
     frame: int
     size: Size
-    source: Source = Source.ORIGINAL
+    source: Origin = Origin.ORIGINAL
 
 
 def fitted(recording: Recording, room: QSize) -> Size:
@@ -151,9 +151,9 @@ class Decoder(QObject):
             return self._working
 
     def _decode(self, request: Request) -> Picture | None:
-        if Source.PROXY in request.source:
+        if Origin.PROXY in request.source:
             picture = self.pictures.read_proxy(request.digest, request.frame, request.size)
-            if picture is not None or Source.ORIGINAL not in request.source:
+            if picture is not None or Origin.ORIGINAL not in request.source:
                 return picture
         return self.pictures.read(request.parts, request.frame, request.size)
 

@@ -16,7 +16,7 @@ from colonview.domain.pictures import Size
 from colonview.domain.recording import Recording
 from colonview.domain.timestamps import Frames
 from colonview.gui.heap import give_back_free_memory
-from colonview.gui.player.decoder import Decoder, Request, Role, Source, fitted
+from colonview.gui.player.decoder import Decoder, Origin, Request, Role, fitted
 from colonview.gui.player.proxy_builder import ProxyBuilder
 from colonview.services.workspace import Workspace
 
@@ -103,21 +103,21 @@ class FrameCache(QObject):
         if urgent:
             self._failures.clear()
             self._scout.plan((), urgent=True)
-        self._rough.plan(self._requests(filter(self.proxy.has, rough), Source.PROXY))
-        self._sharp.plan(self._requests(sharp, Source.ORIGINAL), urgent=urgent)
+        self._rough.plan(self._requests(filter(self.proxy.has, rough), Origin.PROXY))
+        self._sharp.plan(self._requests(sharp, Origin.ORIGINAL), urgent=urgent)
 
     def foresee(self, sharp: Sequence[int], either: Sequence[int] = ()) -> None:
         """Decode in the background what a jump may soon ask for."""
-        rough = self._requests(filter(self.proxy.has, either), Source.PROXY)
+        rough = self._requests(filter(self.proxy.has, either), Origin.PROXY)
         slow = [frame for frame in either if not self.proxy.has(frame)]
-        self._scout.plan([*rough, *self._requests([*sharp, *slow], Source.ORIGINAL)])
+        self._scout.plan([*rough, *self._requests([*sharp, *slow], Origin.ORIGINAL)])
 
     @property
     def _decoders(self) -> tuple[Decoder, ...]:
         return self._sharp, self._rough, self._scout
 
-    def _requests(self, frames: Iterable[int], source: Source) -> list[Request]:
-        recording, sharp = self._recording, source is Source.ORIGINAL
+    def _requests(self, frames: Iterable[int], source: Origin) -> list[Request]:
+        recording, sharp = self._recording, source is Origin.ORIGINAL
         return [
             Request(recording.parts, self._digest, frame, self._size, source)
             for frame in frames
@@ -143,7 +143,7 @@ class FrameCache(QObject):
             self._failures[request.frame] = Shot(image, None, problem)
         elif image.isNull():
             self.proxy.poll()
-        elif request.source is Source.ORIGINAL:
+        elif request.source is Origin.ORIGINAL:
             self._keep(request.frame, Shot(image, request.size))
             if not self.present and self.sender() is self._sharp:
                 self.keyframes, self.present = self._sharp.pictures.keyframes, True

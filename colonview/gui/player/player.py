@@ -33,6 +33,7 @@ _REST_MILLISECONDS = 90
 _MOST_SHOWN = 61
 """Pictures a second."""
 _AHEAD = 8
+_LONGEST_SKIP = 2 * SECOND // 5
 _LONGEST_WAIT = 10 * SECOND
 
 
@@ -81,6 +82,11 @@ class Player(QObject):
     @property
     def image(self) -> QImage:
         return self.images[self.frame - self.page[0]]
+
+    @property
+    def thorough(self) -> bool:
+        """Whether it is playing, and would rather slow down than skip."""
+        return bool(self.direction) and (self.paced or self._playlist is not None)
 
     @property
     def speeds(self) -> tuple[float, ...]:
@@ -169,6 +175,7 @@ class Player(QObject):
         """Each in turn, and nothing between them."""
         self.play_round(ranges[0])
         self._playlist = list(ranges[1:])
+        self._order_coming()
 
     def step(self, frames: int) -> None:
         self.pause()
@@ -239,6 +246,8 @@ class Player(QObject):
             return
         (started, moment), table, (start, stop) = self._origin, self.timestamps, self._bounds
         moment += int((time.perf_counter_ns() - started) * self.speed * self.direction)
+        if (latest := self._latest_moment()) is not None and moment > latest:
+            self._origin = time.perf_counter_ns(), (moment := latest)
         if not table.time_of(start) <= moment < table.time_of(stop):
             self._reach_end()
         elif (frame := table.frame_at(moment)) != self._wanted:
@@ -267,7 +276,9 @@ class Player(QObject):
     def _reach_end(self) -> None:
         ends = (self._bounds.start, self._bounds.stop - 1)[:: self.direction]
         if self.loop and self._playlist and self.direction > 0:
-            self.play_through(self._playlist)
+            self.loop, self._playlist = self._playlist[0], self._playlist[1:]
+            self.seek(self.loop.start)
+            self.motion_changed.emit()
         elif self.loop and self._playlist is not None:
             self.set_loop(None)
             self._halt(ends[1])
@@ -275,6 +286,17 @@ class Player(QObject):
             self.seek(ends[0])
         else:
             self._halt(self._wanted if self.paced else ends[1])
+
+    def _latest_moment(self) -> int | None:
+        """A playlist waits for its pictures, so it shows both ends and skips little between."""
+        (start, stop), time_of = self._bounds, self.timestamps.time_of
+        if self._playlist is None or self.direction < 0 or self.frame == self._wanted == stop - 1:
+            return None
+        if not start <= self.frame <= self._wanted:
+            return time_of(self._wanted)
+        return min(
+            max(time_of(self.frame) + _LONGEST_SKIP, time_of(self.frame + 1)), time_of(stop - 1)
+        )
 
     def _dwell(self, frame: int) -> float:
         seconds, page = max(_BRIEFEST_PAGE, self.tiles / self.speed), self._page_of(frame)
@@ -324,11 +346,18 @@ class Player(QObject):
         stride = 2 ** min(int(rate / _MOST_SHOWN), (stop - start) // 4).bit_length()
         first = frame + direction * (-direction * frame % stride)
         coming = list(range(first, first + direction * stride * _AHEAD, direction * stride))
+        if self._playlist is not None:
+            coming = list(dict.fromkeys([frame, *coming]))
         if direction > 0 and self.speed <= 1:  # The proxy fills in while the original catches up.
             frame_cache.order(coming, coming[:2], urgent=urgent)
             return
         slow = [each for each in coming if not frame_cache.proxy.has(each)]
-        if slow and stride >= PROXY_GROUP and frame_cache.keyframes is not None:
+        if (
+            slow
+            and stride >= PROXY_GROUP
+            and not self.thorough
+            and frame_cache.keyframes is not None
+        ):
             keys = frame_cache.keyframes
             ahead = keys[((keys - frame) * direction >= 0) & (start <= keys) & (keys < stop)]
             slow = ahead[::direction][:2].tolist() or slow

@@ -160,7 +160,7 @@ class Screen(QWidget):
 
     def _follow_player(self) -> None:
         self.search.setVisible(isinstance(self._player.problem, MissingPicturesError))
-        if self._player.paced and self._player.direction:
+        if self._player.thorough:
             self.repaint()  # A busy machine could put off an update until the next page has come.
         else:
             self.update()

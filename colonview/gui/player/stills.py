@@ -7,7 +7,7 @@ from PySide6.QtGui import QImage, QPainter
 
 from colonview.domain.field import Field
 from colonview.domain.recording import Recording
-from colonview.gui.player.decoder import Decoder, Request, Role, Source, fitted
+from colonview.gui.player.decoder import Decoder, Origin, Request, Role, fitted
 from colonview.gui.theme import colour
 from colonview.services.workspace import Workspace
 
@@ -38,7 +38,7 @@ class Stills(QObject):
     def get(self, recording: Recording, frame: int, room: QSize) -> QImage | None:
         """None until it has `arrived`."""
         size = fitted(recording, room)
-        request = Request(recording.parts, recording.digest, frame, size, Source.EITHER)
+        request = Request(recording.parts, recording.digest, frame, size, Origin.EITHER)
         if request not in self._kept:
             self._decoder.request(request)
             return None

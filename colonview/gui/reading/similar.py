@@ -119,7 +119,9 @@ class Similar(Tiles):
                 return
             numbers = [number]
         if state == CLEARED and self.label.track == SEGMENTS:
-            self._say("A frame cannot be marked as not in a segment; N skips it.")
+            self._review.project.refused.emit(
+                "A frame cannot be marked as not in a segment; N skips it."
+            )
             return
         matches = [self.matches[number] for number in numbers]
         changed = [match for match in matches if self._edit(match, self._verdict(match, state))]

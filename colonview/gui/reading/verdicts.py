@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from colonview.domain.candidates import core_of
 from colonview.domain.coverage import true_runs
 from colonview.domain.scheme import READ
@@ -61,11 +63,19 @@ class Verdicts:
         if not self._review.reading:
             self.show(number)
             return
+        peak = int(candidates.candidates.peaks[number])
+        if not (peak in player.page or self._review.seen()[peak]):
+            self.show(number)
+            self._say("This is the candidate's likeliest frame. Y confirms, X rejects.")
+            return
         if player.frame != player.position or player.image.isNull():
-            self._say(str(player.problem or "The picture is still on its way."))
+            self._review.project.refused.emit(
+                str(player.problem or "The picture is still on its way.")
+            )
             return
         frames, shown = candidates.candidates.frames(number), candidates.shown_of(number)
-        target = shown.label.name
+        target, rows = shown.label.name, shown.prediction.rows
+        self._review.viewing.add(player.page)
         if candidates.states[number] == state == CONFIRMED:
             self._say("That one is already confirmed.")
         elif state == CONFIRMED:
@@ -73,8 +83,11 @@ class Verdicts:
                 lambda e: e.helped_by(shown.name).label(target, core_of(shown.curve, frames))
             )
         else:
+            # A picture also stands for the frames that share its sample.
+            seen = self._review.seen()[slice(*frames)]
+            stood_for = np.isin(rows, rows[slice(*frames)][seen])
             self._review.edit(
-                lambda e: e.helped_by(shown.name).reject(target, frames),
+                lambda e: e.helped_by(shown.name).reject(target, frames, stood_for),
                 "That one is already rejected.",
             )
         if (following := self._next(number)) is None:

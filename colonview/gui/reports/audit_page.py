@@ -1,5 +1,8 @@
 """The project's quality measures: a plot of each against the guideline, and the table."""
 
+import html
+import textwrap
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
@@ -17,7 +20,7 @@ from colonview.services.workspace import Workspace
 _COLUMNS = {
     **{"group": "", "measure": "Measure", "value": "Value", "unit": ""},
     **{"low_95": "95 % from", "high_95": "to", "numerator": "Numerator", "denominator": "Of"},
-    **{"minimum": "Minimum", "verdict": "Standard", "reasons": "Left out"},
+    **{"minimum": "Minimum", "verdict": "Standard", "pending": "Pending", "reasons": "Left out"},
 }
 
 
@@ -92,7 +95,8 @@ class AuditPage(QWidget):
     def _plot(self, result: Audit, key: str, named: bool) -> None:
         measure, figures = result.procedure.measures[key], [each[key] for _, each in result.groups]
         plot = self.plots.addPlot(enableMenu=False)
-        plot.setTitle(f"{measure.title}, {measure.unit}", color=colour("text"), size="9pt")
+        title = "<br>".join(map(html.escape, textwrap.wrap(f"{measure.title}, {measure.unit}", 24)))
+        plot.setTitle(title, color=colour("text"), size="9pt")
         plot.setMouseEnabled(False, False)
         plot.hideButtons()
         plot.invertY()
@@ -107,6 +111,9 @@ class AuditPage(QWidget):
         ]
         y, x, low, high = np.array(known, float).reshape(-1, 4).T
         plot.addItem(pg.ErrorBarItem(x=x, y=y, left=x - low, right=high - x, pen=colour("accent")))
+        for number, each in enumerate(figures):
+            if each.pending and each.bounds:
+                plot.plot(each.bounds, [number] * 2, pen=pg.mkPen(colour("accent"), width=7))
         plot.plot(x, y, pen=None, symbol="o", symbolBrush=colour("accent"), symbolPen=None)
         styles = Qt.PenStyle.DashLine, Qt.PenStyle.DotLine
         levels = result.guideline.minimum.get(key), result.guideline.target.get(key)

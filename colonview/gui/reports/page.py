@@ -8,8 +8,8 @@ from colonview.gui.actions import Actions
 from colonview.gui.dialogs.saving import ask_where_to_save
 from colonview.gui.state.review import Review
 from colonview.gui.widgets import CENTRE, STRETCH, button, column, holder, row, text
-from colonview.services.reports.contents import report
 from colonview.services.reports.review_progress import loose_ends
+from colonview.services.reports.signing import changes_since_signing, printout_of
 from colonview.services.workspace import Workspace
 
 _PIXELS_AN_INCH = 110
@@ -29,9 +29,11 @@ class ReportPage(QWidget):
         self.sign = button("Sign…", actions["sign"], "primary")
         self.reviewed = button("Mark as reviewed", actions["reviewed"])
         self.save = button("Save as PDF, HTML or JSON…", actions["save_report"])
+        self.anew = button("Sign anew…", actions["sign"])
         more = (
             button("Age, indication, notes…", actions["particulars"]),
             button("History…", actions["history"]),
+            self.anew,
         )
         state, steps = (self.name, self.status, self.loose_ends), (self.sign, self.reviewed)
         side = holder(column(*state, 8, *steps, self.save, 8, *more, STRETCH, margin=14))
@@ -67,6 +69,7 @@ class ReportPage(QWidget):
         self.name.setText(recording.name)
         self.status.setText(status.capitalize())
         self.sign.setVisible(status != SIGNED)
+        self.anew.setVisible(status == SIGNED)
         self.reviewed.setVisible(status not in CLOSED)
 
         def lay_out(own: Workspace, _: object) -> tuple[list[bytes], list[str]]:
@@ -74,9 +77,9 @@ class ReportPage(QWidget):
 
             if asked != self._asked:
                 return [], []
-            return Pages(own, recording, report(own, recording)).pngs(density), loose_ends(
-                own, recording
-            )
+            pages = Pages(printout_of(own, recording).with_pictures(own, recording))
+            ends = [*changes_since_signing(own, recording), *loose_ends(own, recording)]
+            return pages.pngs(density), ends
 
         def show(result: tuple[list[bytes], list[str]]) -> None:
             if asked == self._asked:

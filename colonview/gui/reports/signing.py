@@ -12,9 +12,11 @@ from colonview.gui.listing import Listing
 from colonview.gui.state.review import LABELLING, Review
 from colonview.gui.widgets import text
 from colonview.services.labels.editing import Editor
-from colonview.services.labels.history import history, restore, sign_off
+from colonview.services.labels.history import checked_person, history, restore
 from colonview.services.labels.second_reading import second_readers
 from colonview.services.reports.review_progress import loose_ends
+from colonview.services.reports.signing import sign_off
+from colonview.services.workspace import Workspace
 
 _SIGNER = "signer"
 
@@ -47,17 +49,17 @@ def signing_handlers(
     return {
         "undo_second": undo_second,
         "sign": sign,
-        "reviewed": lambda: _sign_off(review, REVIEWED, None),
+        "reviewed": lambda: _mark_reviewed(review),
         "history": lambda: HistoryDialog(parent, review).open(),
         "blind": blind,
     }
 
 
-def _sign_off(review: Review, status: str, by: str | None) -> None:
+def _mark_reviewed(review: Review) -> None:
     assert review.recording
-    sign_off(review.project.workspace, review.recording, status, by)
+    sign_off(review.project.workspace, review.recording, REVIEWED)
     review.project.reload()
-    review.project.said.emit(f"{review.recording.name} is {status}. An edit would reopen it.")
+    review.project.said.emit(f"{review.recording.name} is reviewed. An edit would reopen it.")
 
 
 class SignDialog(FormDialog):
@@ -66,6 +68,7 @@ class SignDialog(FormDialog):
         assert review.recording
         self._review, workspace = review, review.project.workspace
         review.player.pause()
+        review.project.reading_soon.emit()
         self.name = QLineEdit(str(QSettings().value(_SIGNER, workspace.author)))
         self.name.selectAll()
         self.form.addRow("Recording", text(review.recording.name, wrap=True))
@@ -73,9 +76,26 @@ class SignDialog(FormDialog):
         self.problem.setText("\n".join(loose_ends(workspace, review.recording)))
 
     def submit(self) -> bool:
-        _sign_off(self._review, SIGNED, self.name.text())
-        QSettings().setValue(_SIGNER, self.name.text())
-        return True
+        """It stays in front while the report's pictures are read, so that no edit slips in."""
+        recording, name = self._review.recording, checked_person(self.name.text())
+        assert recording
+
+        def sign(workspace: Workspace) -> str:
+            sign_off(workspace, recording, SIGNED, name)
+            return f"{recording.name} is signed. Histology and notes can still be added."
+
+        self.setEnabled(False)
+        self.ask(self._review.project, "Signing", sign, self._finish)
+        return False
+
+    def _finish(self, outcome: str | ColonviewError) -> None:
+        self.setEnabled(True)
+        if isinstance(outcome, ColonviewError):
+            self.problem.setText(str(outcome))
+        else:
+            QSettings().setValue(_SIGNER, self.name.text())
+            self._review.project.said.emit(outcome)
+            self.accept()
 
 
 class HistoryDialog(FormDialog):

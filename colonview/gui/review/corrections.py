@@ -14,7 +14,7 @@ class Corrections:
     def __init__(self, review: Review, tour: Tour) -> None:
         self._review, self._tour = review, tour
         self._player = review.player
-        self._say = review.project.said.emit
+        self._say, self._refuse = review.project.said.emit, review.project.refused.emit
 
     def handlers(self) -> dict[str, Callable[[], object]]:
         review = self._review
@@ -57,7 +57,9 @@ class Corrections:
 
     def paint(self, name: str) -> None:
         self._review.edit_range(
-            lambda editor, frames: editor.label(name, frames), "The range already has that label."
+            lambda editor, frames: editor.label(name, frames),
+            "That already has this label.",
+            alone=self._review.scheme.label(name).track == FINDINGS,
         )
 
     def _paint_main_finding(self) -> None:
@@ -105,7 +107,7 @@ class Corrections:
         if isinstance(chosen, Span):
             self._review.edit(lambda editor: editor.remove_span(chosen))
         elif review.reading and not chosen:
-            self._say("There is no finding here to remove.")
+            self._refuse("There is no finding here to remove.")
         elif transition := self._transition():
             self._review.edit(lambda editor: editor.remove_transition(transition))
         review.pick(None)
@@ -183,12 +185,12 @@ class Corrections:
 
     def _prediction(self) -> Prediction | None:
         if self._review.prediction is None:
-            self._say("This recording has no prediction yet; press Retrain, or Predict.")
+            self._refuse("This recording has no prediction yet; press Retrain, or Predict.")
         return self._review.prediction
 
     def _transition(self) -> int | None:
         if (transition := self._review.transition) is None:
-            self._say("There is no transition yet. A segment's key starts that segment here.")
+            self._refuse("There is no transition yet. A segment's key starts that segment here.")
         return transition
 
     def _reverse(self, reverse: Callable[[Editor], Edit | None], verb: str, otherwise: str) -> None:

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from colonview.gui.actions import Actions
 from colonview.gui.checking.guide import Guide
+from colonview.gui.checking.quick_pass import QuickPass
 from colonview.gui.checking.settling import Settling
 from colonview.gui.exam.commands import ExamCommands
 from colonview.gui.reading.similar import Similar
@@ -27,11 +28,13 @@ class Keys:
         self.navigation = Navigation(review, self.tour)
         self.verdicts, self.exam = Verdicts(review), ExamCommands(page, review)
         self.guide, self.settling = Guide(review), Settling(review)
+        self.quick_pass = QuickPass(review)
         self.guide.finished.connect(self._to_candidates)
         review.opened.connect(self._use_scheme)
         self._usual = self.corrections.handlers() | self.navigation.handlers()
         self._usual |= {"take_second": self._to_disagreements, "show_check": self._start_check}
         self._usual |= self.verdicts.handlers() | {"similar": self.similar.begin}
+        self._usual["play_unseen"] = self.quick_pass.play
         actions.bind({name: partial(self._press, name) for name in self._usual})
         actions.bind(self.exam.handlers())
 
@@ -61,7 +64,7 @@ class Keys:
             }
         if review.tab != CHECKING or review.marked:
             return {}
-        last: Handlers = dict.fromkeys(("accept", "next_check"), self._to_candidates)
+        last: Handlers = dict.fromkeys(("accept", "next_check"), self._to_rest)
         settling = {} if self.guide.step else self.settling.handlers()
         return settling or self.guide.handlers() or last
 
@@ -76,9 +79,17 @@ class Keys:
         else:
             self._review.project.said.emit("There is no disagreement with a second reader.")
 
+    def _to_rest(self) -> None:
+        if self._review.candidates.next_open(None) is None and self.quick_pass.ranges:
+            self.quick_pass.play()
+        else:
+            self._to_candidates()
+
     def _to_candidates(self) -> None:
         if self._review.candidates.next_open(None) is None:
-            self._review.project.said.emit("Nothing is left to check.")
+            unseen = "Enter now plays fast what you have not seen."
+            said = unseen if self.quick_pass.ranges else "Nothing is left to check."
+            self._review.project.said.emit(said)
         else:
             self.verdicts.finished = self._back_to_check
             self.verdicts.step(1)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QFrame, QMenu, QSizePolicy, QSplitter, QStackedWidget
+from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget
 
 from colonview.gui.actions import Actions
 from colonview.gui.checking.panel import CheckPanel
@@ -16,6 +16,7 @@ from colonview.gui.player.transport import Transport
 from colonview.gui.reading.overlay import draw_overlay
 from colonview.gui.reading.panel import ReadingPanel
 from colonview.gui.review.keys import Keys
+from colonview.gui.review.notices import Banner, Refusal
 from colonview.gui.review.recording_list import RecordingList
 from colonview.gui.review.segments_panel import SegmentsPanel
 from colonview.gui.review.transition_editor import TransitionEditor
@@ -61,11 +62,7 @@ class ReviewPage(QStackedWidget):
         for tab in self.tabs.values():
             tab.setCheckable(True)
             tab.setAutoExclusive(True)
-        self._blind = text(wrap=True)
-        self.banner = QFrame()
-        self.banner.setProperty("role", "banner")
-        self.banner.setLayout(row(self._blind, button("End", actions["blind"], "small"), margin=4))
-        self._blind.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.banner, self.refusal = Banner(review, actions), Refusal(self.picture, review.project)
         self._synthetic = text("Synthetic", "warning")
         self._synthetic.setToolTip("This recording shows no patient.")
         review.tab_changed.connect(self._show_tab)
@@ -163,11 +160,6 @@ class ReviewPage(QStackedWidget):
         review = self._review
         self.setCurrentIndex(int(review.recording is not None))
         self._synthetic.setVisible(bool(review.recording and review.recording.synthetic))
-        self.banner.setVisible(bool(review.readers.own))
-        self._blind.setText(
-            f"Blind second reading by {review.readers.own}. Other labels and all predictions are "
-            "hidden. These labels neither train nor export."
-        )
         for tab in (CHECKING, EXAMINING):
             self.tabs[tab].setVisible(not (review.recording and review.recording.stills))
         self._show_tab()

@@ -24,6 +24,8 @@ from colonview.domain.recording import Recording
 from colonview.domain.review_status import CLOSED
 from colonview.domain.scheme import READ
 from colonview.domain.segments import Segments
+from colonview.domain.sources import RUNNING_ON
+from colonview.domain.spans import Span
 from colonview.domain.timecode import format_time
 from colonview.domain.words import share_of
 from colonview.gui.actions import Actions
@@ -32,6 +34,7 @@ from colonview.gui.state.review import Review
 from colonview.gui.theme import colour
 from colonview.gui.timeline.bands import Runs
 from colonview.gui.widgets import LEFT, RIGHT, STRETCH, as_tooltip, button, column, row, text
+from colonview.services.labels.viewing import by_source
 from colonview.services.reports.review_progress import Need, need_of
 from colonview.services.workspace import Workspace
 
@@ -84,6 +87,7 @@ class RecordingList(QWidget):
         review.project.contents_changed.connect(self._fill)
         review.opened.connect(self._follow_review)
         review.labels_changed.connect(self._follow_edit)
+        review.viewing.changed.connect(self._follow_review)
         project = review.project
         for signal in (project.contents_changed, project.predictions_changed, review.opened):
             signal.connect(self._weigh)
@@ -102,10 +106,15 @@ class RecordingList(QWidget):
     def _items(self) -> list[QListWidgetItem]:
         return [self.list.item(number) for number in range(self.list.count())]
 
-    def _entry(self, recording: Recording, segments: Segments, read: Mask) -> Entry:
-        workspace, labelled = self._review.project.workspace, segments.labelled_frames
+    def _entry(
+        self, recording: Recording, segments: Segments, last: list[Span], read: Mask
+    ) -> Entry:
+        """`last` is the last segment, by source. What only runs on is not yet labelled."""
+        workspace = self._review.project.workspace
+        running_on = sum(part.stop - part.start for part in last if part.source == RUNNING_ON)
+        labelled = segments.labelled_frames - running_on
         procedure = workspace.procedure(recording.kind)
-        progress = f"{share_of(labelled, len(read))} labelled" if labelled else "not labelled"
+        progress = f"{share_of(labelled, len(read))} labelled" if segments.spans else "not labelled"
         if recording.stills:
             progress = "stills"
         elif procedure.every_frame:
@@ -156,7 +165,9 @@ class RecordingList(QWidget):
         for item, each in zip(self._items(), recordings, strict=True):
             item.setText(each.name)
             read = read_frames(workspace.spans(each, READ, reader), each.frame_count)
-            item.setData(_ENTRY, self._entry(each, workspace.segments(each, reader), read))
+            segments = workspace.segments(each, reader)
+            last = by_source(workspace, each, segments.spans[-1:], reader)
+            item.setData(_ENTRY, self._entry(each, segments, last, read))
             item.setToolTip(as_tooltip(f"{each.name}: {each.kind}, patient {each.patient}"))
         self._heading.setText(f"Recordings ({len(recordings)})")
         self._filter()
@@ -172,7 +183,8 @@ class RecordingList(QWidget):
         for item in self._items():
             if review.recording and item.data(_ENTRY).recording.id == review.recording.id:
                 read = review.tracks[READ].read_frames()
-                entry = self._entry(review.recording, review.segments, read)
+                last = review.by_source(review.segments.spans[-1:])
+                entry = self._entry(review.recording, review.segments, last, read)
                 if entry != item.data(_ENTRY):
                     item.setData(_ENTRY, entry)
                 self.list.setCurrentItem(item)

@@ -87,9 +87,10 @@ class SegmentsPanel(Panel):
     def refresh(self) -> None:
         review = self._review
         predicted = review.prediction is not None
+        unaided = review.readers.own or review.predictions.hidden
         for widget in (self.chances, self._check, self._fill):
             widget.setVisible(predicted)
-        self._predict.setVisible(review.can_segment and not (predicted or review.readers.own))
+        self._predict.setVisible(review.can_segment and not (predicted or unaided))
         places = len(review.places_to_check())
         self._check.setText(f"Differences ({places:,})")
         self._check.setEnabled(places > 0)
@@ -106,6 +107,8 @@ class SegmentsPanel(Panel):
             return ""
         if review.readers.own:
             return "Hidden from a second reader."
+        if review.predictions.hidden:
+            return "Hidden for this recording."
         if review.prediction is None and project.active_jobs:
             return "None yet; a job is at work."
         if review.prediction is None:

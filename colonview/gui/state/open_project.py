@@ -32,10 +32,16 @@ class OpenProject(QObject):
     jobs_changed = Signal()
     job_ended = Signal(JobStatus)
     said = Signal(str)
+    refused = Signal(str)
+    """Why a key changed nothing. It is also `said`."""
+    reading_soon = Signal()
+    """What only the window knows must now be stored."""
 
     def __init__(self, workspace: Workspace, background: BackgroundTasks, parent: QObject) -> None:
         super().__init__(parent)
         self.workspace = workspace
+        workspace.guard_signatures()
+        self.refused.connect(self.said)
         self.jobs = Jobs(workspace, patient=False)
         self.recordings: list[Recording] = []
         self.models: list[ModelCard] = []
@@ -85,6 +91,7 @@ class OpenProject(QObject):
     ) -> None:
         """A `quiet` task leaves the bottom bar to any job that is running."""
         folder = self.workspace.folder
+        self.reading_soon.emit()
 
         def run(progress: Progress) -> Result:
             with Workspace.open(folder) as own:

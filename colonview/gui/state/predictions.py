@@ -6,6 +6,7 @@ from colonview.domain.scheme import SEGMENTS, Label
 from colonview.domain.splits import TEST, TRAINING, VALIDATION
 from colonview.gui.state.open_project import OpenProject
 from colonview.services.models.predictions import (
+    are_hidden,
     predicted_labels,
     preferred_predictions,
     stored_prediction,
@@ -37,6 +38,8 @@ class Predictions:
         self.output: str | None = None
         """Raw or decoded; by default, as each model was set to show."""
         self.wanted: str | None = None
+        self.hidden = False
+        """So that the recording gets labels that can score a model."""
 
     def note(self, name: str | None) -> str:
         """Whether the model behind a prediction has seen this patient."""
@@ -58,9 +61,10 @@ class Predictions:
             return "Held out: this patient's labels score the model and never train it."
         return _SPLIT_WORDS[split]
 
-    def reload(self, recording: Recording | None) -> None:
-        """With no recording, there are none."""
-        workspace, self.recording = self._project.workspace, recording
+    def reload(self, recording: Recording | None, *, blind: bool) -> None:
+        workspace = self._project.workspace
+        self.hidden = recording is not None and are_hidden(workspace, recording)
+        self.recording = recording = None if blind or self.hidden else recording
         self.labels = predicted_labels(workspace, recording) if recording else {}
         self.preferred = preferred_predictions(workspace, recording) if recording else {}
         self.names = [n for n, own in self.labels.items() if any(x.track == SEGMENTS for x in own)]

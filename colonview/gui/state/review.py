@@ -1,19 +1,21 @@
 """The recording under review: its labels, its prediction, and what is selected."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from PySide6.QtCore import QObject, Signal
 
 from colonview.domain.comparison import differences, suggestions
+from colonview.domain.coverage import Mask
+from colonview.domain.errors import SignedError
 from colonview.domain.indicators import Course
 from colonview.domain.lesions import LESION, Box, describe_lesion
 from colonview.domain.prediction import DECODED, RAW, Prediction
 from colonview.domain.procedure_file import DEFAULT_KIND, shipped_procedure
 from colonview.domain.recording import Recording
-from colonview.domain.review_status import CLOSED
 from colonview.domain.scheme import SEGMENTS, TRACKS, Label, Scheme
+from colonview.domain.seen import as_seen, watched
 from colonview.domain.segments import Segments
 from colonview.domain.span_track import SpanTrack
 from colonview.domain.spans import Entries, FrameRange, Span
@@ -134,6 +136,15 @@ class Review(QObject):
             self._suggestions = suggestions(self.segments, self.prediction.segments, self.scheme)
         return self._suggestions or []
 
+    def seen(self) -> Mask:
+        viewed = self.viewing.by_any
+        return viewed if self.player.paced else watched(viewed, self.player.timestamps)
+
+    def by_source(self, spans: Iterable[Span] | None = None) -> list[Span]:
+        """By default, the segments."""
+        spans = self.segments.spans if spans is None else spans
+        return as_seen(spans, self.segments.frame_count, self.seen)
+
     def spans_at(self, frame: int) -> list[Span]:
         return [span for track in self.tracks.values() for span in track.between(frame, frame)]
 
@@ -169,13 +180,13 @@ class Review(QObject):
         if self.recording and recording and self.recording.id != recording.id:
             self.project.said.emit("")  # It spoke of the other one.
         self.recording, self.picked, self._marks = recording, None, None
-        self.viewing.open(recording)
+        self.viewing.open(recording, self.readers.own)
         self.colours.open(recording)
         self.player.above_threshold = None
         start = self.project.bookmark.frame_in(recording) if recording else 0
         self.player.load(recording, self.procedure, timestamps, start)
         self._read_labels()
-        self.predictions.reload(None if self.readers.own else recording)
+        self.predictions.reload(recording, blind=bool(self.readers.own))
         self._compare()
         self.candidates.reload()
         self._suggest_tab()
@@ -211,28 +222,35 @@ class Review(QObject):
             return None
         self.colours.give_way()
         self.player.give_way()
-        edit, workspace, reader = None, self.project.workspace, self.readers.own
-        closed = not reader and (status := workspace.status(self.recording)) in CLOSED
+        edit = None
         try:
-            edit = change(Editor(workspace, self.recording, reader))
+            edit = change(Editor(self.project.workspace, self.recording, self.readers.own))
+        except SignedError:
+            self.player.pause()
+            raise
         finally:
             self._follow(edit)
             self.project.catch_up()
         self.edited.emit()
-        reopened = f" This reopens the {status} recording." if closed else ""
-        self.project.said.emit(f"{verb}: {edit.summary}.{reopened}" if edit else otherwise)
+        if edit or not otherwise:
+            self.project.said.emit(edit.words(verb) if edit else "")
+        else:
+            self.project.refused.emit(otherwise)
         return edit
 
     def edit_range(
-        self, change: Callable[[Editor, FrameRange], Edit | None], otherwise: str
+        self,
+        change: Callable[[Editor, FrameRange], Edit | None],
+        otherwise: str,
+        alone: bool = False,
     ) -> None:
-        """Edit the marked range; while reading for findings, failing that, this one frame."""
+        """Edit the marked range; or this frame, on the Findings tab or if it may be `alone`."""
         here = self.player.position
-        if frames := self.marked or (FrameRange(here, here + 1) if self.reading else None):
+        if frames := self.marked or (FrameRange(here, here + 1) if self.reading or alone else None):
             self.edit(lambda editor: change(editor, frames), otherwise)
             self.mark(None)
         else:
-            self.project.said.emit("Mark a range first, with I and O or by dragging with Shift.")
+            self.project.refused.emit("Mark a range first, with I and O or by dragging with Shift.")
 
     def reload_labels(self) -> None:
         self._read_labels()
@@ -268,7 +286,7 @@ class Review(QObject):
         self.reload_predictions()
 
     def reload_predictions(self) -> None:
-        self.predictions.reload(None if self.readers.own else self.recording)
+        self.predictions.reload(self.recording, blind=bool(self.readers.own))
         self._compare()
         self.candidates.reload()
         self.prediction_changed.emit()

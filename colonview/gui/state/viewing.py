@@ -7,8 +7,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
+from colonview.domain.review_status import REFERENCE
 from colonview.gui.state.open_project import OpenProject
-from colonview.services.labels.viewing import note_viewed, viewed_frames
+from colonview.services.labels.viewing import note_viewed, viewed_by_any, viewed_frames
 
 _SHOW_MILLISECONDS = 300
 _STORE_MILLISECONDS = 5000
@@ -20,27 +21,36 @@ class Viewing(QObject):
     def __init__(self, project: OpenProject) -> None:
         super().__init__(project)
         self.frames = np.zeros(1, bool)
+        self.by_any = self.frames.copy()
+        """With those that others have viewed for the same labels."""
         self._project = project
+        project.reading_soon.connect(self._flush)
         self._recording: Recording | None = None
         self._showing = QTimer(self, singleShot=True, interval=_SHOW_MILLISECONDS)
         self._storing = QTimer(self, singleShot=True, interval=_STORE_MILLISECONDS)
         self._showing.timeout.connect(self.changed)
         self._storing.timeout.connect(self._store)
 
-    def open(self, recording: Recording | None) -> None:
-        if self._storing.isActive():
-            self._storing.stop()
-            self._store()
+    def open(self, recording: Recording | None, reader: str = REFERENCE) -> None:
+        self._flush()
+        self._showing.stop()
         self._recording, workspace = recording, self._project.workspace
+        self.frames = viewed_frames(workspace, recording) if recording else np.zeros(1, bool)
+        self.by_any = self.frames.copy()
         if recording:
-            self.frames = viewed_frames(workspace, recording)
+            self.by_any |= viewed_by_any(workspace, recording, reader)
 
     def add(self, frames: Sequence[int]) -> None:
         if self._recording and not self.frames[list(frames)].all():
-            self.frames[list(frames)] = True
+            self.frames[list(frames)] = self.by_any[list(frames)] = True
             for timer in (self._showing, self._storing):
                 if not timer.isActive():
                     timer.start()
+
+    def _flush(self) -> None:
+        if self._storing.isActive():
+            self._storing.stop()
+            self._store()
 
     def _store(self) -> None:
         try:

@@ -10,6 +10,7 @@ from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen
 
 from colonview.domain.coverage import Mask
 from colonview.domain.scheme import Scheme
+from colonview.domain.sources import IMPORT, PERSON, RUN_ON, SEEN
 from colonview.domain.span_track import SpanTrack
 from colonview.domain.spans import FrameRange, Span
 from colonview.gui.theme import colour, ink_on
@@ -17,6 +18,8 @@ from colonview.gui.widgets import CENTRE
 
 _NARROWEST_TITLE = 24
 _LINE = 1.5
+_SOURCE_COLOURS = {PERSON: "line", IMPORT: "raised", SEEN: "read"}
+_BRIEFLY = {RUN_ON: "unseen"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,23 @@ class Runs:
         return cls(
             track.edges, track.kinds, [(colour(n.colour), (n.title, n.short)) for n in labels]
         )
+
+    @classmethod
+    def of_sources(cls, parts: Sequence[Span]) -> "Runs":
+        """What nobody has seen stands out."""
+        joined: list[list[int]] = []
+        sources = list(dict.fromkeys(part.source for part in parts))
+        for part in parts:
+            if joined and joined[-1][1:] == [part.start, sources.index(part.source)]:
+                joined[-1][1] = part.stop
+            else:
+                joined.append([*part.frames, sources.index(part.source)])
+        styles = [
+            (colour(_SOURCE_COLOURS.get(s.kind, "warning")), (str(s), _BRIEFLY.get(s.kind, s.kind)))
+            for s in sources
+        ]
+        table = np.array(joined, np.int64).reshape(-1, 3)
+        return cls(table[:, :2], table[:, 2], list(styles))
 
     @classmethod
     def plain(cls, ranges: Sequence[FrameRange], fill: QColor) -> "Runs":

@@ -37,9 +37,12 @@ class Readout(QFrame):
             else ""
         )
         self.where.setText(f"{time}frame {frame:,}")
-        names = {span.label: None for span in (review.segments.at(frame), *review.spans_at(frame))}
-        titles = ", ".join(review.scheme.describe(name).title for name in names if name)
-        self.label.setText(f"Labelled {titles}" if titles else "Not labelled")
+        spans = (
+            span for span in (review.segments.at(frame), *review.spans_at(frame)) if span.label
+        )
+        here = (part for part in review.by_source(spans) if part.start <= frame < part.stop)
+        lines = {f"{review.scheme.describe(p.label).title}: {p.source}": None for p in here}
+        self.label.setText("\n".join(lines) or "Not labelled")
         findings = ((each.label.name, float(each.curve[frame])) for each in review.candidates.shown)
         known = dict(sorted((pair for pair in findings if pair[1] >= 0), key=lambda p: -p[1]))
         known |= dict(review.prediction.at(frame)) if review.prediction else {}

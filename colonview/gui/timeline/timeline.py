@@ -35,6 +35,7 @@ class Timeline(Strip):
         self._review, self._ruler = review, Ruler()
         self.phases = Band("Phase", 18, hatched=True)
         self.labels = Band("Labels", 30, hatched=True)
+        self.sources = Band("Source", 16)
         self.predicted = Band("Prediction", 24)
         self.differs = Band("Differs", 12)
         self.second, self.second_findings = Band("", 24, hatched=True), Band("", 12)
@@ -59,7 +60,7 @@ class Timeline(Strip):
                 review.viewing.frames, review.viewing.frames, colour("quiet"), *view
             ),
         )
-        self._sources: dict[str, tuple[object, ...]] = {}
+        self._drawn_from: dict[str, tuple[object, ...]] = {}
         self._transition: int | None = None
         self.pictures = Filmstrip(review)
         self.dragging = False
@@ -69,6 +70,7 @@ class Timeline(Strip):
         review.candidates.changed.connect(self._show_candidates)
         review.tab_changed.connect(self._show_labels)
         review.viewing.changed.connect(self.viewed.update)
+        review.viewing.changed.connect(self._show_sources)
         review.colours.changed.connect(self.colours.update)
         review.stills.arrived.connect(self.pictures.update)
         review.player.frame_cache.proxy.changed.connect(self.pictures.update)
@@ -120,7 +122,7 @@ class Timeline(Strip):
     def _show_recording(self) -> None:
         player = self._review.player
         self._ruler.timestamps = replace(player.timestamps, known=player.timed)
-        self._sources.clear()
+        self._drawn_from.clear()
         self.fit()
         self._show_prediction()
 
@@ -152,14 +154,17 @@ class Timeline(Strip):
             self.labels.show_runs(Runs.of(review.segments.spans, scheme), hint)
             self.phases.show_runs(Runs.of(review.segments.phases(scheme).spans, scheme))
             self.differs.show_runs(Runs.plain(review.differences, colour("warning")))
+            self._show_sources()
         self._show_spans()
         rows: list[Row] = [self.colours] if review.colours.available else []
         rows = [self.pictures, *rows] if rows and not review.reading else rows
         rows += [self.phases] if any(label.phase for label in scheme.labels) else []
-        rows += [self.labels, *self._second_reader()]
+        rows += [self.labels, self.sources] if self.sources.runs else [self.labels]
+        rows += self._second_reader()
         if review.recording and review.recording.stills and not review.segments.spans:
             rows = []
-        awaited = not (review.reading or review.readers.own or review.readers.second)
+        unaided = review.readers.own or review.predictions.hidden
+        awaited = not (review.reading or unaided or review.readers.second)
         if review.prediction and not review.reading:
             rows += [self.predicted, *self.stacked, self.differs, self.confidence]
         elif review.prediction or awaited:
@@ -173,6 +178,9 @@ class Timeline(Strip):
         if self._is_new(READ, review.tracks[READ]):
             self.read.update()
         self._show_selection()
+
+    def _show_sources(self) -> None:
+        self.sources.show_runs(Runs.of_sources(self._review.by_source()))
 
     def _second_reader(self) -> list[Row]:
         review, second = self._review, self._review.readers.second
@@ -201,9 +209,9 @@ class Timeline(Strip):
                 if name == target.track:
                     self.targets.show_runs(runs.only(own), "None marked")
 
-    def _is_new(self, subject: str, *sources: object) -> bool:
-        before, self._sources[subject] = self._sources.get(subject), sources
-        return before is None or any(a is not b for a, b in zip(before, sources, strict=True))
+    def _is_new(self, subject: str, *origins: object) -> bool:
+        before, self._drawn_from[subject] = self._drawn_from.get(subject), origins
+        return before is None or any(a is not b for a, b in zip(before, origins, strict=True))
 
     def _show_candidates(self) -> None:
         shown, self.probabilities = self._review.candidates.shown[:_MOST_CURVES], {}

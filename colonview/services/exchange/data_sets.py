@@ -15,7 +15,7 @@ from colonview.domain.timestamps import Frames, Timestamps
 from colonview.domain.words import listed
 from colonview.formats.format import Studies
 from colonview.formats.numbered import NumberedLabels
-from colonview.services.labels.editing import lay_over
+from colonview.services.labels.laying import lay_over
 from colonview.services.progress import Progress
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import checked_recording_name

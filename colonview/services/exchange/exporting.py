@@ -12,12 +12,14 @@ from colonview.domain.files import write_together
 from colonview.domain.pictures import file_stem
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import CLOSED, REFERENCE
-from colonview.domain.scheme import READ, SEGMENTS, TRACKS
+from colonview.domain.scheme import SEGMENTS
+from colonview.domain.sources import UNSEEN, Source
 from colonview.domain.splits import TEST
 from colonview.domain.words import either, listed
 from colonview.formats.catalogue import format_named, writable
 from colonview.formats.format import Content, Format, Layout
 from colonview.formats.recording_info import Labelled, check_distinct
+from colonview.services.exchange.outgoing import labels_to_export, nameless
 from colonview.services.exchange.recording_lookup import info_of
 from colonview.services.exchange.transfer import Transfer
 from colonview.services.jobs.predicting import start_export_of_features
@@ -115,14 +117,15 @@ class Export:
             )
             if self.prediction:
                 prediction = load_prediction(workspace, self.prediction, each)
-                marks = [replace(s, author=self.prediction) for s in prediction.spans(info.scheme)]
+                marks = [
+                    replace(span, author=self.prediction).given_by(Source(UNSEEN, self.prediction))
+                    for span in prediction.spans(info.scheme)
+                ]
                 rows = prediction.answered if Content.PROBABILITIES in form.holds else rows
             else:
-                marks = list(workspace.segments(each, self.reader).joined().spans)
-                marks += [
-                    s for track in TRACKS[1:] for s in workspace.spans(each, track, self.reader)
-                ]
-                marks = [s for s in marks if s.track != READ or info.scheme.find(s.label)]
+                marks = labels_to_export(
+                    workspace, each, self.reader, Content.SOURCES in form.holds
+                )
             if self.rate is not None:
                 if not info.timestamps.known:
                     raise ColonviewError(
@@ -131,7 +134,7 @@ class Export:
                 rows = np.intersect1d(rows, info.timestamps.sample(self.rate))
             if self.pseudonyms:
                 info = replace(info, recording=replace(each, name=pseudonyms[each.id], parts=()))
-                marks = [replace(span, author="") for span in marks]
+                marks = list(map(nameless, marks))
             segmented = any(span.track == SEGMENTS for span in marks)
             tested = [
                 fold.get(each.patient) == TEST for fold in folds.get(each.kind, ()) if segmented

@@ -1,19 +1,21 @@
 """Labels and predictions from files. All is read, and can be shown, before anything is stored."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.import_options import CLOCKS, ImportOptions
+from colonview.domain.import_options import ADD, CLOCKS, EXISTING, ImportOptions, ObstacleError
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import CLOSED, REFERENCE
-from colonview.domain.scheme import READ, SEGMENTS, TRACKS
+from colonview.domain.scheme import EVENTS, FINDINGS, READ, SEGMENTS, TRACKS
 from colonview.domain.segments import NO_CLASS, Segments
+from colonview.domain.sources import IMPORTED, Source
 from colonview.domain.spans import Span
+from colonview.domain.words import counted
 from colonview.formats.catalogue import recognise
 from colonview.formats.format import Studies, WholeDownload
 from colonview.formats.import_state import ImportState
@@ -22,13 +24,15 @@ from colonview.services.exchange.data_sets import DataSetImport
 from colonview.services.exchange.real_colon import import_download
 from colonview.services.exchange.recording_lookup import RecordingLookup
 from colonview.services.exchange.transfer import NOTHING_NEW, Transfer
-from colonview.services.labels.editing import lay_over
+from colonview.services.labels.laying import lay_over
 from colonview.services.models.current import checked_name
 from colonview.services.models.starters import all_models
 from colonview.services.progress import Progress, no_progress
 from colonview.services.recordings.adding import check_rate
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.workspace import Workspace
+
+_Spans = Mapping[Recording, list[Span]]
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,8 @@ class Import:
             for each, prediction in state.predictions.items()
         ]
         if wanted.as_prediction in workspace.predictions.names():
-            state.note(f"It replaces the prediction '{wanted.as_prediction}' for these.")
+            scope = "these" if wanted.options.existing == ADD else "all recordings"
+            state.note(f"It replaces the prediction '{wanted.as_prediction}' for {scope}.")
         return Sheet(f"Recognised as '{form.name}'", rows, state.notes)
 
     def run(self, workspace: Workspace, progress: Progress = no_progress) -> Transfer:
@@ -69,12 +74,11 @@ class Import:
             for each in lookup.invented:
                 recordings[each] = workspace.recordings.add(each.recording, each.timestamps, None)
             spans = {recordings[each]: given for each, given in state.spans.items()}
-            if wanted.as_prediction is None and not wanted._lay(workspace, spans):
+            if wanted.as_prediction is not None:
+                guesses = {recordings[each]: guess for each, guess in state.predictions.items()}
+                wanted._guess(workspace, spans, guesses)
+            elif not wanted._lay(workspace, spans, None if state.sourced else IMPORTED):
                 state.note(NOTHING_NEW)
-        if wanted.as_prediction is not None:
-            wanted._guess(workspace, spans)
-            for each, prediction in state.predictions.items():
-                workspace.predictions.save(wanted.as_prediction, recordings[each].id, prediction)
         if lookup.invented:
             state.note(f"Added without pictures: {len(lookup.invented):,}.")
         unit = "row" if form.tables else "span"
@@ -91,6 +95,11 @@ class Import:
                 raise ColonviewError("A file is either a prediction or a second reader's labels.")
             if (guess := checked_name(guess)) in (card.name for card in all_models(workspace)):
                 raise ColonviewError(f"'{guess}' is a model's name; give the prediction another.")
+            if (
+                count := len(workspace.predictions.recordings(guess))
+            ) and not self.options.existing:
+                taken = f"The project has a prediction '{guess}', of {counted(count, 'recording')}."
+                raise ObstacleError({EXISTING: [taken]}, [])
         return replace(self, as_prediction=guess)
 
     def _run_data_set(
@@ -106,9 +115,9 @@ class Import:
             )
         data_set = DataSetImport(workspace, reading, progress)
         if self.as_prediction is not None:
-            self._guess(workspace, came := data_set.as_spans(self.recording))
+            self._guess(workspace, came := data_set.as_spans(self.recording), {})
         elif self.reader:
-            self._lay(workspace, came := data_set.as_spans(self.recording))
+            self._lay(workspace, came := data_set.as_spans(self.recording), IMPORTED)
         else:
             came = data_set.as_labels(self.recording, f"Import {self.path.name}")
         return Transfer.of_spans(name, came, data_set.notes)
@@ -130,13 +139,26 @@ class Import:
             )
         return state, lookup
 
-    def _lay(self, workspace: Workspace, spans: dict[Recording, list[Span]]) -> bool:
-        return bool(lay_over(workspace, spans, f"Import {self.path.name}", reader=self.reader))
+    def _lay(self, workspace: Workspace, spans: _Spans, source: Source | None) -> bool:
+        summary = f"Import {self.path.name}"
+        return bool(lay_over(workspace, spans, summary, reader=self.reader, source=source))
 
-    def _guess(self, workspace: Workspace, spans: dict[Recording, list[Span]]) -> None:
-        for each, given in spans.items():
-            guess = Prediction.from_spans(each.frame_count, [s for s in given if s.track != READ])
-            workspace.predictions.save(self.as_prediction or "", each.id, guess)
+    def _guess(
+        self, workspace: Workspace, spans: _Spans, guesses: Mapping[Recording, Prediction]
+    ) -> None:
+        """A finding that the file names anywhere is absent where it gives no span."""
+        others = (FINDINGS, EVENTS)
+        named = {(r.kind, s.label): None for r in spans for s in spans[r] if s.track in others}
+
+        def predictions() -> Iterator[tuple[int, Prediction]]:
+            for each, given in spans.items():
+                findings = [label for kind, label in named if kind == each.kind]
+                given = [span for span in given if span.track != READ]
+                yield each.id, Prediction.from_spans(each.frame_count, given, findings)
+            yield from ((each.id, guess) for each, guess in guesses.items())
+
+        adding = self.options.existing == ADD
+        workspace.predictions.save_together(self.as_prediction or "", predictions(), adding=adding)
 
     def _effect(
         self, workspace: Workspace, info: RecordingInfo, spans: list[Span]

@@ -27,7 +27,7 @@ from colonview.formats.real_colon_download import (
 from colonview.formats.real_colon_segments import KIND, PictureLabels, read_pictures, video_of
 from colonview.media.opening import survey
 from colonview.media.source import Survey
-from colonview.services.labels.editing import lay_over
+from colonview.services.labels.laying import lay_over
 from colonview.services.progress import Progress
 from colonview.services.recordings.field import found_field
 from colonview.services.workspace import Workspace

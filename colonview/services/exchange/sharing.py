@@ -15,12 +15,15 @@ from colonview.domain.field import Field
 from colonview.domain.files import replacing
 from colonview.domain.pictures import Picture
 from colonview.domain.recording import Recording
+from colonview.domain.review_status import REFERENCE
 from colonview.domain.scheme import FINDINGS, SEGMENTS, TRACKS
 from colonview.domain.segments import Segments
 from colonview.domain.spans import FrameRange, Span
 from colonview.domain.timestamps import Frames, Timestamps
 from colonview.domain.words import counted
 from colonview.media.source import Reader
+from colonview.services.exchange.outgoing import labels_to_export, nameless
+from colonview.services.labels.viewing import by_source
 from colonview.services.models.predictions import usual_prediction
 from colonview.services.progress import Progress, no_progress
 from colonview.services.workspace import Workspace
@@ -70,9 +73,8 @@ class Share:
         dropped = sum(map(len, wanted)) - sum(map(len, self.clips))
         if stills:
             self.clips = [frames[[len(frames) // 2]] for frames in self.clips]
-        known = (
-            s for s in labels.spans if s.label in scheme.classes or scheme.describe(s.label).phase
-        )
+        checked = (s for s in by_source(workspace, recording, labels.spans) if s.source.checked)
+        known = (s for s in checked if s.label in scheme.classes or scheme.describe(s.label).phase)
         unlabelled = int((~covered(known, count))[np.concatenate(self.clips)].sum())
         self.notes = []
         if dropped:
@@ -168,11 +170,13 @@ class Share:
         return (reader.read(frame) & self._mask for frame in frames.tolist())
 
     def _renumbered(self, frames: Frames) -> list[Span]:
-        edges = np.searchsorted(frames, [span.frames for span in self._spans]).tolist()
+        spans = labels_to_export(self._workspace, self._recording, REFERENCE, sourced=True)
+        edges = np.searchsorted(frames, [span.frames for span in spans]).tolist()
         moved = [
-            Span(start, stop, span.label, span.track)
-            for span, (start, stop) in zip(self._spans, edges, strict=True)
+            replace(nameless(span), start=start, stop=stop)
+            for span, (start, stop) in zip(spans, edges, strict=True)
             if start < stop
         ]
         segments = Segments(len(frames)).paint(span for span in moved if span.track == SEGMENTS)
-        return [*segments.spans, *(span for span in moved if span.track != SEGMENTS)]
+        parts = (part for span in segments.spans for part in span.by_source())
+        return [*parts, *(span for span in moved if span.track != SEGMENTS)]

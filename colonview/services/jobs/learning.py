@@ -9,7 +9,7 @@ from colonview.services.jobs.planning import TrainingPlan, plan_training
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.specs import free_model_name, now
 from colonview.services.models.protocols import store_splits
-from colonview.services.models.recipes import Overrides
+from colonview.services.models.recipes import Overrides, without_foreign_defaults
 from colonview.services.models.snapshot import Snapshot
 from colonview.services.models.starters import at_hand
 from colonview.services.models.training_data import retraining_targets
@@ -32,7 +32,7 @@ def start_training(
     """
     snapshot, overrides, left_out = (
         Snapshot.read(workspace, kind),
-        dict(overrides or {}),
+        without_foreign_defaults(overrides or {}),
         list[str](),
     )
     if overrides.keys().isdisjoint({"model", "target"}):
@@ -64,7 +64,9 @@ def start_retraining(workspace: Workspace, kind: str | None) -> tuple[list[str],
         )
     done = {card.signature for card in snapshot.models}
     changed = [plan for plan in plans if plan.spec.signature not in done]
-    return [start_plan(workspace, plan) for plan in changed or plans], obstacles
+    begun = now()
+    together = (replace(plan, spec=replace(plan.spec, retrain=begun)) for plan in changed or plans)
+    return [start_plan(workspace, plan) for plan in together], obstacles
 
 
 def start_plan(

@@ -10,13 +10,14 @@ from colonview.domain.records import Json, to_json
 from colonview.domain.spans import Span
 from colonview.domain.splits import Assignment
 from colonview.domain.timestamps import SECOND
+from colonview.domain.words import listed
 from colonview.jobs.spec import JobSpec
 from colonview.services.jobs.specs import job_spec
 from colonview.services.models.encoders import located, pretrained_on
 from colonview.services.models.protocols import split_patients
 from colonview.services.models.recipes import Overrides, resolve_settings
 from colonview.services.models.snapshot import Snapshot
-from colonview.services.models.training_data import TrainingData, training_data
+from colonview.services.models.training_data import TrainingData, describe_training, training_data
 from colonview.tasks.catalogue import task_asked_for
 from colonview.tasks.model_card import ModelCard
 from colonview.tasks.settings import HOLDOUT, QUICK, Settings
@@ -25,6 +26,8 @@ from colonview.tasks.task import Task
 _MOST_SAMPLES = 20_000
 """Segments of a study that is read frame by frame last for hours, so fewer samples will do."""
 _ENCODING = ("encoder", "picture_size", "circular_mask", "sample_rate")
+_ROUTINE = ("steps", "device", "target", "recipe", "protocol", "encoder")
+"""Changing these makes no experiment. The worker tells whether an encoder is really another."""
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,17 @@ def plan_training(
     settings, open_settings = _settings(task, overrides, data, rivals.values())
     settings = located(snapshot.encoders, settings.with_targets(data.targets))
     seen = pretrained_on(snapshot.folder, settings.encoder)
-    folds, new_splits = split_patients(settings.protocol, list(data.labels), snapshot.splits, seen)
+    folds, new_splits = split_patients(settings.protocol, data.labels, snapshot.splits, seen)
     for target in data.targets:
         folds = [task.trainable(fold, data.labels, target, not holdout) for fold in folds]
+    fresh = _why_independent(overrides, settings, rivals.values())
     spec = replace(
         job_spec(TRAIN, "", data.procedure, settings, data.recordings),
         splits=folds,
         open_settings=open_settings,
         rivals={target: card.id for target, card in rivals.items()},
+        continues=not fresh,
+        summary=" ".join(filter(None, [describe_training(data, folds), fresh])),
         starter_id=starters[0].id if starters else "",
         pretrained_on=seen,
         signature=_signature(settings, folds, data),
@@ -89,6 +95,19 @@ def _settings(
     if agrees(shape):
         settings, open_settings = resolve_settings({**shape, **overrides}, task)
     return replace(settings, **encoding) if agrees(encoding) else settings, open_settings
+
+
+def _why_independent(overrides: Overrides, settings: Settings, rivals: Iterable[ModelCard]) -> str:
+    """An experiment must not continue from the model that it will be compared with."""
+    for card in (card for card in rivals if settings.warm_start and not card.starter):
+        theirs = vars(card.settings)
+        changed = [key for key in overrides if key not in _ROUTINE and key in theirs]
+        changed = [key for key in changed if getattr(settings, key) != theirs[key]]
+        if "seed" in overrides:
+            return f"It names a seed, so does not continue from {card.name}."
+        if changed and "warm_start" not in overrides:
+            return f"It changes {listed(changed)}, so does not continue from {card.name}."
+    return ""
 
 
 def _sample_rate(task: Task, data: TrainingData) -> float:

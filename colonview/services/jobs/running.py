@@ -9,7 +9,15 @@ from dataclasses import replace
 from datetime import datetime
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.job_status import FINISHED, IMPORT, INTERRUPTED, SLURM, TRAIN, JobStatus
+from colonview.domain.job_status import (
+    CANCELLED,
+    FINISHED,
+    IMPORT,
+    INTERRUPTED,
+    SLURM,
+    TRAIN,
+    JobStatus,
+)
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import SEGMENTS
 from colonview.domain.spans import Span
@@ -114,21 +122,39 @@ class Jobs:
                 return status
             time.sleep(_POLL_SECONDS)
 
+    def summary(self, job_id: str) -> str:
+        return self.folder(job_id).spec.summary
+
     def ask_to_stop(self, job_id: str) -> None:
         """At once, without waiting for a cluster. A live worker needs no more."""
-        self.folder(job_id).cancel_request.touch()
+        for each in reversed(self._together(job_id)):
+            if self.folder(each).reported().state != FINISHED:
+                self.folder(each).cancel_request.touch()
 
     def cancel(self, job_id: str) -> None:
-        """An interrupted job may be a silent one, which still holds its processor."""
-        if (status := self.status(job_id)).active or status.state == INTERRUPTED:
-            self.ask_to_stop(job_id)
+        """With the rest of its Retrain. An interrupted job may still hold its processor."""
+        statuses = map(self.status, reversed(self._together(job_id)))
+        going = [each for each in statuses if each.active or each.state == INTERRUPTED]
+        for status in going:
+            self.folder(status.id).cancel_request.touch()
+        for status in going:
             self._stop(status)
 
     def resume(self, job_id: str, on: str | None = None) -> None:
-        """By default, where it last ran."""
-        status = self.status(job_id)
-        if not status.stopped:
+        """With the rest of its Retrain, if that was cancelled. By default, where it last ran."""
+        if not (status := self.status(job_id)).stopped:
             raise ColonviewError(f"Job {job_id} is {status.state}, so there is nothing to resume.")
+        for each in self._together(job_id):
+            if each == job_id or self.status(each).state == CANCELLED:
+                self._resume(each, on)
+
+    def _together(self, job_id: str) -> list[str]:
+        specs = self.specs()
+        retrain = specs[job_id].retrain if job_id in specs else ""
+        return [each for each in specs if specs[each].retrain == retrain] if retrain else [job_id]
+
+    def _resume(self, job_id: str, on: str | None) -> None:
+        status = self.status(job_id)
         makers = [s for s in map(self.status, self.ids()) if s.kind in (TRAIN, IMPORT) and s.active]
         taken = [(s.id, s.model) for s in makers] + [
             (c.id, c.name) for c in self._workspace.models.all()

@@ -1,18 +1,20 @@
 """Changing labels. Each change is one transaction, on disk before the call returns."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from colonview.domain.coverage import covered, read_frames, true_runs
+from colonview.domain.coverage import Mask, covered, read_frames, true_runs
 from colonview.domain.errors import ColonviewError
 from colonview.domain.examination import HELPED
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
-from colonview.domain.review_status import REFERENCE
-from colonview.domain.scheme import READ, SEGMENTS, TRACKS, read_for, unread_for
-from colonview.domain.segments import Segments
+from colonview.domain.review_status import CLOSED, NEW, REFERENCE
+from colonview.domain.scheme import READ, SEGMENTS, read_for, unread_for
+from colonview.domain.segments import Segments, relabelled
+from colonview.domain.sources import BY_PERSON, RUNNING_ON, UNSEEN, Source
 from colonview.domain.spans import NO_ENTRIES, UNLABELLED, Change, Entries, FrameRange, Span, new_id
 from colonview.domain.words import folded
+from colonview.services.models.predictions import load_prediction
 from colonview.services.workspace import Workspace
 from colonview.store.labels import DONE, UNDONE
 
@@ -23,6 +25,16 @@ class Edit:
     change: Change
     wide: bool = False
     """Whether it changed other recordings too, as an import can."""
+    statuses: tuple[str, str] = (NEW, NEW)
+    """The recording's, before and after."""
+
+    def words(self, verb: str) -> str:
+        (before, after), words = self.statuses, f"{verb}: {self.summary}."
+        if before in CLOSED and after not in CLOSED:
+            return f"{words} This reopens the {before} recording, until it is undone."
+        if after in CLOSED:
+            return f"{words} The recording {'stays' if before == after else 'is again'} {after}."
+        return words
 
 
 class Editor:
@@ -31,12 +43,13 @@ class Editor:
     def __init__(self, workspace: Workspace, recording: Recording, reader: str = REFERENCE) -> None:
         self.workspace, self.recording, self.reader = workspace, recording, reader
         self._helper = ""
+        self._proposal: Segments | None = None
         self._scheme = workspace.scheme(recording.kind)
         self._set = workspace.labels.open_set(recording.id, reader)
 
-    def helped_by(self, prediction: str | None) -> "Editor":
-        """Its edits then note that this prediction had a part in them."""
-        self._helper = prediction or ""
+    def helped_by(self, prediction: str | None, proposal: Segments | None = None) -> "Editor":
+        """What it then labels is accepted from that prediction, unless its `proposal` differs."""
+        self._helper, self._proposal = prediction or "", proposal
         return self
 
     def label(self, text: str, frames: FrameRange, track: str | None = None) -> Edit | None:
@@ -46,7 +59,8 @@ class Editor:
             raise ColonviewError(f"'{label.name}' belongs on track {label.track}, not {track}.")
         summary = f"Label {named(frames)} {label.title}"
         if label.track == SEGMENTS:
-            return self._edit(summary, lambda track: track.paint([self._stroke(*frames, text)]))
+            stroke = self._stroke(*frames, text)
+            return self._edit(summary, lambda track: track.edit([stroke], vouching=True))
         if label.track == READ:
             with self.workspace.database.transaction():
                 return self._commit(summary, self._reading([frames], label.name))
@@ -54,15 +68,14 @@ class Editor:
             there = {span.frames for span in self._overlapping(label.name, frames)}
             singly = (FrameRange(n, n + 1) for n in range(*frames))
             pieces = singly if self.recording.stills else [frames]
-            added = tuple(self._stroke(*each, text) for each in pieces if each not in there)
-            return self._commit(summary, Change((), added))
+            new = (self._stroke(*each, text) for each in pieces if each not in there)
+            return self._commit(summary, Change((), tuple(s.given_by(self._source) for s in new)))
 
     def mark_read(self, ranges: Sequence[FrameRange]) -> Edit | None:
         with self.workspace.database.transaction():
             change = self._reading(ranges)
-            count = sum(span.stop - span.start for span in change.added if span.label == READ)
-            what = named(ranges[0]) if len(ranges) == 1 else f"{count:,} frames"
-            return self._commit(f"Mark {what} as read", change)
+            new = [span.frames for span in change.added if span.label == READ]
+            return self._commit(f"Mark {_counted(new if ranges[1:] else ranges)} as read", change)
 
     def unlabel(self, name: str, frames: FrameRange) -> Edit | None:
         """Cut a range out of the spans of one finding or event."""
@@ -76,19 +89,23 @@ class Editor:
             spans = self.workspace.labels.spans_in(self._set, READ, frames)
             return self._commit(f"Mark {named(frames)} as not read", _cut(spans, frames))
 
-    def reject(self, target: str, frames: FrameRange) -> Edit | None:
-        """The frames do not show the finding. That says nothing of any other."""
+    def reject(self, target: str, frames: FrameRange, seen: Mask | None = None) -> Edit | None:
+        """The frames do not show the finding. That says nothing of any other.
+
+        Only those that were `seen` become read, where that is given.
+        """
+        shown = covered([frames], self.recording.frame_count)
+        shown &= shown if seen is None else seen
         with self.workspace.database.transaction():
             cut = _cut(self._overlapping(target, frames), frames)
-            change = Change(
-                cut.removed, cut.added + self._reading([frames], read_for(target)).added
-            )
+            read = self._reading(ranges := true_runs(shown), read_for(target))
             title = self._scheme.label(target).title.lower()
-            return self._commit(f"No {title} in {named(frames)}", change)
+            change = Change(cut.removed, cut.added + read.added)
+            return self._commit(f"No {title} in {_counted(ranges)}", change)
 
     def resize(self, span: Span, frames: FrameRange) -> Edit | None:
-        resized = replace(span, start=frames.start, stop=frames.stop)
-        return self.alter(f"Move the {span.label} span to {named(frames)}", [span], [resized])
+        summary = f"Move the {span.label} span to {named(frames)}"
+        return self.alter(summary, [span], [span.resized(*frames)])
 
     def clear(self, frames: FrameRange) -> Edit | None:
         summary = f"Clear {named(frames)}"
@@ -98,14 +115,17 @@ class Editor:
         """The segment starts at `frame`, and runs to the next transition."""
         return self._edit(
             f"Start {self._scheme.label(name).title} at frame {frame:,}",
-            lambda track: track.paint([self._stroke(frame, track.at(frame).stop, name)]),
+            lambda track: track.edit(
+                [self._stroke(frame, track.at(frame).stop, name).given_by(RUNNING_ON)]
+            ),
         )
 
     def relabel(self, frame: int, name: str) -> Edit | None:
-        return self._edit(
-            f"Relabel the segment {self._scheme.label(name).title}",
-            lambda track: track.paint([self._stroke(*track.at(frame).frames, name)]),
-        )
+        def relabel(track: Segments) -> Segments:
+            piece = track.at(frame)
+            return track.edit([self._stroke(*piece.frames, name).given_by(relabelled(piece))])
+
+        return self._edit(f"Relabel the segment {self._scheme.label(name).title}", relabel)
 
     def split(self, frame: int) -> Edit | None:
         return self._edit(f"Split at frame {frame:,}", lambda track: track.split(frame))
@@ -129,8 +149,15 @@ class Editor:
     def accept_unlabelled(self, prediction: Prediction) -> Edit | None:
         return self._edit(
             "Accept the prediction for all unlabelled frames",
-            lambda track: track.paint(self._accepted(prediction.segments, track.gaps)),
+            lambda track: track.edit(self._accepted(prediction.segments, track.gaps)),
         )
+
+    def accept_stored(self, name: str) -> Edit | None:
+        """A prediction's segments, for all unlabelled frames."""
+        prediction = load_prediction(self.workspace, name, self.recording)
+        if not prediction.segments.spans:
+            raise ColonviewError(f"'{name}' has no segments. Candidates are judged one by one.")
+        return self.helped_by(name).accept_unlabelled(prediction)
 
     def adopt(
         self,
@@ -141,7 +168,7 @@ class Editor:
     ) -> Edit | None:
         """Make some disjoint ranges as they are in another track."""
         return self._edit(
-            summary, lambda track: track.paint(self._accepted(source, ranges)), entries
+            summary, lambda track: track.edit(self._accepted(source, ranges)), entries
         )
 
     def alter(
@@ -163,9 +190,19 @@ class Editor:
     def redo(self) -> Edit | None:
         return self._reverse(UNDONE)
 
+    @property
+    def _source(self) -> Source:
+        """Whether accepted frames were seen is told by what has been viewed."""
+        return Source(UNSEEN, self._helper) if self._helper else BY_PERSON
+
     def _reverse(self, state: str) -> Edit | None:
+        before = self._status
         reversal = self.workspace.labels.reverse(self._set, state, self.workspace.author)
-        return Edit(*reversal) if reversal else None
+        return Edit(*reversal, (before, self._status)) if reversal else None
+
+    @property
+    def _status(self) -> str:
+        return self.workspace.labels.history.status(self._set)
 
     def _stroke(self, start: int, stop: int, name: str) -> Span:
         label = self._scheme.label(name)
@@ -196,8 +233,14 @@ class Editor:
         return Change(tuple(old), (*rests, *(self._stroke(*r, label) for r in true_runs(fresh))))
 
     def _accepted(self, source: Segments, ranges: Iterable[FrameRange]) -> list[Span]:
-        spans = (span for frames in ranges for span in source.within(frames))
-        return [self._stroke(span.start, span.stop, span.label) for span in spans]
+        """A segment that the scheme no longer has is passed over."""
+        strokes, proposal = [], self._proposal or source
+        for span in (span for frames in ranges for span in source.within(frames)):
+            if self._scheme.find(span.label):
+                proposed = (s for s in proposal.within(span.frames) if s.label == span.label)
+                stroke = self._stroke(*span.frames, span.label)
+                strokes.append(stroke.with_sources_of(s.given_by(self._source) for s in proposed))
+        return strokes
 
     def _edit(
         self, summary: str, alter: Callable[[Segments], Segments], entries: Entries = NO_ENTRIES
@@ -214,51 +257,9 @@ class Editor:
             change = change.entering(self.workspace.labels.entries(self._set), entries)
         if not change:
             return None
+        before = self._status
         self.workspace.labels.commit({self._set: change}, summary, self.workspace.author)
-        return Edit(summary, change)
-
-
-def lay_over(
-    workspace: Workspace,
-    spans: Mapping[Recording, Sequence[Span]],
-    summary: str,
-    superseded: Iterable[Span] = (),
-    *,
-    reader: str = REFERENCE,
-    entries: Mapping[Recording, Entries] = {},
-) -> dict[int, Change]:
-    """Add spans to recordings as one edit. Frames that they do not cover keep their labels."""
-    changes, going = {}, set(superseded)
-    with workspace.database.transaction():
-        # By id, because an import may have changed a recording between making the two.
-        entered = {each.id: given for each, given in entries.items()}
-        for recording in {each.id: each for each in (*entries, *spans)}.values():
-            author, given = reader or workspace.author, spans.get(recording, ())
-            new = [replace(s, author=s.author or author, id=new_id()) for s in given]
-            segments = workspace.segments(recording, reader)
-            painted = segments.paint(span for span in new if span.track == SEGMENTS)
-            there = {
-                s for t in TRACKS if t != SEGMENTS for s in workspace.spans(recording, t, reader)
-            }
-            present = {_gist(span) for span in there - going}
-            present |= {(frames, label, "") for frames, label, _ in present}
-            others = [s for s in new if s.track != SEGMENTS and _gist(s) not in present]
-            read = {
-                name: covered((s for s in there - going if s.label == name), recording.frame_count)
-                for name in {span.label for span in others if span.track == READ}
-            }
-            others = [
-                s for s in others if s.track != READ or not read[s.label][s.start : s.stop].all()
-            ]
-            before = [*segments.spans, *(there & going)]
-            change = Change.between(before, [*painted.spans, *others]).entering(
-                workspace.entries(recording, reader), entered.get(recording.id, {})
-            )
-            if change:
-                changes[workspace.labels.open_set(recording.id, reader)] = change
-        if changes:
-            workspace.labels.commit(changes, summary, workspace.author)
-    return changes
+        return Edit(summary, change, statuses=(before, self._status))
 
 
 def named(frames: FrameRange) -> str:
@@ -272,5 +273,6 @@ def _cut(spans: Sequence[Span], frames: FrameRange) -> Change:
     return Change(tuple(spans), (*before, *after))
 
 
-def _gist(span: Span) -> tuple[FrameRange, str, str]:
-    return span.frames, span.label, span.lesion
+def _counted(ranges: Sequence[FrameRange]) -> str:
+    count = sum(stop - start for start, stop in ranges)
+    return named(ranges[0]) if len(ranges) == 1 else f"{count:,} frames"

@@ -1,8 +1,8 @@
-"""Signing a recording off, and going back to any point in its history."""
+"""A recording's history, and going back to any point in it."""
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
-from colonview.domain.review_status import REFERENCE, REVIEWED, SIGNED
+from colonview.domain.review_status import REFERENCE
 from colonview.domain.scheme import TRACKS
 from colonview.domain.spans import Change
 from colonview.services.labels.editing import Edit
@@ -21,21 +21,6 @@ def checked_person(name: str) -> str:
 def history(workspace: Workspace, recording: Recording, reader: str = REFERENCE) -> list[Event]:
     """The latest first."""
     return workspace.labels.history.events(workspace.labels.set_of(recording.id, reader) or 0)
-
-
-def sign_off(
-    workspace: Workspace, recording: Recording, status: str, by: str | None = None
-) -> None:
-    """Mark it `REVIEWED` or `SIGNED`, which holds until its next edit."""
-    if status == SIGNED:
-        recording.check_is_examination()
-    name = checked_person(workspace.author if by is None else by)
-    if name != workspace.author:
-        name += f" (login {workspace.author})"
-    with workspace.database.transaction():
-        if status == REVIEWED and workspace.status(recording) == SIGNED:
-            raise ColonviewError(f"{recording.name} is already signed.")
-        workspace.labels.history.add(workspace.labels.reference_set(recording.id), name, status)
 
 
 def restore(

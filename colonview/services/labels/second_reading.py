@@ -12,6 +12,7 @@ from colonview.domain.review_status import REFERENCE
 from colonview.domain.scheme import EVENTS, FINDINGS, READ
 from colonview.domain.segments import Segments
 from colonview.domain.spans import Span, new_id
+from colonview.domain.words import name_key
 from colonview.services.labels.editing import Edit, Editor, named
 from colonview.services.labels.history import checked_person
 from colonview.services.sheet import Cell
@@ -38,7 +39,7 @@ def reader_named(workspace: Workspace, typed: str | None, *, new: bool = False) 
     if typed is None:
         return REFERENCE
     name, known = checked_person(typed), workspace.labels.readers()
-    if (found := next((n for n in known if n.casefold() == name.casefold()), None)) or new:
+    if (found := next((n for n in known if name_key(n) == name_key(name)), None)) or new:
         return found or name
     raise ColonviewError(
         f"No second reader is called '{name}'; there are {', '.join(known) or 'none'}."

@@ -102,7 +102,7 @@ def offer_as_current(workspace: Workspace, card: ModelCard) -> None:
 def describe_promotion(workspace: Workspace, card: ModelCard) -> str:
     """Whether a model that has just come is the current one, and why."""
     incumbents, comparisons = _incumbents(workspace, card), {c.target: c for c in card.comparisons}
-    sentences = []
+    sentences = [f"{card.name} started from {card.parent}."] if card.parent else []
     for target in card.targets:
         current, scope = (
             incumbents.get(target, card),
@@ -126,7 +126,7 @@ def _reason(card: ModelCard, comparison: Comparison | None) -> str:
     if comparison.rival_score is None:
         return f": {comparison.rival_name} could not run for a comparison"
     if not comparison.fair:
-        return ": there is no validation patient that is new to both"
+        return ": there is no validation patient, new to both, to compare them on"
     return f": {comparison.words(card.name)}"
 
 

@@ -57,6 +57,15 @@ def preferred_predictions(workspace: Workspace, recording: Recording) -> dict[st
     return preferred
 
 
+def are_hidden(workspace: Workspace, recording: Recording) -> bool:
+    return bool(workspace.database.setting(f"predictions_hidden.{recording.id}"))
+
+
+def hide_predictions(workspace: Workspace, recording: Recording, hidden: bool) -> None:
+    """From whoever labels it, until they are shown again."""
+    workspace.database.set_setting(f"predictions_hidden.{recording.id}", hidden)
+
+
 def usual_prediction(workspace: Workspace, recording: Recording) -> tuple[str, Prediction] | None:
     """The preferred one of the segments, with its name."""
     name = preferred_predictions(workspace, recording).get(SEGMENTS)

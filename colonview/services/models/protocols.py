@@ -9,6 +9,7 @@ from colonview.domain.recording import Recording
 from colonview.domain.splits import SPLITS, TEST, TRAINING, VALIDATION, Assignment
 from colonview.services.workspace import Workspace
 from colonview.tasks.settings import HOLDOUT
+from colonview.tasks.task import TrainingLabels
 
 _STORED = "patient_sides"
 _BENCHMARK = colonview_resources.read_toml("real_colon_folds.toml")
@@ -57,22 +58,44 @@ def benchmark_folds(protocol: str) -> list[Assignment]:
 
 
 def split_patients(
-    protocol: str, labelled: Sequence[Recording], stored: Mapping[str, str], seen: Collection[str]
+    protocol: str, labels: TrainingLabels, stored: Mapping[str, str], seen: Collection[str]
 ) -> tuple[list[Assignment], dict[str, str]]:
     """Each fold, and what is to be stored. Those whose marks the encoder has `seen` only train."""
-    people = splits.same_people(labelled)
+    people = splits.same_people(labelled := list(labels))
     known = {each.patient for each in labelled if not set(seen).isdisjoint(each.kin)}
     bound = {name: TRAINING for names in people if known.intersection(names) for name in names}
     if protocol != HOLDOUT:
         return [fold | bound for fold in _folds(protocol, labelled, bound)], {}
     fixed = bound | known_splits(stored, labelled)
-    dealt = splits.holdout(people, fixed)
+    dealt = splits.holdout(people, fixed, _furthest(labels))
     # One who has to stand in for the training patients does not become one of them.
     return [dealt | bound], {
         key: fixed.get(each.patient, dealt[each.patient])
         for each in labelled
         for key in (*(part.fingerprint for part in each.parts), f"patient {each.patient}")
     }
+
+
+def is_test_patient(workspace: Workspace, recording: Recording) -> bool:
+    """Under `holdout`; or, for one who has no split yet, whether they would be the next."""
+    everyone = workspace.recordings.all()
+    sort = recording.kind, recording.synthetic
+    alike = [each for each in everyone if (each.kind, each.synthetic) == sort]
+    known = known_splits(stored_splits(workspace), alike)
+    if recording.patient in known:
+        return known[recording.patient] == TEST
+    people = [[name] for name in (*known, recording.patient)]
+    return splits.holdout(people, known)[recording.patient] == TEST
+
+
+def _furthest(labels: TrainingLabels) -> Assignment:
+    """Testing takes labels that no model helped with, and validating some that were seen."""
+    able: Assignment = {}
+    for recording, spans in labels.items():
+        seen = VALIDATION if any(span.source.checked for span in spans) else TRAINING
+        own = seen if any(span.source.model for span in spans) else TEST
+        able[recording.patient] = max(own, able.get(recording.patient, own), key=SPLITS.index)
+    return able
 
 
 def _folds(protocol: str, labelled: Sequence[Recording], bound: Assignment) -> list[Assignment]:

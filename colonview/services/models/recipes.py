@@ -6,9 +6,9 @@ from pathlib import Path
 
 import colonview_resources
 from colonview.domain.errors import ColonviewError
-from colonview.domain.records import Json, from_json
+from colonview.domain.records import Json, from_json, to_json
 from colonview.services.workspace import Workspace
-from colonview.tasks.catalogue import setting_names, task_asked_for, task_of
+from colonview.tasks.catalogue import TASKS, setting_names, task_asked_for, task_of
 from colonview.tasks.settings import IN_PROJECT, Device, Settings
 from colonview.tasks.task import Task
 
@@ -52,6 +52,23 @@ def resolve_settings(overrides: Overrides, task: Task | None = None) -> tuple[Se
     if task_of(model) is not task:
         raise ColonviewError(f"{model} is not a model for {task.name}.")
     return _resolve(task.name, task.settings, setting_names(task), overrides, model)
+
+
+def all_settings(settings: Settings) -> Json:
+    """With the other tasks' defaults, so that every model has the same keys."""
+    everything = (*(task.settings() for task in TASKS), settings)
+    return {key: value for each in everything for key, value in to_json(each).items()}
+
+
+def without_foreign_defaults(overrides: Overrides) -> dict[str, object]:
+    """So that what `all_settings` gave can be given back."""
+    own = task_asked_for(overrides).settings()
+    foreign = {k: v for k, v in all_settings(own).items() if k not in to_json(own)}
+    return {
+        key: value
+        for key, value in overrides.items()
+        if key not in foreign or str(value).lower() != str(foreign[key]).lower()
+    }
 
 
 def pretraining_settings(overrides: Overrides) -> tuple[Settings, list[str]]:

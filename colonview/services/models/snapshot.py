@@ -8,6 +8,7 @@ from pathlib import Path
 from colonview.domain.procedure import Procedure
 from colonview.domain.procedure_file import DEFAULT_KIND
 from colonview.domain.recording import Recording
+from colonview.services.labels.viewing import tracks_by_source
 from colonview.services.models.current import current_for
 from colonview.services.models.encoders import own_encoders
 from colonview.services.models.protocols import stored_splits
@@ -45,7 +46,7 @@ class Snapshot:
             cards = all_models(workspace)
             return cls(
                 folder=workspace.folder,
-                labels={each: workspace.tracks(each) for each in recordings},
+                labels={each: tracks_by_source(workspace, each) for each in recordings},
                 procedures={k: workspace.procedure(k) for k in kinds or [kind or DEFAULT_KIND]},
                 models=cards,
                 current={key: current_for(workspace, each, cards) for key, each in sorts.items()},

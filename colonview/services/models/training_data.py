@@ -1,13 +1,19 @@
 """The recordings and labels that a model learns from."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.procedure import Procedure
 from colonview.domain.recording import Recording
 from colonview.domain.records import from_json
+from colonview.domain.scheme import READ, SEGMENTS
+from colonview.domain.sources import RUNNING_ON
 from colonview.domain.spans import Span
+from colonview.domain.splits import TEST, TRAINING, VALIDATION, Assignment
+from colonview.domain.words import counted, listed
+from colonview.services.labels.viewing import tracks_by_source
 from colonview.services.models.snapshot import Snapshot
 from colonview.services.workspace import Workspace
 from colonview.tasks.task import Task
@@ -21,13 +27,15 @@ class TrainingData:
     """Those that the model will predict."""
     labels: dict[Recording, list[Span]]
     """Of the labelled ones, in the order in which `holdout` deals them out."""
+    running_on: list[Recording]
+    """Those with a last segment of which a part is left out, because nobody has seen it."""
 
 
 def training_labels(
     workspace: Workspace, recording: Recording, task: Task, targets: Sequence[str]
 ) -> list[Span]:
     """Empty where none of the targets could be scored."""
-    scheme, tracks = workspace.scheme(recording.kind), workspace.tracks(recording)
+    scheme, tracks = workspace.scheme(recording.kind), tracks_by_source(workspace, recording)
     return task.training_labels(scheme, tracks, targets) if task.reads(recording) else []
 
 
@@ -59,6 +67,30 @@ def retraining_targets(snapshot: Snapshot, task: Task) -> list[str]:
     return max(options, key=lambda option: option[0])[1]
 
 
+def describe_training(data: TrainingData, folds: Sequence[Assignment]) -> str:
+    """What a model will learn from, in a line."""
+    patients = Counter(folds[0].values())
+    learning = {name for fold in folds for name in fold if fold[name] == TRAINING}
+    spans = [span for each in data.labels if each.patient in learning for span in data.labels[each]]
+
+    def frames(some: Iterable[Span]) -> int:
+        return sum(span.stop - span.start for span in some)
+
+    amounts = [f"{frames(s for s in spans if s.track != READ):,} labelled frames"]
+    if unseen := frames(span for span in spans if not span.source.checked):
+        amounts.append(f"{unseen:,} of them accepted unseen")
+    if read := frames(s for s in spans if s.track == READ and s.label.startswith(READ)):
+        amounts.append(f"{read:,} read")
+    rest = f"{patients[VALIDATION]:,} to validate, {patients[TEST]:,} to test"
+    line = (
+        f"Learning {', '.join(data.targets)} from {counted(len(learning), 'patient')} "
+        f"({', '.join(amounts)}); {f'{len(folds)} folds' if folds[1:] else rest}."
+    )
+    if names := [each.name for each in data.running_on]:
+        line += f" The unseen end of {listed(names)} is left out."
+    return line
+
+
 def _of_kind(
     snapshot: Snapshot, task: Task, procedure: Procedure, typed_targets: Sequence[str]
 ) -> TrainingData:
@@ -82,4 +114,10 @@ def _of_kind(
     # with the most to teach; and deal out those with a finding first, so that each split gets some.
     fullest = max(labelled, key=amounts.__getitem__)
     labelled.sort(key=lambda each: (each != fullest, not amounts[each]))
-    return TrainingData(procedure, targets, recordings, {each: labels[each] for each in labelled})
+    running_on = [
+        each
+        for each in recordings
+        if any(s.source == RUNNING_ON and s.label in classes for s in readable[each][SEGMENTS])
+    ]
+    labels = {each: labels[each] for each in labelled}
+    return TrainingData(procedure, targets, recordings, labels, running_on)

@@ -45,7 +45,6 @@ def export_model(workspace: Workspace, name: str | None, path: Path) -> ModelCar
         curves=[],
         origin="",
         origin_scores=card.metrics.headline() if card.metrics else card.origin_scores,
-        parent="",
         comparisons=[],
         signature="",
     )

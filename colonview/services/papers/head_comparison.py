@@ -62,7 +62,9 @@ def detector_sheet(scored: Sequence[tuple[ModelCard, Evaluation]], notes: Sequen
     sheet = Sheet("Detectors, as in Table 2 of the capsule paper", notes=[*notes, _CAVEAT])
     for card, whole in scored:
         for scores in cast(FindingEvaluation, whole).by_target().values():
-            source = ", ".join(filter(None, ("measured", card.settings.protocol, scores.basis())))
+            start = card.parent and f"started from {card.parent}"
+            words = "measured", card.settings.protocol, scores.basis(), start
+            source = ", ".join(filter(None, words))
             precision, alarms = scores.average_precision, scores.false_alarms_per_study
             sheet.rows.append(
                 {

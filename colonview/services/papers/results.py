@@ -111,6 +111,7 @@ def measured_row(
     `meant` are the settings in which the row is supposed to differ from recipe `paper`.
     """
     scores, words = cast(SegmentEvaluation, metrics).output(output), ["measured", metrics.basis()]
+    words.append(card.parent and f"started from {card.parent}")
     if (protocol := card.settings.protocol).startswith("real-colon"):
         if (tested := len(scores.recordings)) != len(BENCHMARK_VIDEOS):
             words.append(f"not the benchmark's {len(BENCHMARK_VIDEOS)} videos but {tested}")

@@ -11,6 +11,7 @@ from colonview.domain.files import replacing
 from colonview.domain.timecode import local_time
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.scheme_editing import follow_procedures
+from colonview.services.project.upgrading import finish_upgrade
 from colonview.services.workspace import DATABASE_FILE, Workspace
 from colonview.store.database import BACKUPS, Database
 
@@ -63,6 +64,8 @@ def open_checked(path: Path) -> Workspace:
     try:
         workspace.database.check()
         back_up_if_due(workspace)
+        with suppress(ColonviewError):  # Such as a mistake in a procedure; it is tried again.
+            finish_upgrade(workspace)
         follow_procedures(workspace)
     except ColonviewError:
         workspace.close()

@@ -9,7 +9,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.media.synthetic.procedure import plan_procedure
 from colonview.services.jobs.learning import start_retraining
 from colonview.services.jobs.running import Jobs
-from colonview.services.labels.editing import lay_over
+from colonview.services.labels.laying import lay_over
 from colonview.services.progress import Progress, no_progress
 from colonview.services.project.bookmark import Bookmark
 from colonview.services.recordings.adding import Details, add_recordings

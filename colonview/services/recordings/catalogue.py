@@ -70,7 +70,7 @@ def set_details(
         workspace.recordings.update(changed)
         if changed != recording:  # They stand on its report.
             labels = workspace.labels
-            labels.history.reopen(labels.reference_set(recording.id), workspace.author)
+            labels.history.note_details(labels.reference_set(recording.id), workspace.author)
     return changed
 
 

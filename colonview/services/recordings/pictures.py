@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from colonview.domain.files import replacing
 from colonview.domain.pictures import Picture, Size
 from colonview.domain.recording import Part, Recording
-from colonview.domain.spans import check_frame
+from colonview.domain.spans import checked_frame
 from colonview.domain.timestamps import Frames
 from colonview.media import opening
 from colonview.media.proxy import Proxy
@@ -79,7 +79,7 @@ def save_frames(
 ) -> None:
     """As PNG files, whole and as displayed."""
     for frame in paths:
-        check_frame(frame, recording.frame_count)
+        checked_frame(frame, recording.frame_count)
     with closing(workspace.reader(recording)) as reader:
         for done, frame in enumerate(sorted(paths)):
             progress(f"Frame {frame}", done / len(paths))

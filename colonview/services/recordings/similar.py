@@ -205,6 +205,6 @@ def _encoded(
                 name = each.view_digest(spec.settings.field_only)
                 file = FeatureFile(described.parent, name, regions.row_type(side))
                 if len(frames := np.intersect1d(wanted, file.frames())):
-                    whole = len(frames) == len(wanted)
+                    whole = not len(file.missing(wanted))
                     options[-1][each] = _Encoded(frames, file.select(frames), whole)
     return max(options, key=lambda o: (scope[0] in o, sum(len(e.frames) for e in o.values())))

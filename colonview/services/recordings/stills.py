@@ -17,7 +17,7 @@ from colonview.domain.words import listed
 from colonview.formats import stills_folder
 from colonview.formats.stills_folder import GROUPS_FILE
 from colonview.media.source import DamagedFrameError
-from colonview.services.labels.editing import lay_over
+from colonview.services.labels.laying import lay_over
 from colonview.services.progress import Progress, no_progress
 from colonview.services.recordings.adding import Additions, Details, free_name
 from colonview.services.recordings.catalogue import checked_recording_name

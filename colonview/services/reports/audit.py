@@ -11,7 +11,7 @@ from colonview.domain.recording import Recording
 from colonview.domain.records import Json, to_json
 from colonview.domain.review_status import CLOSED
 from colonview.domain.scheme import EVENTS, FINDINGS
-from colonview.domain.words import folded
+from colonview.domain.words import folded, name_key
 from colonview.services.labels.examining import lesions_of
 from colonview.services.reports.review_progress import course_of
 from colonview.services.sheet import Cell, Sheet
@@ -38,6 +38,8 @@ class Audit:
     def verdict(self, key: str, figure: Figure) -> str:
         if (minimum := self.guideline.minimum.get(key)) is None or figure.value is None:
             return NOT_APPLICABLE
+        if figure.bounds and figure.bounds[0] < minimum <= figure.bounds[1]:
+            return "no verdict while histology is pending"
         verdict = "met" if figure.value >= minimum else "below"
         if figure.interval is None:
             return f"{verdict}, but with no interval"
@@ -67,7 +69,7 @@ class Audit:
                 row: dict[str, Cell] = {
                     "group": name,
                     "measure": f"{rule.title} (synthetic)" if self.synthetic else rule.title,
-                    "value": _rounded(figure.value, NOT_RECORDED),
+                    "value": _value(figure),
                     "unit": rule.unit,
                     "numerator": _rounded(figure.numerator if figure.denominator else None),
                     "denominator": figure.denominator,
@@ -78,6 +80,7 @@ class Audit:
                     "verdict": self.verdict(key, figure),
                     "excluded": sum(figure.excluded.values()),
                     "reasons": "; ".join(f"{n} {why}" for why, n in figure.excluded.items()),
+                    "pending": figure.pending,
                 }
                 sheet.rows.append(row)
         return sheet
@@ -120,7 +123,7 @@ def audit(
     groups: dict[str, tuple[str, list[Examination]]] = {}
     for recording, each in zip(recordings, examinations, strict=True) if by != "project" else ():
         name = recording.centre if by == "centre" else str(each.entries.get(by, ""))
-        groups.setdefault(folded(name), (name or NOT_RECORDED, []))[1].append(each)
+        groups.setdefault(name_key(name) or name, (name or NOT_RECORDED, []))[1].append(each)
     return Audit(
         procedure,
         by,
@@ -148,6 +151,12 @@ def _examination(workspace: Workspace, recording: Recording) -> Examination:
         eventful=treated or bool(workspace.spans(recording, FINDINGS)),
         events={span.label for span in events},
     )
+
+
+def _value(figure: Figure) -> Cell:
+    if figure.pending and figure.bounds:
+        return "{:.1f} to {:.1f}".format(*figure.bounds)
+    return _rounded(figure.value, NOT_RECORDED)
 
 
 def _rounded(value: float | None, lack: str = NOT_APPLICABLE) -> Cell:

@@ -1,7 +1,8 @@
 """What a recording's report says, as plain data. `wording` and `pages` lay it out."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from colonview.domain.coverage import read_frames
@@ -13,12 +14,15 @@ from colonview.domain.recording import Recording
 from colonview.domain.records import Json, to_json
 from colonview.domain.review_status import CLOSED
 from colonview.domain.scheme import EVENTS, FINDINGS, READ
+from colonview.domain.seen import as_seen
+from colonview.domain.sources import Source
 from colonview.domain.spans import Span
 from colonview.domain.timestamps import SECOND
 from colonview.services.labels.examining import lesions_of
 from colonview.services.labels.history import history
-from colonview.services.models.predictions import usual_prediction
-from colonview.services.reports.review_progress import course_of
+from colonview.services.labels.viewing import seen_frames
+from colonview.services.models.predictions import are_hidden, usual_prediction
+from colonview.services.reports.review_progress import count_candidates, course_of
 from colonview.services.workspace import Workspace
 from colonview.store.history import REOPENED
 
@@ -56,6 +60,19 @@ class Act:
 
 
 @dataclass(frozen=True)
+class Addendum(Act):
+    lesion: str | None
+    """Whose histology it gives; with none, it is a note."""
+    text: str
+
+
+@dataclass(frozen=True)
+class SourceShare:
+    source: str
+    frames: int
+
+
+@dataclass(frozen=True)
 class Cleanliness:
     regions: dict[str, int | None]
     total: float | None
@@ -85,12 +102,20 @@ class Report:
     findings: list[TimedSpan]
     events: list[TimedSpan]
     read_frames: int
+    seen_frames: int
+    unchecked_frames: int
+    """Labelled by accepting a prediction, or by a segment that runs on, and never seen."""
+    sources: list[SourceShare]
+    """Of the segments."""
+    candidates: int
+    unjudged_candidates: int
     state: str
     signed_off: Act | None
     reopened: list[Act]
     edited_by: list[str]
     models: list[str]
     printed: str
+    addenda: list[Addendum] = field(default_factory=list)
     notice: str = NOTICE
 
     def to_json(self) -> Json:
@@ -110,17 +135,23 @@ class Report:
         }
 
 
-def report(workspace: Workspace, recording: Recording) -> Report:
-    """One that is reviewed or signed rests on labels alone, so no later model can change it."""
+def compose(workspace: Workspace, recording: Recording) -> Report:
+    """From the project as it is now. One that is reviewed or signed uses no predicted segment."""
     recording.check_is_examination()
     procedure, timestamps = workspace.procedure(recording.kind), workspace.timestamps(recording)
     with workspace.database.transaction(writing=False):
         status, entries = workspace.status(recording), workspace.entries(recording)
-        guess = None if status in CLOSED else usual_prediction(workspace, recording)
+        unaided = status in CLOSED or are_hidden(workspace, recording)
+        guess = None if unaided else usual_prediction(workspace, recording)
         course = course_of(workspace, recording, guess and guess[1])
         findings, events, read = (workspace.spans(recording, t) for t in (FINDINGS, EVENTS, READ))
         lesions, happened = lesions_of(workspace, recording), history(workspace, recording)
-        labels = workspace.segments(recording)
+        labels, seen = workspace.segments(recording), seen_frames(workspace, recording)
+    parts, shares = as_seen(labels.spans, recording.frame_count, lambda: seen), Counter[Source]()
+    for part in parts:
+        shares[part.source] += part.stop - part.start
+    candidates, unjudged = count_candidates(workspace, recording)
+    closing = next((each for each in happened if each.action in CLOSED), None)
     leaning = [guess[0]] if guess and course.basis in (PREDICTION, BOTH) else []
     rating = procedure.preparation
     scores = {region: rating.given(entries).get(region) for region in rating.regions}
@@ -167,13 +198,22 @@ def report(workspace: Workspace, recording: Recording) -> Report:
         findings=timed(findings),
         events=timed(events),
         read_frames=int(read_frames(read, recording.frame_count).sum()),
+        seen_frames=int(seen.sum()),
+        unchecked_frames=sum(count for source, count in shares.items() if not source.checked),
+        sources=[SourceShare(str(source), count) for source, count in shares.most_common()],
+        candidates=candidates,
+        unjudged_candidates=unjudged,
         state=status,
-        signed_off=Act(happened[0].author, happened[0].time) if status in CLOSED else None,
+        signed_off=Act(closing.author, closing.time) if closing and status in CLOSED else None,
         reopened=[Act(each.author, each.time) for each in happened if each.action == REOPENED],
         edited_by=sorted({each.author for each in happened if each.edit}),
-        models=sorted({*helpers(entries), *leaning}),
-        printed=datetime.now().astimezone().isoformat(timespec="seconds"),
+        models=sorted({*helpers(entries), *leaning, *(source.model for source in shares)} - {""}),
+        printed=printing_time(),
     )
+
+
+def printing_time() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")
 
 
 def landmark_frame(events: Sequence[Span], name: str) -> int | None:

@@ -12,9 +12,12 @@ from colonview.domain.recording import Recording
 from colonview.domain.review_status import CLOSED, STATUSES
 from colonview.domain.scheme import READ, SEGMENTS
 from colonview.domain.span_track import SpanTrack
+from colonview.domain.words import share_of
 from colonview.services.labels.examining import lesions_of
 from colonview.services.labels.second_reading import SecondOpinion
+from colonview.services.labels.viewing import by_source
 from colonview.services.models.predictions import (
+    are_hidden,
     chosen_threshold,
     preferred_predictions,
     stored_prediction,
@@ -53,7 +56,8 @@ class Need:
 
 def need_of(workspace: Workspace, recording: Recording) -> Need:
     procedure, labels, steps = workspace.procedure(recording.kind), workspace.segments(recording), 0
-    if labels.gaps and (found := usual_prediction(workspace, recording)):
+    shown = not are_hidden(workspace, recording)
+    if shown and labels.gaps and (found := usual_prediction(workspace, recording)):
         checklist = Checklist(labels, found[1], procedure.scheme, workspace.timestamps(recording))
         labels, steps = checklist.draft, len(checklist.steps)
     readers = workspace.labels.readers(recording.id)
@@ -61,7 +65,7 @@ def need_of(workspace: Workspace, recording: Recording) -> Need:
         workspace.status(recording),
         bool(labels.gaps) and not (procedure.every_frame or recording.stills),
         steps,
-        _open_candidates(workspace, recording),
+        count_candidates(workspace, recording)[1],
         sum(len(SecondOpinion(workspace, recording, each).unsettled) for each in readers),
     )
 
@@ -78,6 +82,9 @@ def loose_ends(workspace: Workspace, recording: Recording) -> list[str]:
         "Disagreements not settled": need.disagreements,
     }
     ends += [f"{what}: {count:,}." for what, count in counts.items() if count]
+    parts = by_source(workspace, recording, workspace.segments(recording).spans)
+    if unseen := sum(part.stop - part.start for part in parts if not part.source.checked):
+        ends.append(f"{share_of(unseen, recording.frame_count)} was labelled without being seen.")
     procedure, read = workspace.procedure(recording.kind), workspace.spans(recording, READ)
     if procedure.every_frame and not read_frames(read, recording.frame_count).all():
         ends.append("Not every frame is marked as read.")
@@ -87,10 +94,12 @@ def loose_ends(workspace: Workspace, recording: Recording) -> list[str]:
     return ends
 
 
-def _open_candidates(workspace: Workspace, recording: Recording) -> int:
-    total, count, load = 0, recording.frame_count, cache(partial(stored_prediction, workspace))
-    read = workspace.spans(recording, READ)
-    for finding, name in preferred_predictions(workspace, recording).items():
+def count_candidates(workspace: Workspace, recording: Recording) -> tuple[int, int]:
+    """All of them, and those that nobody has judged."""
+    total = unjudged = 0
+    count, load = recording.frame_count, cache(partial(stored_prediction, workspace))
+    read, hidden = workspace.spans(recording, READ), are_hidden(workspace, recording)
+    for finding, name in () if hidden else preferred_predictions(workspace, recording).items():
         if finding == SEGMENTS or not (found := load(name, recording)):
             continue
         threshold = chosen_threshold(workspace, name, finding, found)
@@ -101,5 +110,6 @@ def _open_candidates(workspace: Workspace, recording: Recording) -> int:
         candidates = find_candidates(found.curve(finding), threshold, breaks, found.stride)
         marked = SpanTrack(count, workspace.spans(recording, track)).edges_of(finding)
         cleared = read_frames(read, count, finding)[candidates.peaks]
-        total += int((~candidates.touching(marked) & ~cleared).sum())
-    return total
+        total += len(candidates)
+        unjudged += int((~candidates.touching(marked) & ~cleared).sum())
+    return total, unjudged

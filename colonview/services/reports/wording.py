@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from colonview.domain.examination import NOTES
 from colonview.domain.lesions import describe_lesion
@@ -48,6 +48,7 @@ class Wording:
     pictures: list[Tile]
     notes: str
     closing: list[tuple[str, str]]
+    addenda: list[tuple[str, str]] = field(default_factory=list)
     notice: str
 
 
@@ -80,6 +81,16 @@ def wording(data: Report, procedure: Procedure) -> Wording:
     )
 
 
+def as_printed(words: Wording, data: Report) -> Wording:
+    """With all that can change once it is signed."""
+    addenda = [
+        (_who_and_when(n), f"Histology of lesion {n.lesion}: {n.text}" if n.lesion else n.text)
+        for n in data.addenda
+    ]
+    printed = "Printed", local_time(data.printed, zone=True)
+    return replace(words, addenda=addenda, closing=[*words.closing, printed])
+
+
 def _place(frame: int, seconds: float | None, otherwise: str = "frame {:,}") -> str:
     return otherwise.format(frame) if seconds is None else format_time(int(seconds) * SECOND)
 
@@ -90,6 +101,12 @@ def _warnings(data: Report, procedure: Procedure) -> Iterator[str]:
     if data.predicted_frames:
         share = share_of(data.predicted_frames, data.frames)
         yield f"{share} of the timeline is a prediction that nobody has checked."
+    if data.unchecked_frames:
+        share = share_of(data.unchecked_frames, data.frames)
+        yield f"{share} of the timeline was labelled without being seen."
+    if data.unjudged_candidates:
+        counts = f"{data.unjudged_candidates:,} of {data.candidates:,}"
+        yield f"Nobody has judged {counts} candidates that a model found."
     if procedure.every_frame and data.read_frames < data.frames:
         yield "This is not a full read of the study."
     if data.fault:
@@ -172,10 +189,12 @@ def _closing(data: Report) -> Iterator[tuple[str, str]]:
         yield "Signed by", NOT_RECORDED
     yield "Labelled by", ", ".join(data.edited_by) or NOT_RECORDED
     yield "Helped by model", ", ".join(data.models) or NOT_APPLICABLE
+    yield "Seen on screen", f"{share_of(data.seen_frames, data.frames)} of the recording"
+    shares = (f"{share_of(each.frames, data.frames)} {each.source}" for each in data.sources)
+    yield "Source of segments", "; ".join(shares) or NOT_RECORDED
     if data.reopened:
         times = f" ({len(data.reopened)} times in all)" if len(data.reopened) > 1 else ""
         yield "Reopened by", _who_and_when(data.reopened[0]) + times
-    yield "Printed", local_time(data.printed, zone=True)
 
 
 def _who_and_when(act: Act) -> str:

@@ -37,7 +37,7 @@ VIEWED = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
 class Judged(Case):
     truth: Mask
     chances: Chances
-    """Like `truth`, for the frames that have both a label and a prediction."""
+    """Like `truth`, for the labelled frames."""
     efforts: list[float]
     """For each lesion, the percentage of frames viewed, likeliest first, until it shows."""
     found: int
@@ -47,14 +47,24 @@ class Judged(Case):
     sequences: list[FrameSequence]
 
 
+def finding_extent(given: Truth, prediction: Prediction | None, target: str) -> tuple[Mask, Mask]:
+    count = given.recording.frame_count
+    answered = ~np.isnan(prediction.curve(target)) if prediction else np.zeros(count, bool)
+    return frame_truth(given.spans, target, count, checked=True) != NO_CLASS, answered
+
+
 def judge_recording(given: Truth, prediction: Prediction, target: str) -> Judged:
+    """A labelled frame that the prediction leaves out gets the worst answer."""
     recording, spans, breaks = given.recording, given.spans, given.breaks
-    curve, truth = prediction.curve(target), frame_truth(spans, target, recording.frame_count)
-    answered = prediction.answered[~np.isnan(curve[prediction.answered])]
-    known = answered[truth[answered] != NO_CLASS]
+    truth = frame_truth(spans, target, recording.frame_count, checked=True)
+    stated, known = prediction.curve(target), np.flatnonzero(truth != NO_CLASS)
+    curve = stated.copy()
+    curve[np.isnan(stated) & (truth == POSITIVE)] = -1
+    curve[np.isnan(stated) & (truth == NORMAL)] = 2
+    answered, showing = np.flatnonzero(~np.isnan(curve)), np.where(truth == POSITIVE, curve, np.nan)
     tops = np.array(
         [
-            np.fmax.reduce(np.concatenate([curve[start:stop] for start, stop in sightings]))
+            np.fmax.reduce(np.concatenate([showing[start:stop] for start, stop in sightings]))
             for sightings in _lesions([s for s in spans if s.label == target], recording)
         ]
     )
@@ -62,8 +72,9 @@ def judge_recording(given: Truth, prediction: Prediction, target: str) -> Judged
     ahead = len(answered) - np.searchsorted(np.sort(curve[answered]), tops)
     threshold = prediction.threshold(target)
     events = find_candidates(curve, threshold, breaks, prediction.stride)
-    false = (truth[events.peaks] == NORMAL) & ~events.touching(run_edges(truth == POSITIVE))
-    samples = prediction.frames[np.isin(prediction.frames, known)]
+    marked = frame_truth(spans, target, recording.frame_count) == POSITIVE
+    false = (truth[events.peaks] == NORMAL) & ~events.touching(run_edges(marked))
+    samples = np.intersect1d(prediction.frames, known[~np.isnan(stated[known])])
     return Judged(
         recording,
         given.split,

@@ -17,11 +17,17 @@ from colonview.tasks.task import Tracks, TrainingLabels, UnlearnableError
 NORMAL, POSITIVE = 0, 1
 
 
-def frame_truth(spans: Sequence[Span], target: str, frame_count: int) -> Classes:
-    """A frame is normal only where someone has read it for that finding."""
-    truth = np.full(frame_count, NO_CLASS, np.int16)
+def frame_truth(
+    spans: Sequence[Span], target: str, frame_count: int, *, checked: bool = False
+) -> Classes:
+    """A frame is normal only where someone has read it for that finding.
+
+    With `checked`, an accepted frame that nobody has seen is neither.
+    """
+    truth, own = np.full(frame_count, NO_CLASS, np.int16), [s for s in spans if s.label == target]
     truth[read_frames(spans, frame_count, target)] = NORMAL
-    truth[covered((span for span in spans if span.label == target), frame_count)] = POSITIVE
+    truth[covered(own, frame_count)] = NO_CLASS
+    truth[covered((s for s in own if s.source.checked or not checked), frame_count)] = POSITIVE
     return truth
 
 

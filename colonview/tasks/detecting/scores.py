@@ -91,6 +91,7 @@ class FindingEvaluation(FindingScores, Evaluation):
     pooled_auc: float | None = optional()
     held_out_only: FindingScores | None = optional()
     folds: Sequence[FindingScores] | None = optional()
+    assisted: "FindingEvaluation | None" = optional()
     training: "FindingEvaluation | None" = optional()
     validation: "FindingEvaluation | None" = optional()
     findings: "Mapping[str, FindingEvaluation] | None" = optional()

@@ -3,6 +3,7 @@
 from colonview.tasks.detecting.evaluation import (
     cross_validate_finding,
     evaluate_finding,
+    finding_extent,
     judge_recording,
 )
 from colonview.tasks.detecting.labels import (
@@ -34,6 +35,7 @@ DETECTING = Task(
     advice="mark a {target}, and reject a candidate or mark some frames as read",
     trainable=with_both_kinds,
     evaluation=FindingEvaluation,
+    extent=finding_extent,
     judge=judge_recording,
     evaluate=evaluate_finding,
     cross_validate=cross_validate_finding,

@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.prediction import Prediction
-from colonview.domain.scheme import SEGMENTS, Scheme
+from colonview.domain.scheme import SEGMENTS, Label, Scheme
 from colonview.domain.segments import NO_CLASS, Confusion, Segments, confusion_matrix
 from colonview.domain.timestamps import SECOND, Frames, Timestamps
 from colonview.tasks.segmenting import order_scores
 from colonview.tasks.segmenting.scores import ConfusionTable, SegmentScores
+
+_UNANSWERED = "(no prediction)"
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Tally:
     confusion: Confusion
     withdrawal_frames: int
     predicted_withdrawal_frames: int
+    unanswered_frames: int
+    """Labelled with a phase, but left out of the prediction."""
     edit: float | None
     segments: int
     predicted_segments: int
@@ -40,23 +44,25 @@ def tally(
     timestamps: Timestamps,
     frames: Frames | None = None,
 ) -> Tally:
-    """Count the frames, of all or of `frames`, that have both a label and a prediction."""
-    segments = scheme.on_track(SEGMENTS)
+    """Count the labelled frames, of all or of `frames`. One with no prediction is an error."""
+    segments = _columns(scheme)
     names = [label.name for label in segments]
-    frames = prediction.answered if frames is None else frames
+    frames = np.arange(labels.frame_count) if frames is None else frames
     truth, guess = labels.classes(names)[frames], prediction.segments.classes(names)[frames]
+    guess[guess == NO_CLASS] = len(names) - 1
     counts = confusion_matrix(truth, guess, len(names))
     # A bare `withdrawal` label counts towards the time, though it names no segment to score.
     timed = np.array([bool(label.phase) for label in segments])
     withdrawing = np.array([scheme.is_timed(label.name) for label in segments])
     scored = np.array([label.scored for label in segments])
-    kept = np.isin(truth, np.flatnonzero(scored)) & (guess != NO_CLASS)
+    kept = np.isin(truth, np.flatnonzero(scored))
     truth, guess, seconds = truth[kept], guess[kept], timestamps.edges[frames[kept]] / SECOND
     errors = order_scores.transition_errors(truth, guess, seconds) if timestamps.known else ()
     return Tally(
         confusion=counts * scored[:, None],
         withdrawal_frames=int(counts[withdrawing].sum()),
         predicted_withdrawal_frames=int(counts[timed][:, withdrawing].sum()),
+        unanswered_frames=int(counts[timed][:, -1].sum()),
         edit=order_scores.edit_score(truth, guess) if len(truth) else None,
         segments=len(order_scores.segment_starts(truth)),
         predicted_segments=len(order_scores.segment_starts(guess)),
@@ -81,9 +87,15 @@ def weighted_jaccard(confusion: Confusion) -> float:
 
 
 def withdrawal_errors(tallies: Sequence[Tally]) -> list[float]:
-    """In percent, for the recordings that have a withdrawal. WMAPE is their mean."""
+    """In percent, for the recordings that have a withdrawal. WMAPE is their mean.
+
+    Frames without a prediction go whichever way makes the error greater.
+    """
     return [
-        100 * abs(each.predicted_withdrawal_frames / each.withdrawal_frames - 1)
+        max(
+            100 * abs((each.predicted_withdrawal_frames + more) / each.withdrawal_frames - 1)
+            for more in (0, each.unanswered_frames)
+        )
         for each in tallies
         if each.withdrawal_frames
     ]
@@ -91,7 +103,7 @@ def withdrawal_errors(tallies: Sequence[Tally]) -> list[float]:
 
 def pooled_scores(tallies: Sequence[Tally], scheme: Scheme) -> SegmentScores:
     """The scores of some recordings together. With no frame to score, each is None."""
-    segments = scheme.on_track(SEGMENTS)
+    segments = _columns(scheme)
     confusion = sum((each.confusion for each in tallies), np.zeros((len(segments),) * 2, np.int64))
     present = np.flatnonzero(confusion.sum(0) + confusion.sum(1))
     f1 = class_f1(confusion)
@@ -119,6 +131,10 @@ def pooled_scores(tallies: Sequence[Tally], scheme: Scheme) -> SegmentScores:
             [segments[n].name for n in present], confusion[np.ix_(present, present)].tolist()
         ),
     )
+
+
+def _columns(scheme: Scheme) -> tuple[Label, ...]:
+    return *scheme.on_track(SEGMENTS), scheme.describe(_UNANSWERED)
 
 
 def _mean(values: Sequence[float]) -> float | None:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from colonview.domain.coverage import Mask
 from colonview.domain.prediction import OUTPUTS, Prediction
 from colonview.domain.scheme import SEGMENTS, Scheme
-from colonview.domain.segments import Segments
+from colonview.domain.segments import NO_CLASS, Segments
 from colonview.domain.splits import TEST
 from colonview.tasks.cases import Case, Truth, provenance
 from colonview.tasks.segmenting.counting import Tally, pooled_scores, tally
@@ -20,8 +21,19 @@ class Scored(Case):
     """Raw and decoded, for a prediction that has both."""
 
 
+def _checked(truth: Truth) -> Segments:
+    return Segments(truth.recording.frame_count, tuple(s for s in truth.spans if s.source.checked))
+
+
+def segment_extent(truth: Truth, prediction: Prediction | None, _: str) -> tuple[Mask, Mask]:
+    names = [label.name for label in truth.scheme.on_track(SEGMENTS)]
+    guess = prediction.segments if prediction else Segments(truth.recording.frame_count)
+    labelled = _checked(truth).classes(truth.scheme.classes) != NO_CLASS
+    return labelled, guess.classes(names) != NO_CLASS
+
+
 def score_recording(truth: Truth, prediction: Prediction, _: str = SEGMENTS) -> Scored:
-    labels = Segments(truth.recording.frame_count, tuple(truth.spans))
+    labels = _checked(truth)
     frames = prediction.frames if truth.samples_only else None
 
     def count(shown: Prediction) -> Tally:

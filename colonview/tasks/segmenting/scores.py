@@ -84,6 +84,7 @@ class SegmentEvaluation(OutputScores, Evaluation):
     decoded: OutputScores | None = optional()
     held_out_only: SegmentScores | None = optional()
     folds: Sequence[SegmentScores] | None = optional()
+    assisted: "SegmentEvaluation | None" = optional()
     training: "SegmentEvaluation | None" = optional()
     validation: "SegmentEvaluation | None" = optional()
 

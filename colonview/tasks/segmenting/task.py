@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from colonview.domain.scheme import SEGMENTS, Scheme
-from colonview.domain.segments import Segments
+from colonview.domain.sources import RUNNING_ON
 from colonview.domain.spans import Span
 from colonview.tasks.segmenting.evaluation import (
     cross_validate_segments,
     evaluate_segments,
     score_recording,
+    segment_extent,
 )
 from colonview.tasks.segmenting.scores import SegmentEvaluation
 from colonview.tasks.segmenting.settings import SegmenterSettings
@@ -20,9 +21,8 @@ def _labelled_targets(scheme: Scheme, everyone: Sequence[Tracks], _: Sequence[st
 
 
 def _training_labels(scheme: Scheme, tracks: Tracks, _: Sequence[str] = ()) -> list[Span]:
-    if not any(span.label in scheme.classes for span in tracks[SEGMENTS]):
-        return []
-    return list(Segments(tracks[SEGMENTS][-1].stop, tuple(tracks[SEGMENTS])).joined().spans)
+    spans = [span for span in tracks[SEGMENTS] if span.source != RUNNING_ON]
+    return spans if any(span.label in scheme.classes for span in spans) else []
 
 
 SEGMENTING = Task(
@@ -42,8 +42,9 @@ SEGMENTING = Task(
     labelled_targets=_labelled_targets,
     classes=lambda scheme, _: scheme.classes,
     training_labels=_training_labels,
-    advice="label the segments of at least one recording",
+    advice="label the segments of at least one recording (the last counts as far as it was played)",
     evaluation=SegmentEvaluation,
+    extent=segment_extent,
     judge=score_recording,
     evaluate=evaluate_segments,
     cross_validate=cross_validate_segments,

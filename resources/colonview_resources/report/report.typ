@@ -83,3 +83,8 @@
 #said(words.notes)
 
 #block(above: 14pt, stroke: (top: hair), inset: (top: 9pt), breakable: false, pairs(words.closing, (auto, 1fr, auto, 1fr)))
+
+#if words.addenda != () [
+  = Addenda, since signing
+  #pairs(words.addenda, (auto, 1fr))
+]

@@ -15,7 +15,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
 from colonview.domain.scores import CurvePoint
 from colonview.domain.segments import NO_CLASS, Classes
-from colonview.domain.splits import SPLITS
+from colonview.domain.splits import SPLITS, VALIDATION
 from colonview.media.feature_cache import FeatureRows
 from colonview.tasks.detecting.labels import NORMAL, frame_truth
 from colonview.tasks.detecting.settings import DetectorSettings
@@ -100,7 +100,7 @@ class DetectorTraining(TrainingRun):
         networks, thresholds, curves, warm_starts = [], [], [], self._warm_starts[number - 1]
         for finding in self.classes:
             training, validation = (
-                [self._study(each, finding) for each in on(assignment, split)]
+                [self._study(each, finding, split == VALIDATION) for each in on(assignment, split)]
                 for split in SPLITS[:2]
             )
             network, points = self._train(number, finding, training, validation)
@@ -152,14 +152,17 @@ class DetectorTraining(TrainingRun):
             fit_head(network, training, settings, seed, self.spec.every_frame)
         return network, curves
 
-    def _truth(self, recording: Recording, finding: str) -> Classes:
-        return frame_truth(self.job.spans(recording), finding, recording.frame_count)
+    def _truth(self, recording: Recording, finding: str, checked: bool = False) -> Classes:
+        spans = self.job.spans(recording)
+        truth = frame_truth(spans, finding, recording.frame_count, checked=checked)
+        truth[self.context.unreadable(recording)] = NO_CLASS
+        return truth
 
-    def _study(self, recording: Recording, finding: str) -> Study:
+    def _study(self, recording: Recording, finding: str, checked: bool) -> Study:
         samples, settings = self.context.samples[recording], self.settings
         edges = stretch_edges(samples, self.job.breaks(recording))
         truth, length = (
-            self._truth(recording, finding),
+            self._truth(recording, finding, checked),
             1 if settings.patches else settings.sequence,
         )
         return Study(recording, self._features[recording], truth[samples], edges, length)
@@ -168,7 +171,8 @@ class DetectorTraining(TrainingRun):
         """By finding. A head on pooled features starts from scratch."""
         warm_starts = {}
         for finding in self.classes if self.settings.warm_start and self.settings.patches else ():
-            names = filter(None, (self.spec.rivals.get(finding), self.spec.starter_id))
+            current = self.spec.rivals.get(finding) if self.spec.continues else None
+            names = filter(None, (current, self.spec.starter_id))
             models = [cast(Detector, self.load(name)) for name in names]
             if found := warm.find_warm_start(self.context, models, finding, assignment):
                 warm_starts[finding] = found

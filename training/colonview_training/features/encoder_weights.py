@@ -1,6 +1,7 @@
 """Finding an encoder's weights, by a timm name or in a local file. No file ever runs code."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -33,6 +34,8 @@ ARCHITECTURES = (
     ),
 )
 _WRAPPERS = ("state_dict", "model_state_dict", "model", "teacher")
+_HEAD = re.compile(r"(fc|classifier|(\w+_)?head(_\w+)?|projector|predictor)\.|mask_token$")
+"""What a network was trained with, and does not need for its features."""
 
 
 def load(source: str, size: int) -> tuple[nn.Module, str, str]:
@@ -171,9 +174,15 @@ def load_into(network: nn.Module, tensors: dict[str, Tensor]) -> None:
     if isinstance(network, timm.models.VisionTransformer):
         # Renames DINO's keys, and resamples position embeddings to our picture size.
         tensors = timm.models.vision_transformer.checkpoint_filter_fn(tensors, network)
-    missing = network.load_state_dict(tensors, strict=False).missing_keys
+    missing, spare = network.load_state_dict(tensors, strict=False)
     if missing:
         raise ColonviewError(f"The encoder's weights lack '{missing[0]}'.")
+    heads = network.pretrained_cfg.get("classifier") or ()  # type: ignore[union-attr, operator]
+    if left := [key for key in spare if not (_HEAD.match(key) or key.startswith(heads))]:
+        raise ColonviewError(
+            f"The encoder's weights hold '{left[0]}' and {len(left) - 1:,} more that its "
+            "architecture has no place for, so they are those of another network."
+        )
 
 
 def recognise(path: Path, size: int) -> tuple[str, dict[str, Tensor]]:

@@ -13,6 +13,7 @@ import torch
 from filelock import FileLock
 from torch import Tensor
 
+from colonview.domain.errors import ColonviewError, MissingPicturesError
 from colonview.domain.files import FEATURE_CACHE, write_json
 from colonview.domain.recording import Recording
 from colonview.domain.records import to_json
@@ -54,6 +55,7 @@ class Extractor:
         self._strong, self._field_only = strong, field_only
         self.encoder, self._cache, self._note = encoder, cache, note
         self._folder = cache / FEATURE_CACHE / encoder.key
+        self._retried: set[tuple[Recording, int]] = set()
         cores = min(torch.get_num_threads(), _MOST_DECODERS)  # This job's share of the machine.
         self._decoders = 1 if encoder.device.type == "cpu" else cores
 
@@ -67,13 +69,30 @@ class Extractor:
         advance: Callable[[int], None],
         variants: Sequence[int] = (0,),
     ) -> list[FeatureRows]:
-        """Each variant's features of some frames, encoding those that the cache lacks."""
+        """Each variant's features of some frames, encoding those that the cache lacks.
+
+        Damaged frames are tried again, once a job, in case their file has been mended.
+        """
         files = [self._file(recording, number) for number in variants]
-        if self.missing(recording, frames, variants):
+        untried = self.missing(recording, frames, variants)
+        again = {(recording, n) for n, f in zip(variants, files, strict=True) if len(f.damaged())}
+        if untried or not again <= self._retried:
+            self._retried |= again
             # Jobs on other GPUs or nodes may want the same frames.
             with FileLock(self._folder / f"{recording.digest}.lock"):
-                self._fill(files, recording, frames, advance, variants)
+                try:
+                    self._fill(files, recording, frames, advance, variants)
+                except MissingPicturesError:
+                    if untried:
+                        raise
+        if not all(len(file.frames()) for file in files):
+            raise ColonviewError("None of its frames can be read.")
+        if count := len(np.intersect1d(frames, self.damaged(recording))):
+            self._note(f"Frames of {recording.name} that cannot be read were left out: {count:,}.")
         return [file.select(frames) for file in files]
+
+    def damaged(self, recording: Recording) -> Frames:
+        return self._file(recording, 0).damaged()
 
     def _fill(
         self,
@@ -83,19 +102,24 @@ class Extractor:
         advance: Callable[[int], None],
         variants: Sequence[int],
     ) -> None:
-        lacking = np.array([np.isin(frames, file.missing(frames)) for file in files])
+        lacking = np.array([~np.isin(frames, file.frames()) for file in files])
         wanted, step = np.flatnonzero(lacking.any(0)), self.encoder.batch
         batches = [
             (frames[wanted[start : start + step]], lacking[:, wanted[start : start + step]])
             for start in range(0, len(wanted), step)
         ]
         write_json(self._folder / ENCODER_FILE, to_json(self.encoder.identity), durable=False)
-        for variant, numbers, pictures, areas in self._decoded(recording, variants, batches):
+        damaged: list[int] = []
+        for variant, numbers, pictures, areas in self._decoded(
+            recording, variants, batches, damaged
+        ):
             rows = self.encoder(pictures)
             if self.encoder.patches:
                 rows["area"] = areas
             files[variants.index(variant)].append(numbers, rows)
             advance(len(numbers))
+        for file in files if damaged else ():
+            file.note_damaged(damaged)
 
     def _file(self, recording: Recording, variant: int) -> FeatureFile:
         name = recording.view_digest(self._field_only)
@@ -108,9 +132,10 @@ class Extractor:
         recording: Recording,
         variants: Sequence[int],
         batches: Sequence[tuple[Frames, np.ndarray]],
+        damaged: list[int],
     ) -> Iterator[_Batch]:
-        """Each frame is decoded once, however many variants lack it."""
-        own, damaged = threading.local(), list[int]()
+        """Each frame is decoded once, however many variants lack it; or else joins `damaged`."""
+        own = threading.local()
 
         def decode(frames: Frames, lacking: np.ndarray) -> list[_Batch]:
             if not hasattr(own, "reader"):
@@ -118,15 +143,13 @@ class Extractor:
                 readers.enter_context(closing(own.reader))
             plain = self.encoder.blank_batch(len(frames))
             areas = np.empty((len(frames), 4), np.float32)
-            for picture, area, frame in zip(plain.numpy(), areas, frames.tolist(), strict=True):
+            for number, frame in enumerate(frames.tolist()):
                 try:
-                    picture[:] = self.encoder.picture(own.reader, frame)
+                    plain.numpy()[number] = self.encoder.picture(own.reader, frame)
                 except DamagedFrameError:
-                    if recording.stills:  # It was whole when it was added, and may come back.
-                        raise
-                    picture[:] = 0
+                    lacking[:, number] = False
                     damaged.append(frame)
-                area[:] = own.reader.area
+                areas[number] = own.reader.area
             return [
                 self._varied(recording, _Batch(variant, frames, plain, areas), needed)
                 for variant, needed in zip(variants, lacking, strict=True)
@@ -141,8 +164,6 @@ class Extractor:
                     yield from ahead.popleft().result()
             while ahead:
                 yield from ahead.popleft().result()
-        if damaged:
-            self._note(f"{len(damaged)} damaged frames of {recording.name} were taken as black.")
 
     def _varied(self, recording: Recording, plain: _Batch, needed: np.ndarray) -> _Batch:
         """Patches are scored a frame at a time, so there each frame gets its own augmentation."""

@@ -10,8 +10,8 @@ import torch
 from colonview.domain.coverage import Mask
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import SEGMENTS
-from colonview.domain.segments import NO_CLASS, Classes
-from colonview.domain.splits import SPLITS, TRAINING
+from colonview.domain.segments import NO_CLASS, Classes, Segments
+from colonview.domain.splits import TRAINING, VALIDATION
 from colonview.tasks.segmenting.decoding import Costs, fitted_costs
 from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview_training.job_context import JobContext, Order
@@ -36,7 +36,8 @@ class SegmenterTraining(TrainingRun):
     def __init__(self, context: JobContext) -> None:
         super().__init__(context)
         self._warm_start: WarmStart | None = None
-        if (current := self.rivals.get(SEGMENTS)) and self.spec.settings.warm_start:
+        allowed = self.spec.settings.warm_start and self.spec.continues
+        if allowed and (current := self.rivals.get(SEGMENTS)):
             self._warm_start = find_warm_start(
                 context, current, self.assignments[0], self.spec.open_settings
             )
@@ -47,8 +48,16 @@ class SegmenterTraining(TrainingRun):
     def teaches(self, recording: Recording) -> Mask:
         return np.asarray(self._targets(recording) != NO_CLASS)
 
-    def _targets(self, recording: Recording) -> Classes:
-        return self.job.labels(recording).classes(self.classes)
+    def _targets(self, recording: Recording, *, checked: bool = False) -> Classes:
+        spans = tuple(s for s in self.job.spans(recording) if s.source.checked or not checked)
+        targets = Segments(recording.frame_count, spans).classes(self.classes)
+        targets[self.context.unreadable(recording)] = NO_CLASS
+        return targets
+
+    def _validating(self, recording: Recording) -> Example:
+        """Only what a person has seen can choose a checkpoint."""
+        targets = self._targets(recording, checked=True)[self.order(recording)[0]]
+        return replace(self._examples[recording], targets=targets)
 
     def order(self, recording: Recording) -> Order:
         """Only a recording that is trained on needs its augmented forms encoded."""
@@ -79,9 +88,9 @@ class SegmenterTraining(TrainingRun):
 
     def fit(self, number: int, assignment: SplitOfRecording) -> Fitted:
         context, settings, classes = self.context, self.settings, len(self.classes)
-        training, validation = (
-            [self._examples[r] for r in on(assignment, split)] for split in SPLITS[:2]
-        )
+        training = [self._examples[each] for each in on(assignment, TRAINING)]
+        validation = list(map(self._validating, on(assignment, VALIDATION)))
+        validation = [each for each in validation if (each.sampled_targets != NO_CLASS).any()]
         seen = {n for each in training for n in np.unique(each.targets).tolist()}
         if unseen := ", ".join(name for n, name in enumerate(self.classes) if n not in seen):
             anywhere = {n for e in self._examples.values() for n in np.unique(e.targets).tolist()}

@@ -1,0 +1,38 @@
+"""Where a label came from."""
+
+import re
+from typing import NamedTuple
+
+PERSON, IMPORT = "person", "import"
+SEEN, PARTLY_SEEN, UNSEEN = "seen", "partly seen", "unseen"
+"""Accepted from a model."""
+RUN_ON = "run-on"
+"""A segment that a key started, and that only goes on because no other follows it."""
+_RUN_ON_WORDS = "person (runs on, unseen)"
+_ACCEPTED = re.compile(rf"(?is)accepted from (.+) \(({SEEN}|{PARTLY_SEEN}|{UNSEEN})\)")
+
+
+class Source(NamedTuple):
+    kind: str
+    model: str = ""
+    """The prediction that proposed it."""
+
+    @property
+    def checked(self) -> bool:
+        """Whether it can stand as the truth in a score."""
+        return self.kind in (PERSON, IMPORT, SEEN)
+
+    def __str__(self) -> str:
+        if self.model:
+            return f"accepted from {self.model} ({self.kind})"
+        return _RUN_ON_WORDS if self.kind == RUN_ON else self.kind
+
+    @classmethod
+    def parse(cls, text: str) -> "Source":
+        """As `str` gives it. Any other text is an import."""
+        if match := _ACCEPTED.fullmatch(text):
+            return cls(SEEN if match[2].lower() == SEEN else UNSEEN, match[1])
+        return cls({PERSON: PERSON, _RUN_ON_WORDS: RUN_ON}.get(text.lower(), IMPORT))
+
+
+BY_PERSON, IMPORTED, RUNNING_ON = Source(PERSON), Source(IMPORT), Source(RUN_ON)

@@ -1,0 +1,105 @@
+"""What must be noticed: a banner over a labelling without help, and why a key did nothing."""
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QFrame, QLabel, QSizePolicy, QWidget
+
+from colonview.domain.examination import helpers
+from colonview.domain.scheme import READ
+from colonview.gui.actions import Actions
+from colonview.gui.state.open_project import OpenProject
+from colonview.gui.state.review import CHECKING, LABELLING, Review
+from colonview.gui.widgets import CENTRE, button, row, text
+from colonview.services.models.predictions import hide_predictions
+from colonview.services.models.protocols import is_test_patient
+
+_REFUSAL_MILLISECONDS = 4000
+
+
+class Banner(QFrame):
+    def __init__(self, review: Review, actions: Actions) -> None:
+        super().__init__()
+        self._review, self._action = review, actions["hide_predictions"]
+        self._tested = False
+        self.setProperty("role", "banner")
+        self.words = text(wrap=True)
+        self.words.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.end = button("End", actions["blind"], "small")
+        self.toggle = button("", self._action, "small")
+        self.setLayout(row(self.words, self.end, self.toggle, margin=4))
+        self._action.setCheckable(True)
+        actions.bind({"hide_predictions": self._toggle})
+        for signal in (review.opened, review.prediction_changed):
+            signal.connect(self._follow_recording)
+        review.edited.connect(self._show)
+
+    def _toggle(self) -> None:
+        review = self._review
+        if review.recording:
+            hide_predictions(
+                review.project.workspace, review.recording, not review.predictions.hidden
+            )
+            review.reload_predictions()
+            if review.predictions.hidden and review.tab == CHECKING:
+                review.show_tab(LABELLING)
+
+    def _follow_recording(self) -> None:
+        review, recording = self._review, self._review.recording
+        predicted = recording and review.predictions.labels and not recording.stills
+        workspace = review.project.workspace
+        self._tested = bool(recording and predicted and is_test_patient(workspace, recording))
+        self._show()
+
+    def _show(self) -> None:
+        reader, hidden = self._review.readers.own, self._review.predictions.hidden
+        words = ""
+        if reader:
+            words = (
+                f"Blind second reading by {reader}. Other labels and all predictions are hidden. "
+                "These labels neither train nor export."
+            )
+        elif hidden:
+            words = (
+                "Predictions are hidden for this recording, so that its labels can score a model."
+            )
+        elif self._tested and self._can_be_independent():
+            words = (
+                "This is a test patient. Only labels made without a model's help score it fairly."
+            )
+        self.words.setText(words)
+        self.setVisible(bool(words))
+        self.end.setVisible(bool(reader))
+        self.toggle.setVisible(not reader)
+        self.toggle.setText("Show the predictions" if hidden else "Hide the predictions")
+        self._action.setChecked(hidden)
+
+    def _can_be_independent(self) -> bool:
+        """Something is left to label, and nothing has been accepted yet."""
+        review = self._review
+        unread = review.procedure.every_frame and not review.tracks[READ].read_frames().all()
+        return bool(unread or review.segments.gaps) and not helpers(review.entries)
+
+
+class Refusal(QLabel):
+    """It lies over the top of the picture for a few seconds, since that is where people look."""
+
+    def __init__(self, picture: QWidget, project: OpenProject) -> None:
+        super().__init__(picture, wordWrap=True, alignment=CENTRE)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", "refusal")
+        self._picture = picture
+        self._timer = QTimer(self, singleShot=True, interval=_REFUSAL_MILLISECONDS)
+        self._timer.timeout.connect(self.hide)
+        project.said.connect(
+            lambda words: self.setVisible(self.isVisible() and words == self.text())
+        )
+        project.refused.connect(self._show)
+        self.hide()
+
+    def _show(self, words: str) -> None:
+        self.setText(words)
+        width = min(self._picture.width() - 24, 560)
+        self.setGeometry(
+            (self._picture.width() - width) // 2, 12, width, self.heightForWidth(width)
+        )
+        self.show()
+        self._timer.start()

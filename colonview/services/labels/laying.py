@@ -1,0 +1,74 @@
+"""Labels from elsewhere, laid over those of any number of recordings as one edit."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from colonview.domain.coverage import covered
+from colonview.domain.recording import Recording
+from colonview.domain.review_status import REFERENCE
+from colonview.domain.scheme import READ, SEGMENTS, TRACKS
+from colonview.domain.segments import Segments
+from colonview.domain.sources import IMPORTED, Source
+from colonview.domain.spans import Change, Entries, Span, new_id
+from colonview.services.workspace import Workspace
+
+
+def lay_over(
+    workspace: Workspace,
+    spans: Mapping[Recording, Sequence[Span]],
+    summary: str,
+    superseded: Iterable[Span] = (),
+    *,
+    reader: str = REFERENCE,
+    entries: Mapping[Recording, Entries] = {},
+    source: Source | None = IMPORTED,
+) -> dict[int, Change]:
+    """Frames that the spans do not cover keep their labels. With no `source`, each has its own."""
+    changes, going = {}, set(superseded)
+    with workspace.database.transaction():
+        # By id, because an import may have changed a recording between making the two.
+        entered = {each.id: given for each, given in entries.items()}
+        for recording in {each.id: each for each in (*entries, *spans)}.values():
+            author, given = reader or workspace.author, spans.get(recording, ())
+            new = [replace(s, author=s.author or author, id=new_id()) for s in given]
+            new = [span.given_by(source) for span in new] if source else new
+            segments = workspace.segments(recording, reader)
+            there = {s for t in TRACKS[1:] for s in workspace.spans(recording, t, reader)}
+            before = [*segments.spans, *(there & going)]
+            after = [
+                *_painted(segments, [span for span in new if span.track == SEGMENTS]).spans,
+                *_news(
+                    there - going, [s for s in new if s.track != SEGMENTS], segments.frame_count
+                ),
+            ]
+            change = Change.between(before, after).entering(
+                workspace.entries(recording, reader), entered.get(recording.id, {})
+            )
+            if change:
+                changes[workspace.labels.open_set(recording.id, reader)] = change
+        if changes:
+            workspace.labels.commit(changes, summary, workspace.author)
+    return changes
+
+
+def _painted(segments: Segments, strokes: Sequence[Span]) -> Segments:
+    """A file that only repeats the labels may be their own export, so vouches for nothing."""
+    painted, names = segments.edit(strokes, vouching=True), list({s.label for s in strokes})
+    return segments if np.array_equal(painted.classes(names), segments.classes(names)) else painted
+
+
+def _news(there: set[Span], given: Sequence[Span], frame_count: int) -> list[Span]:
+    """Of findings, events and read ranges."""
+    present = {(s.frames, s.label, lesion) for s in there for lesion in (s.lesion, "")}
+    read = {
+        name: covered((span for span in there if span.label == name), frame_count)
+        for name in {span.label for span in given if span.track == READ}
+    }
+    return [
+        span
+        for span in given
+        if (span.frames, span.label, span.lesion) not in present
+        and not (span.track == READ and read[span.label][span.start : span.stop].all())
+    ]

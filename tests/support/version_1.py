@@ -1,0 +1,17 @@
+"""A project's database as format 1 would have stored the same edits."""
+
+import json
+
+
+def store_as_version_1(workspace):
+    database = workspace.database
+    for row, *texts in database.rows("SELECT rowid, removed, added FROM changes"):
+        shortened = (json.dumps([span[:7] for span in json.loads(text)]) for text in texts)
+        database.rows("UPDATE changes SET removed = ?, added = ? WHERE rowid = ?", *shortened, row)
+    for statement in (
+        "ALTER TABLE spans DROP COLUMN sources",
+        "ALTER TABLE history DROP COLUMN status",
+        "DROP TABLE signed_reports",
+        "PRAGMA user_version = 1",
+    ):
+        database.rows(statement)
