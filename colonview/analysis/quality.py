@@ -14,7 +14,7 @@ from colonview.domain.spans import Entries
 Outcome = float | str
 """What an examination adds to a measure, or why it is left out."""
 _UNDECIDED = 0.5
-"""The outcome of an examination that waits for histology."""
+"""Histology is pending, or the labels do not say. To leave it out would bias a rate."""
 _UNLABELLED, _UNREVIEWED = "not fully labelled", "not reviewed"
 
 
@@ -52,9 +52,10 @@ class Figure:
 def _share(each: Examination, indicator: str) -> Outcome:
     if not each.reviewed:
         return _UNREVIEWED
-    reached = each.indicators[indicator]
-    known = each.labelled and reached.basis == LABELS and reached.value is not None
-    return float(bool(reached.value)) if known else _UNLABELLED
+    if not each.labelled:
+        return _UNLABELLED
+    reached = each.indicators[indicator].value
+    return _UNDECIDED if reached is None else float(reached)
 
 
 def _mean_time(each: Examination, indicator: str) -> Outcome:

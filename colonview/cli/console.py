@@ -19,11 +19,14 @@ from colonview.services.project.backups import open_checked
 from colonview.services.workspace import Workspace
 
 
-def open_workspace(path: Path, on: str = LOCAL) -> Workspace:
-    workspace = open_checked(path)
-    workspace.jobs_on = on
-    Jobs(workspace).collect()
-    return workspace
+@contextmanager
+def open_workspace(path: Path, on: str = LOCAL) -> Iterator[Workspace]:
+    with open_checked(path) as workspace:
+        workspace.jobs_on = on
+        Jobs(workspace).collect()
+        yield workspace
+        if names := workspace.unsigned_here:
+            say(f"No longer signed: {', '.join(names)}.")
 
 
 def parse_assignments(assignments: list[str] | None) -> dict[str, str]:

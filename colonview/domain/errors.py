@@ -1,7 +1,9 @@
 """The errors that people are meant to read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+
+from colonview.domain.words import listed
 
 
 class ColonviewError(Exception):
@@ -11,9 +13,11 @@ class ColonviewError(Exception):
 class SignedError(ColonviewError):
     """An edit would take a signature away, which a person must first allow."""
 
-    def __init__(self, name: str, allowing: Callable[[], AbstractContextManager[None]]) -> None:
+    def __init__(
+        self, names: Sequence[str], allowing: Callable[[], AbstractContextManager[None]]
+    ) -> None:
         super().__init__(
-            f"The report of {name} is signed, and this edit would take the signature away. "
+            f"This edit would take the signature away from the signed report of {listed(names)}. "
             "Undoing the edit would bring it back."
         )
         self.allowing = allowing

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -98,9 +98,11 @@ class Course:
                 return self._time_in_phases(rule.labels, since, breaks)
 
     def _reached_after(self, names: Sequence[str], phase: str) -> Indicator:
-        """The place may lie in an uncertain stretch that follows `phase`."""
+        """The place may lie in an uncertain stretch with which `phase` ends."""
         found, phases = self.reached(*names), (self._phase(s.label) for s in self.track.spans)
-        doubtful = phase and found.value is False and (phase, "") in pairwise(phases)
+        order = [*(each for each, _ in groupby(phases)), ""]
+        ends = (n for n, pair in enumerate(pairwise(order[:-1])) if pair == (phase, ""))
+        doubtful = phase and found.value is False and any(order[n + 2] != phase for n in ends)
         return UNKNOWN if doubtful else found
 
     def _transit(self, start: str, end: str) -> Indicator:

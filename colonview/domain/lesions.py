@@ -11,6 +11,7 @@ from colonview.domain.spans import Entries, Span
 LESION = "lesion:"
 """Begins the key of a lesion's entry, and its name follows."""
 NO_POLYP, PENDING = "no polyp", "pending"
+_LEFT = "not removed"
 SITE = Question("site", "Site")
 SIZE = Question("size_mm", "Size", bounds=(0.1, 300.0), unit="mm")
 _PARIS = ("Ip", "Isp", "Is", "IIa", "IIb", "IIc", "IIa+IIc", "IIa+Is", "III")
@@ -20,7 +21,7 @@ PARIS = Question(
 REMOVAL = Question(
     "removal",
     "Removal",
-    plain("cold snare", "hot snare", "forceps", "EMR", "ESD", "biopsy only", "not removed"),
+    plain("cold snare", "hot snare", "forceps", "EMR", "ESD", "biopsy only", _LEFT),
 )
 HISTOLOGY = Question(
     "histology",
@@ -63,7 +64,9 @@ class Lesion:
 
     @property
     def histology(self) -> str:
-        return str(self.details.get(HISTOLOGY.key, PENDING))
+        """Empty where none will come."""
+        awaited = "" if self.details.get(REMOVAL.key) == _LEFT else PENDING
+        return str(self.details.get(HISTOLOGY.key, awaited))
 
 
 def find_lesions(entries: Entries, findings: Iterable[Span], scheme: Scheme) -> list[Lesion]:

@@ -9,9 +9,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.sources import (
     IMPORT,
     IMPORTED,
-    PARTLY_SEEN,
     PERSON,
-    RUN_ON,
     SEEN,
     UNSEEN,
     Source,
@@ -23,11 +21,8 @@ from colonview.formats.parsed_rows import ParsedRow, place_rows
 from colonview.formats.recording_info import Labelled, RecordingInfo
 
 ROOT = "annotations"
-_SOURCES = {PERSON: "manual", RUN_ON: "manual", IMPORT: "file"} | {
-    SEEN: "semi-auto",
-    PARTLY_SEEN: "auto",
-    UNSEEN: "auto",
-}
+_SOURCES = {PERSON: "manual", IMPORT: "file", SEEN: "semi-auto"}
+"""All that nobody has seen is `auto`."""
 _PROPOSED = {"auto": Source(UNSEEN, "CVAT"), "semi-auto": Source(SEEN, "CVAT")}
 _Found = tuple[str, str, int, int, Source]
 """A span's place in the file, its label, its start and stop, and its source."""
@@ -51,7 +46,11 @@ def _write(everything: Sequence[Labelled], _: str) -> Files:
     box |= {"xbr": f"{width}.00", "ybr": f"{height}.00"}
     for number, span in enumerate(labelled.spans):
         track = SubElement(
-            root, "track", id=str(number), label=span.label, source=_SOURCES[span.source.kind]
+            root,
+            "track",
+            id=str(number),
+            label=span.label,
+            source=_SOURCES.get(span.source.kind, "auto"),
         )
         for frame in sorted({span.start, span.last, min(span.stop, count - 1)}):
             SubElement(

@@ -13,6 +13,7 @@ from colonview.domain.import_options import TRIM
 from colonview.domain.prediction import Prediction
 from colonview.domain.scheme import SEGMENTS
 from colonview.domain.segments import NO_CLASS, Classes, Segments
+from colonview.domain.sources import IMPORTED, UNSEEN, Source
 from colonview.domain.timestamps import Frames
 from colonview.domain.words import folded
 from colonview.formats.format import EXACT_SPANS, Content, Format
@@ -124,7 +125,16 @@ def _take_labels(table: Table, frames: Frames, info: RecordingInfo, state: Impor
     elif len(frames) > 1 and np.median(np.diff(np.sort(frames))) > 1:
         state.note("Only the listed frames are labelled; --fill runs each row on to the next.")
     spans = Segments.from_classes(dense, names).spans
-    state.spans[info] = [replace(s, track=info.scheme.label(s.label).track) for s in spans]
+    source, state.sourced = IMPORTED, True
+    if any(
+        info.scheme.find(title) and _holds_chances(table, position)
+        for position, title in enumerate(table.header.titles)
+    ):
+        source = Source(UNSEEN, table.header.path.stem)
+        state.note("It has probabilities, so its labels count as a model's, accepted unseen.")
+    state.spans[info] = [
+        replace(span, track=info.scheme.label(span.label).track).given_by(source) for span in spans
+    ]
 
 
 def _take_prediction(table: Table, frames: Frames, info: RecordingInfo, state: ImportState) -> None:

@@ -124,6 +124,11 @@ class Workspace:
         """From now on, an edit that would take one away raises `SignedError`."""
         self.labels.history.guarded = True
 
+    @property
+    def unsigned_here(self) -> list[str]:
+        """The recordings whose signatures it has taken away."""
+        return self.labels.history.unsigned
+
     def kinds(self) -> list[str]:
         return self.procedures.kinds()
 

@@ -1,6 +1,6 @@
 """All that has happened to a label set, in order. Nothing is ever taken out of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -39,6 +39,8 @@ class HistoryStore:
         self._database = database
         self.guarded = False
         """Whether reopening a signed set raises `SignedError`."""
+        self.unsigned: list[str] = []
+        """The recordings whose signatures this connection has taken away."""
 
     def events(self, label_set: int, most: int = -1) -> list[Event]:
         """The latest first."""
@@ -64,16 +66,16 @@ class HistoryStore:
         """Gives the event's number."""
         return self._add(label_set, author, status, None, status)
 
-    def note_edit(self, label_set: int, author: str, action: str, edit: int, status: str) -> None:
-        """With the status that the set has afterwards."""
-        if status not in CLOSED:
-            self._reopen(label_set, author)
-        self._add(label_set, author, action, edit, status)
+    def note_edit(self, statuses: Mapping[int, str], author: str, action: str, edit: int) -> None:
+        """With the status that each label set has afterwards."""
+        self._reopen([each for each, status in statuses.items() if status not in CLOSED], author)
+        for label_set, status in statuses.items():
+            self._add(label_set, author, action, edit, status)
 
     def note_details(self, label_set: int, author: str) -> None:
         """The name, patient or centre has changed. No undo makes that a sign-off's again."""
         if self.since_closing(label_set):
-            self._reopen(label_set, author)
+            self._reopen([label_set], author)
             self._add(label_set, author, DETAILS, None, IN_PROGRESS)
 
     @contextmanager
@@ -84,14 +86,17 @@ class HistoryStore:
         finally:
             self.guarded = before
 
-    def _reopen(self, label_set: int, author: str) -> None:
-        if (status := self.status(label_set)) == SIGNED and self.guarded:
-            query = (
-                "SELECT name FROM recordings JOIN label_sets ON recording = recordings.id"
-                " WHERE label_sets.id = ?"
-            )
-            raise SignedError(self._database.value(query, label_set), self.unguarded)
-        if status in CLOSED:
+    def _reopen(self, label_sets: Iterable[int], author: str) -> None:
+        closed = {each: status for each in label_sets if (status := self.status(each)) in CLOSED}
+        query = (
+            "SELECT name FROM recordings JOIN label_sets ON recording = recordings.id"
+            " WHERE label_sets.id = ?"
+        )
+        names = [self._database.value(query, each) for each in closed if closed[each] == SIGNED]
+        if names and self.guarded:
+            raise SignedError(names, self.unguarded)
+        self.unsigned += names
+        for label_set in closed:
             self._add(label_set, author, REOPENED, None, IN_PROGRESS)
 
     def _add(self, label_set: int, author: str, action: str, edit: int | None, status: str) -> int:

@@ -99,8 +99,8 @@ class LabelStore:
                     *(label_set, edit, dump_spans(change.removed), dump_spans(change.added)),
                     json.dumps(change.entries),
                 )
-                status = self._status_after(label_set, change)
-                self.history.note_edit(label_set, author, EDITED, edit, status)
+            statuses = {each: self._status_after(each, change) for each, change in changes.items()}
+            self.history.note_edit(statuses, author, EDITED, edit)
 
     def next_edit(self, label_set: int, state: str) -> tuple[int, str] | None:
         """The id and summary of the edit that undo (`DONE`) or redo (`UNDONE`) would reverse."""
@@ -129,9 +129,9 @@ class LabelStore:
                 change = self.change(touched, edit)
                 changes[touched] = change.inverse() if state == DONE else change
                 self._apply(touched, changes[touched])
-                action = UNDID if state == DONE else REDID
-                status = self._status_after_reversal(touched, edit, action)
-                self.history.note_edit(touched, author, action, edit, status)
+            action = UNDID if state == DONE else REDID
+            statuses = {each: self._status_after_reversal(each, edit, action) for each in changes}
+            self.history.note_edit(statuses, author, action, edit)
             new_state = UNDONE if state == DONE else DONE
             self._database.rows("UPDATE edits SET state = ? WHERE id = ?", new_state, edit)
             return summary, changes[label_set], len(changes) > 1
@@ -143,48 +143,14 @@ class LabelStore:
             sources = tuple((at and edges[at], source) for at, source in span.sources)
             return replace(span, start=edges[span.start], stop=edges[span.stop], sources=sources)
 
-        self._rewrite(recording, moved)
+        self.rewrite(recording, moved)
 
     def rename(self, recording: int, names: Mapping[str, str]) -> None:
         """Give labels other names. History follows."""
-        self._rewrite(recording, lambda s: replace(s, label=names.get(s.label, s.label)))
+        self.rewrite(recording, lambda s: replace(s, label=names.get(s.label, s.label)))
 
-    def with_label(self, kind: str, label: str) -> list[tuple[int, str, Span]]:
-        """Each span of a label in one kind of recording, with the recording's id and the reader."""
-        rows = self._database.rows(
-            "SELECT recording, reader, start, stop, label, track, author, spans.id, lesion, sources"
-            " FROM spans JOIN label_sets ON label_sets.id = label_set"
-            " JOIN recordings ON recordings.id = recording WHERE kind = ? AND label = ?",
-            *(kind, label),
-        )
-        return [(recording, reader, span_of(row)) for recording, reader, *row in rows]
-
-    def add_unrecorded(self, label_set: int, spans: Iterable[Span]) -> None:
-        """For what is nobody's edit, and so has no undo and reopens nothing."""
-        self._apply(label_set, Change((), tuple(spans)))
-
-    def edits_since_closing(self, label_set: int) -> list[tuple[Event, Change]]:
-        """Those that were made since the last sign-off and still hold, the oldest first."""
-        events = self.history.since_closing(label_set)
-        net = _net(events)
-        made = [e for e in reversed(events) if e.action == EDITED and e.edit and net[e.edit] > 0]
-        return [(event, self.change(label_set, event.edit or 0)) for event in made]
-
-    def _status_after(self, label_set: int, change: Change) -> str:
-        status = self.history.status(label_set)
-        return status if status in CLOSED and is_addendum(change) else IN_PROGRESS
-
-    def _status_after_reversal(self, label_set: int, edit: int, action: str) -> str:
-        """A sign-off holds again once all is as it was then, but for addenda."""
-        events = self.history.since_closing(label_set)
-        if not events or any(event.action == DETAILS for event in events):
-            return IN_PROGRESS
-        net = _net(events)
-        net[edit] += -1 if action == UNDID else 1
-        harmless = (net[e] > 0 and is_addendum(self.change(label_set, e)) for e in net if net[e])
-        return events[-1].action if all(harmless) else IN_PROGRESS
-
-    def _rewrite(self, recording: int, changed: Callable[[Span], Span]) -> None:
+    def rewrite(self, recording: int, changed: Callable[[Span], Span]) -> None:
+        """Alter every span, now and in the history, as if it had always been so."""
         database = self._database
         sets = "label_set IN (SELECT id FROM label_sets WHERE recording = ?)"
         spans = database.rows(f"SELECT {_SPAN} FROM spans WHERE {sets}", recording)
@@ -205,6 +171,46 @@ class LabelStore:
                 for row, *texts in changes
             ],
         )
+
+    def with_label(self, kind: str, label: str) -> list[tuple[int, str, Span]]:
+        """Each span of a label in one kind of recording, with the recording's id and the reader."""
+        rows = self._database.rows(
+            "SELECT recording, reader, start, stop, label, track, author, spans.id, lesion, sources"
+            " FROM spans JOIN label_sets ON label_sets.id = label_set"
+            " JOIN recordings ON recordings.id = recording WHERE kind = ? AND label = ?",
+            *(kind, label),
+        )
+        return [(recording, reader, span_of(row)) for recording, reader, *row in rows]
+
+    def add_unrecorded(self, label_set: int, spans: Iterable[Span]) -> None:
+        """For what is nobody's edit, and so has no undo and reopens nothing."""
+        self._apply(label_set, Change((), tuple(spans)))
+
+    def addenda(self, label_set: int) -> list[tuple[Event, Change]]:
+        """Since the last sign-off, the oldest first. Undoing one is an addendum too."""
+        events = self.history.since_closing(label_set)[::-1]
+        made = {
+            e.edit: self.change(label_set, e.edit) for e in events if e.action == EDITED and e.edit
+        }
+        return [
+            (event, change.inverse() if event.action == UNDID else change)
+            for event in events
+            if (change := made.get(event.edit or 0)) and is_addendum(change)
+        ]
+
+    def _status_after(self, label_set: int, change: Change) -> str:
+        status = self.history.status(label_set)
+        return status if status in CLOSED and is_addendum(change) else IN_PROGRESS
+
+    def _status_after_reversal(self, label_set: int, edit: int, action: str) -> str:
+        """A sign-off holds again once all is as it was then, but for addenda."""
+        events = self.history.since_closing(label_set)
+        if not events or any(event.action == DETAILS for event in events):
+            return IN_PROGRESS
+        net = _net(events)
+        net[edit] += -1 if action == UNDID else 1
+        harmless = (net[e] > 0 and is_addendum(self.change(label_set, e)) for e in net if net[e])
+        return events[-1].action if all(harmless) else IN_PROGRESS
 
     def _blocked(self, label_set: int, summary: str, state: str) -> ColonviewError:
         name = self._database.value(

@@ -110,6 +110,19 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
             report TEXT NOT NULL,
             PRIMARY KEY (recording, event)
         )""",
+        "ALTER TABLE viewed RENAME TO viewed_1",
+        """CREATE TABLE viewed (
+            recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
+            reader TEXT NOT NULL,
+            person TEXT NOT NULL,
+            frame_count INTEGER NOT NULL,
+            frames BLOB NOT NULL,
+            PRIMARY KEY (recording, reader, person)
+        )""",
+        """INSERT INTO viewed SELECT recording, iif(EXISTS (
+            SELECT 1 FROM label_sets WHERE (recording, reader) = (old.recording, old.reader)
+        ), reader, ''), reader, frame_count, frames FROM viewed_1 AS old""",
+        "DROP TABLE viewed_1",
         # The rest needs the project's procedures: see `services/project/upgrading.py`.
         "INSERT INTO settings SELECT 'upgrading', 1 WHERE EXISTS (SELECT 1 FROM recordings)",
         # Each now lists the models that were chosen, the latest first.

@@ -1,4 +1,4 @@
-"""The frames that each reader has had on screen. It is a record, not a label, so has no undo."""
+"""The frames that each person has had on screen. It is a record, not a label, so has no undo."""
 
 import zlib
 
@@ -10,28 +10,27 @@ from colonview.store.database import Database
 
 
 class ViewingStore:
+    """`reader` names the labels that were on screen with them. A blind one saw no reference."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def frames(self, recording: Recording, reader: str) -> Mask:
-        """None of them, if pictures have since come in between."""
-        packed = self._database.value(
-            "SELECT frames FROM viewed WHERE recording = ? AND reader = ? AND frame_count = ?",
-            *(recording.id, reader, recording.frame_count),
-        )
-        if packed is None:
-            return np.zeros(recording.frame_count, bool)
-        bits = np.frombuffer(zlib.decompress(packed), np.uint8)
-        return np.unpackbits(bits, count=recording.frame_count).view(bool)
+    def frames(self, recording: Recording, reader: str, person: str | None = None) -> Mask:
+        """By one person, or by any. None of them, if pictures have since come in between."""
+        viewed = np.zeros(recording.frame_count, bool)
+        for (packed,) in self._database.rows(
+            "SELECT frames FROM viewed WHERE recording = ? AND reader = ? AND frame_count = ?"
+            " AND person = coalesce(?, person)",
+            *(recording.id, reader, recording.frame_count, person),
+        ):
+            bits = np.frombuffer(zlib.decompress(packed), np.uint8)
+            viewed |= np.unpackbits(bits, count=recording.frame_count).view(bool)
+        return viewed
 
-    def readers(self, recording: Recording) -> list[str]:
-        rows = self._database.rows("SELECT reader FROM viewed WHERE recording = ?", recording.id)
-        return [reader for (reader,) in rows]
-
-    def add(self, recording: Recording, reader: str, frames: Mask) -> None:
+    def add(self, recording: Recording, reader: str, person: str, frames: Mask) -> None:
         with self._database.transaction():
-            packed = zlib.compress(np.packbits(frames | self.frames(recording, reader)).tobytes())
+            bits = np.packbits(frames | self.frames(recording, reader, person))
             self._database.rows(
-                "INSERT OR REPLACE INTO viewed SELECT id, ?, ?, ? FROM recordings WHERE id = ?",
-                *(reader, recording.frame_count, packed, recording.id),
+                "INSERT OR REPLACE INTO viewed SELECT id, ?, ?, ?, ? FROM recordings WHERE id = ?",
+                *(reader, person, len(frames), zlib.compress(bits.tobytes()), recording.id),
             )

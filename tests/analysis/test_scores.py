@@ -7,9 +7,9 @@ from sklearn import metrics
 from colonview.domain.comparison import differences, suggestions
 from colonview.domain.prediction import Prediction
 from colonview.domain.procedure_file import shipped_procedure
-from colonview.domain.segments import Segments
+from colonview.domain.segments import Segments, confusion_matrix
 from colonview.domain.timestamps import Timestamps
-from colonview.tasks.segmenting.counting import pooled_scores, tally
+from colonview.tasks.segmenting.counting import pooled_scores, tally, weighted_f1, weighted_jaccard
 from colonview.tasks.segmenting.intervals import bootstrap_intervals
 
 SCHEME = shipped_procedure("colonoscopy").scheme
@@ -34,14 +34,14 @@ def count(truth, predicted):
 def test_pooled_scores_agree_with_scikit_learn(seed):
     random = np.random.default_rng(seed)
     truth = [random.integers(-1, 11, random.integers(20, 90)).astype(np.int16) for _ in range(3)]
-    guess = [random.integers(-1, 8, len(each)).astype(np.int16) for each in truth]
+    guess = [random.integers(0, 8, len(each)).astype(np.int16) for each in truth]
     pairs = [
         [Segments.from_classes(c, NAMES) for c in pair] for pair in zip(truth, guess, strict=True)
     ]
     scores = pooled_scores([count(*pair) for pair in pairs], SCHEME)
     truth, guess = np.concatenate(truth), np.concatenate(guess)
     scored = (truth >= 0) & (truth < 9)
-    truth, guess = truth[scored], guess[scored] % 100  # No prediction is one more wrong answer.
+    truth, guess = truth[scored], guess[scored]
     assert scores.wf1 == pytest.approx(100 * metrics.f1_score(truth, guess, average="weighted"))
     assert scores.wjacc == pytest.approx(
         100 * metrics.jaccard_score(truth, guess, average="weighted")
@@ -82,9 +82,17 @@ def test_a_flicker_costs_the_order_scores_what_wf1_forgives():
 def test_intervals_resample_patients_and_not_their_recordings():
     truth = track(("insertion", 50), ("caecum", 50))
     tallies = [count(truth, track(("insertion", n), ("caecum", 100 - n))) for n in range(20, 50, 5)]
-    low, high = bootstrap_intervals([[each] for each in tallies])["wf1"]
+    low, high = bootstrap_intervals([[each] for each in tallies], SCHEME)["wf1"]
     assert low < pooled_scores(tallies, SCHEME).wf1 < high
-    assert bootstrap_intervals([[each] * 9 for each in tallies])["wf1"] == pytest.approx(
+    assert bootstrap_intervals([[each] * 9 for each in tallies], SCHEME)["wf1"] == pytest.approx(
         [low, high]
     )
-    assert bootstrap_intervals([tallies] * 4) == {}
+    assert bootstrap_intervals([tallies] * 4, SCHEME) == {}
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3), st.booleans()), min_size=1))
+def test_leaving_frames_out_never_beats_answering(rows):
+    truth, guess, left = map(np.array, zip(*rows, strict=True))
+    answered, holed = (confusion_matrix(truth, g, 5) for g in (guess, np.where(left, 4, guess)))
+    for score in (weighted_f1, weighted_jaccard):
+        assert score(holed, np.arange(5) == 4) <= score(answered) + 1e-9

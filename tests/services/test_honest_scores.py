@@ -40,9 +40,10 @@ def score(workspace, run, tmp_path):
 
 def test_labelled_frames_that_a_prediction_leaves_out_count_against_it(score):
     few = score(range(30), "a")
-    assert (few["coverage"], few["frames"], few["wf1"], few["wmape"]) == (12.5, 240, 20, 100)
+    assert (few["coverage"], few["frames"], few["wmape"]) == (12.5, 240, 100)
+    assert few["wf1"] == pytest.approx(100 / 9)  # As if each had got the other of the two labels.
     holed = [n for n in range(240) if not 100 <= n < 140]
-    assert score(holed, "a")["wjacc"] == pytest.approx(100 * 200 / 240)
+    assert score(holed, "a")["wjacc"] == pytest.approx(100 * 100 / 140)
     assert score(holed, "a", "--target", "polyp")["auc"] == pytest.approx(100 * 190 / 230)
     missed = score(range(20, 240), "a", "--target", "polyp")
     assert (missed["lesions"], missed["lesions_found"], missed["auc"]) == (1, 0, 0)

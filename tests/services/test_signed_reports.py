@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 from pypdf import PdfReader
 
+from colonview.domain.errors import SignedError
 from colonview.domain.field import Field
 from colonview.domain.spans import FrameRange
 from colonview.domain.timestamps import SECOND, Timestamps
 from colonview.services.labels import examining
 from colonview.services.labels.editing import Editor
 from colonview.services.labels.laying import lay_over
+from colonview.services.models.predictions import hide_predictions
 from colonview.services.project.backups import open_checked
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import set_details
@@ -81,10 +83,12 @@ def test_histology_and_notes_are_dated_addenda_that_the_audit_counts(
         *(("1", "adenoma"), (None, "Back in <3 years"))
     ]
     run("report", project, "clip", "--out", tmp_path / "r.pdf")
-    assert "Histology of lesion 1: adenoma" in PdfReader(tmp_path / "r.pdf").pages[0].extract_text()
+    assert (
+        "lesion 1, seen at 0:02: adenoma" in PdfReader(tmp_path / "r.pdf").pages[0].extract_text()
+    )
     assert audit(workspace).groups[0][1]["adenoma_detection"].value == 100
     run("undo", project, "clip")
-    assert len(report(workspace, signed).addenda) == 1
+    assert report(workspace, signed).addenda[-1].text == "Notes withdrawn."
     assert "reopens" in run("lesion", project, "clip", "size_mm=9", "--name", 1)[2]
 
 
@@ -101,6 +105,7 @@ def test_unjudged_candidates_are_said_on_signing_and_in_the_report(workspace, ru
     study = add_course(workspace, "study", "colon 220", kind="capsule")
     workspace.predictions.save("theirs", study.id, polyp_prediction(np.arange(220) % 10 == 0))
     Editor(workspace, study).reject("polyp", FrameRange(0, 11))
+    hide_predictions(workspace, study, True)
     assert "Candidates not judged: 20." in run("sign", workspace.folder, "study")[2]
     run("report", workspace.folder, "study", "--out", tmp_path / "r.pdf")
     words = " ".join(PdfReader(tmp_path / "r.pdf").pages[0].extract_text().split())
@@ -144,3 +149,43 @@ def test_gaps_in_a_folders_numbers_count_in_its_times_even_if_version_1_added_it
     store_as_version_1(workspace)
     with open_checked(workspace.folder) as later:
         assert later.recording("study").duration == 90 * SECOND
+
+
+def test_failures_that_the_labels_leave_open_stay_in_the_intubation_rate(workspace):
+    for number, place in enumerate(["caecum", "caecum", "sigmoid", "insertion"]):
+        course = add_course(
+            workspace, str(number), f"insertion 5, uncertain 1, {place} 5, rectum 5"
+        )
+        sign_off(workspace, course, "signed")
+    workspace.recordings.set_frames(course, Timestamps.at_rate(20, 1), np.arange(20))
+    figure = audit(workspace).groups[0][1]["caecal_intubation"]
+    assert (figure.denominator, figure.bounds) == (4, (50, 75))
+
+
+def test_each_signature_that_a_command_takes_away_is_named(workspace, run, tmp_path):
+    recordings = [add_course(workspace, name, "- 9") for name in "abc"]
+    rows = "".join(f"{name},caecum,0,8\n" for name in "abc")
+    (file := tmp_path / "l.csv").write_text(f"recording,label,first,last\n{rows}")
+    run("import", workspace.folder, file)
+    for each in recordings[1:]:
+        sign_off(workspace, each, "signed")
+    workspace.guard_signatures()
+    with pytest.raises(SignedError, match="b, c"):
+        Editor(workspace, recordings[0]).undo()
+    assert "No longer signed: b, c." in run("undo", workspace.folder, "a")[2]
+
+
+def test_an_addendum_says_which_polyp_it_means_and_its_undoing_shows(workspace, signed, run):
+    run("lesion", workspace.folder, "clip", "histology=AD", "--first", 60, "--last", 70)
+    run("undo", workspace.folder, "clip")
+    data = report(workspace, signed)
+    assert [each.text for each in data.addenda] == ["adenoma", "not recorded"]
+    assert [each.sighting.first_frame for each in data.addenda] == [60, 60]
+    assert (data.state, data.finding_sources) == ("signed", {"person": 1})
+
+
+def test_a_polyp_that_was_not_removed_awaits_no_histology(workspace, recording, run):
+    run("lesion", workspace.folder, "clip", "removal=not removed", "--first", 6, "--last", 7)
+    sign_off(workspace, recording, "signed")
+    figures = audit(workspace).groups[0][1]
+    assert (figures["adenoma_detection"].bounds, figures["polyp_detection"].value) == ((0, 0), 100)

@@ -13,12 +13,13 @@ from hypothesis import strategies as st
 
 import colonview
 from colonview.domain.prediction import Prediction
-from colonview.domain.spans import FrameRange
+from colonview.domain.spans import FrameRange, Span
 from colonview.services.jobs.learning import start_retraining
 from colonview.services.labels.editing import Editor
 from colonview.services.labels.viewing import by_source, note_viewed
 from colonview.services.models.current import find_model
 from colonview.services.models.protocols import is_test_patient
+from colonview.services.project.backups import open_checked
 from colonview.services.workspace import Workspace
 from tests.support.cached_project import synthetic_features
 from tests.support.courses import add_course, track
@@ -181,3 +182,48 @@ def test_a_frame_is_accepted_just_while_it_has_the_label_that_accepting_gave_it(
             parts = (p for s in workspace.segments(case).spans for p in s.by_source())
             found = [n for part in parts if part.source.model for n in range(*part.frames)]
             assert found == np.flatnonzero(states[-1]).tolist()
+
+
+def test_an_export_with_one_row_changed_vouches_for_that_row_alone(
+    workspace, accepted, run, tmp_path
+):
+    run("export", workspace.folder, "--format", "frames", "--out", file := tmp_path / "f.csv")
+    table = pd.read_csv(file)
+    table.loc[99, "label"] = "outside"
+    table.to_csv(file, index=False)
+    import_file(workspace, file)
+    assert sources(workspace, accepted) == [*EXPECTED[:-1], (99, UNSEEN), (100, "import")]
+
+
+def test_a_models_output_stays_its_own_as_a_file_of_labels_or_through_a_second_reader(
+    workspace, recording, run, tmp_path
+):
+    predict(workspace, recording)
+    for form in ("frames", "spans"):
+        file = tmp_path / f"{form}.csv"
+        run("export", workspace.folder, "--format", form, "--prediction", "m", "--out", file)
+    import_file(workspace, tmp_path / "frames.csv")
+    assert {words for _, words in sources(workspace, recording)} == {
+        "accepted from frames (unseen)"
+    }
+    Editor(workspace, recording).label("outside", FrameRange(0, 100))
+    run("import", workspace.folder, tmp_path / "spans.csv", "--reader", "bob")
+    run("agreement", workspace.folder, "clip", "--take", 50)
+    assert sources(workspace, recording) == [(40, "person"), (60, UNSEEN), (100, "person")]
+
+
+def test_what_a_blind_reader_views_is_not_seen_of_the_reference(workspace, accepted):
+    note_viewed(workspace, accepted, np.ones(100, bool), "bob")
+    Editor(workspace, accepted, workspace.author).label("rectum", FrameRange(0, 5))
+    assert sources(workspace, accepted) == EXPECTED
+
+
+def test_a_version_1_finding_is_a_detectors_only_where_it_saw_one(workspace, recording):
+    guess = Prediction.from_spans(100, [Span(10, 20, "polyp", "findings")])
+    workspace.predictions.save("det", recording.id, guess)
+    Editor(workspace, recording).helped_by("det").label("polyp", FrameRange(10, 20))
+    Editor(workspace, recording).label("polyp", FrameRange(50, 60))
+    store_as_version_1(workspace)
+    with open_checked(workspace.folder) as later:
+        found = [str(span.source) for span in later.spans(recording, "findings")]
+    assert found == ["accepted from det (unseen)", "person"]

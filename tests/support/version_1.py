@@ -12,6 +12,9 @@ def store_as_version_1(workspace):
         "ALTER TABLE spans DROP COLUMN sources",
         "ALTER TABLE history DROP COLUMN status",
         "DROP TABLE signed_reports",
+        "CREATE TABLE old AS SELECT recording, person AS reader, frame_count, frames FROM viewed",
+        "DROP TABLE viewed",
+        "ALTER TABLE old RENAME TO viewed",
         "PRAGMA user_version = 1",
     ):
         database.rows(statement)

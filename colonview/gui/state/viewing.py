@@ -26,6 +26,7 @@ class Viewing(QObject):
         self._project = project
         project.reading_soon.connect(self._flush)
         self._recording: Recording | None = None
+        self._reader = REFERENCE
         self._showing = QTimer(self, singleShot=True, interval=_SHOW_MILLISECONDS)
         self._storing = QTimer(self, singleShot=True, interval=_STORE_MILLISECONDS)
         self._showing.timeout.connect(self.changed)
@@ -34,11 +35,11 @@ class Viewing(QObject):
     def open(self, recording: Recording | None, reader: str = REFERENCE) -> None:
         self._flush()
         self._showing.stop()
-        self._recording, workspace = recording, self._project.workspace
-        self.frames = viewed_frames(workspace, recording) if recording else np.zeros(1, bool)
-        self.by_any = self.frames.copy()
+        self._recording, self._reader, workspace = recording, reader, self._project.workspace
+        self.frames, self.by_any = np.zeros((2, 1), bool)
         if recording:
-            self.by_any |= viewed_by_any(workspace, recording, reader)
+            self.frames = viewed_frames(workspace, recording, reader)
+            self.by_any = viewed_by_any(workspace, recording, reader)
 
     def add(self, frames: Sequence[int]) -> None:
         if self._recording and not self.frames[list(frames)].all():
@@ -55,6 +56,6 @@ class Viewing(QObject):
     def _store(self) -> None:
         try:
             if self._recording:
-                note_viewed(self._project.workspace, self._recording, self.frames)
+                note_viewed(self._project.workspace, self._recording, self.frames, self._reader)
         except ColonviewError as error:
             self._project.said.emit(f"What you have viewed was not stored. {error}")

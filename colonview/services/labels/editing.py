@@ -239,7 +239,8 @@ class Editor:
             if self._scheme.find(span.label):
                 proposed = (s for s in proposal.within(span.frames) if s.label == span.label)
                 stroke = self._stroke(*span.frames, span.label)
-                strokes.append(stroke.with_sources_of(s.given_by(self._source) for s in proposed))
+                parts = (s.given_by(self._source) if self._helper else s for s in proposed)
+                strokes.append(stroke.with_sources_of(parts))
         return strokes
 
     def _edit(

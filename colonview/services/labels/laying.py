@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +13,11 @@ from colonview.domain.scheme import READ, SEGMENTS, TRACKS
 from colonview.domain.segments import Segments
 from colonview.domain.sources import IMPORTED, Source
 from colonview.domain.spans import Change, Entries, Span, new_id
+from colonview.domain.timestamps import SECOND, Timestamps
 from colonview.services.workspace import Workspace
+
+_ROUNDING = SECOND // 4
+"""How far an export at a model's rate can move a transition."""
 
 
 def lay_over(
@@ -37,8 +42,9 @@ def lay_over(
             segments = workspace.segments(recording, reader)
             there = {s for t in TRACKS[1:] for s in workspace.spans(recording, t, reader)}
             before = [*segments.spans, *(there & going)]
+            strokes = [span for span in new if span.track == SEGMENTS]
             after = [
-                *_painted(segments, [span for span in new if span.track == SEGMENTS]).spans,
+                *_painted(segments, strokes, workspace.timestamps(recording)).spans,
                 *_news(
                     there - going, [s for s in new if s.track != SEGMENTS], segments.frame_count
                 ),
@@ -53,9 +59,18 @@ def lay_over(
     return changes
 
 
-def _painted(segments: Segments, strokes: Sequence[Span]) -> Segments:
-    """A file that only repeats the labels may be their own export, so vouches for nothing."""
-    painted, names = segments.edit(strokes, vouching=True), list({s.label for s in strokes})
+def _painted(segments: Segments, strokes: Sequence[Span], timestamps: Timestamps) -> Segments:
+    """A file that mostly repeats the labels may be their own export, so vouches for nothing."""
+    given = Segments(segments.frame_count).paint(strokes)
+    names, times = list({span.label for span in strokes}), timestamps.edges
+    proposed = [
+        after.start
+        for before, after in pairwise(segments.spans)
+        if before.label != after.label and after.source.model
+    ]
+    nearest = {old: given.nearest_transition(old) or 0 for old in proposed}
+    kept = sum(abs(times[new] - times[old]) <= _ROUNDING for old, new in nearest.items())
+    painted = segments.edit(strokes, vouching=2 * kept < len(proposed) or not proposed)
     return segments if np.array_equal(painted.classes(names), segments.classes(names)) else painted
 
 

@@ -1,9 +1,7 @@
 """The frames that people have had on screen, and what that means for the labels there."""
 
 from collections.abc import Iterable
-from functools import cache, partial, reduce
-
-import numpy as np
+from functools import cache, partial
 
 from colonview.domain.coverage import Mask
 from colonview.domain.recording import Recording
@@ -14,20 +12,18 @@ from colonview.domain.spans import Span
 from colonview.services.workspace import Workspace
 
 
-def viewed_frames(workspace: Workspace, recording: Recording) -> Mask:
-    return workspace.viewing.frames(recording, workspace.author)
+def viewed_frames(workspace: Workspace, recording: Recording, reader: str = REFERENCE) -> Mask:
+    return workspace.viewing.frames(recording, reader, workspace.author)
 
 
-def note_viewed(workspace: Workspace, recording: Recording, frames: Mask) -> None:
-    workspace.viewing.add(recording, workspace.author, frames)
+def note_viewed(
+    workspace: Workspace, recording: Recording, frames: Mask, reader: str = REFERENCE
+) -> None:
+    workspace.viewing.add(recording, reader, workspace.author, frames)
 
 
 def viewed_by_any(workspace: Workspace, recording: Recording, reader: str = REFERENCE) -> Mask:
-    """By those who work on one set of labels. A blind reader has not seen the reference."""
-    store, second = workspace.viewing, workspace.labels.readers()
-    names = [reader] if reader else [n for n in store.readers(recording) if n not in second]
-    nothing = np.zeros(recording.frame_count, bool)
-    return reduce(np.logical_or, (store.frames(recording, name) for name in names), nothing)
+    return workspace.viewing.frames(recording, reader)
 
 
 def seen_frames(workspace: Workspace, recording: Recording, reader: str = REFERENCE) -> Mask:

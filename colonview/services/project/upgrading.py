@@ -2,15 +2,20 @@
 
 from dataclasses import replace
 from fractions import Fraction
+from functools import cache, partial
 
 import numpy as np
 
+from colonview.domain.coverage import Mask
 from colonview.domain.indicators import Course
 from colonview.domain.recording import Recording
 from colonview.domain.records import to_json
 from colonview.domain.review_status import SIGNED
-from colonview.domain.scheme import EVENTS
+from colonview.domain.scheme import EVENTS, FINDINGS
+from colonview.domain.sources import BY_PERSON
+from colonview.domain.spans import Span
 from colonview.domain.timestamps import Timestamps
+from colonview.services.models.predictions import chosen_threshold, stored_prediction
 from colonview.services.reports.contents import compose
 from colonview.services.reports.printout import Printout
 from colonview.services.workspace import Workspace
@@ -21,10 +26,31 @@ def finish_upgrade(workspace: Workspace) -> None:
         return
     with workspace.database.transaction():
         for each in workspace.recordings.all() if workspace.database.setting("upgrading") else ():
+            _tell_drawn_from_confirmed(workspace, each)
             if workspace.status(each) == SIGNED:
                 _store_as_signed(workspace, each)
             _count_gaps(workspace, each)
         workspace.database.set_setting("upgrading", False)
+
+
+def _tell_drawn_from_confirmed(workspace: Workspace, recording: Recording) -> None:
+    """Their history reads the same, but a finding that a model did not see was not its proposal."""
+    load = cache(partial(stored_prediction, workspace, recording=recording))
+
+    @cache
+    def proposed(model: str, label: str) -> Mask:
+        if not (prediction := load(model)):
+            return np.ones(recording.frame_count, bool)
+        if label not in prediction.labels:
+            return np.zeros(recording.frame_count, bool)
+        return prediction.curve(label) >= chosen_threshold(workspace, model, label, prediction)
+
+    def traced(span: Span) -> Span:
+        model = span.track == FINDINGS and next((s.model for _, s in span.sources if s.model), "")
+        drawn = model and not proposed(model, span.label)[span.start : span.stop].any()
+        return span.given_by(BY_PERSON) if drawn else span
+
+    workspace.labels.rewrite(recording.id, traced)
 
 
 def _store_as_signed(workspace: Workspace, recording: Recording) -> None:

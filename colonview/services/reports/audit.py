@@ -9,11 +9,12 @@ from colonview.domain.procedure import Guideline, Procedure
 from colonview.domain.questions import NOT_APPLICABLE, NOT_RECORDED
 from colonview.domain.recording import Recording
 from colonview.domain.records import Json, to_json
-from colonview.domain.review_status import CLOSED
+from colonview.domain.review_status import CLOSED, SIGNED
 from colonview.domain.scheme import EVENTS, FINDINGS
 from colonview.domain.words import folded, name_key
 from colonview.services.labels.examining import lesions_of
 from colonview.services.reports.review_progress import course_of
+from colonview.services.reports.signing import report
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.workspace import Workspace
 
@@ -39,7 +40,9 @@ class Audit:
         if (minimum := self.guideline.minimum.get(key)) is None or figure.value is None:
             return NOT_APPLICABLE
         if figure.bounds and figure.bounds[0] < minimum <= figure.bounds[1]:
-            return "no verdict while histology is pending"
+            if self.procedure.measures[key].function == "detection":
+                return "no verdict while histology is pending"
+            return "no verdict while some labels leave it open"
         verdict = "met" if figure.value >= minimum else "below"
         if figure.interval is None:
             return f"{verdict}, but with no interval"
@@ -141,11 +144,16 @@ def _examination(workspace: Workspace, recording: Recording) -> Examination:
     procedure, entries = workspace.procedure(recording.kind), workspace.entries(recording)
     course, events = course_of(workspace, recording, None), workspace.spans(recording, EVENTS)
     treated = any(procedure.scheme.describe(span.label).intervention for span in events)
+    indicators, labelled = course.indicators(events), not course.track.gaps
+    if not labelled and workspace.status(recording) == SIGNED:  # A longer video may have come.
+        signed = report(workspace, recording)
+        indicators |= signed.indicators
+        labelled = signed.frames == sum(s.last_frame + 1 - s.first_frame for s in signed.segments)
     return Examination(
         procedure=procedure,
         entries=entries,
-        indicators=course.indicators(events),
-        labelled=not course.track.gaps,
+        indicators=indicators,
+        labelled=labelled,
         reviewed=workspace.status(recording) in CLOSED or LESIONS_LISTED in entries,
         histologies=[each.histology for each in lesions_of(workspace, recording)],
         eventful=treated or bool(workspace.spans(recording, FINDINGS)),

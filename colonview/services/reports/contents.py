@@ -14,7 +14,7 @@ from colonview.domain.recording import Recording
 from colonview.domain.records import Json, to_json
 from colonview.domain.review_status import CLOSED
 from colonview.domain.scheme import EVENTS, FINDINGS, READ
-from colonview.domain.seen import as_seen
+from colonview.domain.seen import as_seen, overall_source
 from colonview.domain.sources import Source
 from colonview.domain.spans import Span
 from colonview.domain.timestamps import SECOND
@@ -64,6 +64,8 @@ class Addendum(Act):
     lesion: str | None
     """Whose histology it gives; with none, it is a note."""
     text: str
+    sighting: TimedSpan | None
+    """That lesion's first, since it may have had no name when the report was signed."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ class Report:
     """Labelled by accepting a prediction, or by a segment that runs on, and never seen."""
     sources: list[SourceShare]
     """Of the segments."""
+    finding_sources: dict[str, int]
+    """How many findings have each."""
     candidates: int
     unjudged_candidates: int
     state: str
@@ -150,7 +154,9 @@ def compose(workspace: Workspace, recording: Recording) -> Report:
     parts, shares = as_seen(labels.spans, recording.frame_count, lambda: seen), Counter[Source]()
     for part in parts:
         shares[part.source] += part.stop - part.start
-    candidates, unjudged = count_candidates(workspace, recording)
+    secret = unaided and status not in CLOSED
+    candidates, unjudged = (0, 0) if secret else count_candidates(workspace, recording)
+    origins = Counter(overall_source(as_seen([s], len(seen), lambda: seen)) for s in findings)
     closing = next((each for each in happened if each.action in CLOSED), None)
     leaning = [guess[0]] if guess and course.basis in (PREDICTION, BOTH) else []
     rating = procedure.preparation
@@ -201,6 +207,7 @@ def compose(workspace: Workspace, recording: Recording) -> Report:
         seen_frames=int(seen.sum()),
         unchecked_frames=sum(count for source, count in shares.items() if not source.checked),
         sources=[SourceShare(str(source), count) for source, count in shares.most_common()],
+        finding_sources={str(source): count for source, count in origins.most_common()},
         candidates=candidates,
         unjudged_candidates=unjudged,
         state=status,

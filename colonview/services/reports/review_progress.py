@@ -65,7 +65,7 @@ def need_of(workspace: Workspace, recording: Recording) -> Need:
         workspace.status(recording),
         bool(labels.gaps) and not (procedure.every_frame or recording.stills),
         steps,
-        count_candidates(workspace, recording)[1],
+        count_candidates(workspace, recording)[1] if shown else 0,
         sum(len(SecondOpinion(workspace, recording, each).unsettled) for each in readers),
     )
 
@@ -77,7 +77,7 @@ def loose_ends(workspace: Workspace, recording: Recording) -> list[str]:
         ends.append("Some frames have no label, and a signed report uses no prediction.")
     counts = {
         "Places not checked": need.steps,
-        "Candidates not judged": need.candidates,
+        "Candidates not judged": count_candidates(workspace, recording)[1],
         "Lesions with no sighting": sum(not n.sightings for n in lesions_of(workspace, recording)),
         "Disagreements not settled": need.disagreements,
     }
@@ -98,8 +98,8 @@ def count_candidates(workspace: Workspace, recording: Recording) -> tuple[int, i
     """All of them, and those that nobody has judged."""
     total = unjudged = 0
     count, load = recording.frame_count, cache(partial(stored_prediction, workspace))
-    read, hidden = workspace.spans(recording, READ), are_hidden(workspace, recording)
-    for finding, name in () if hidden else preferred_predictions(workspace, recording).items():
+    read = workspace.spans(recording, READ)
+    for finding, name in preferred_predictions(workspace, recording).items():
         if finding == SEGMENTS or not (found := load(name, recording)):
             continue
         threshold = chosen_threshold(workspace, name, finding, found)

@@ -8,6 +8,7 @@ from colonview.domain.lesions import HISTOLOGY, LESION
 from colonview.domain.recording import Recording
 from colonview.domain.records import from_json, to_json
 from colonview.domain.review_status import REVIEWED, SIGNED
+from colonview.domain.scheme import FINDINGS
 from colonview.services.labels.history import checked_person
 from colonview.services.reports.contents import Addendum, Report, compose, printing_time
 from colonview.services.reports.printout import Printout
@@ -49,14 +50,27 @@ def printout_of(workspace: Workspace, recording: Recording) -> Printout:
         event = labels.history.since_closing(label_set)[-1].number
         stored = workspace.signed_reports.get(recording.id, event)
         printout = from_json(Printout, stored) if stored else _live(workspace, recording)
-        edits = labels.edits_since_closing(label_set)
+        edits = labels.addenda(label_set)
     histology = workspace.procedure(recording.kind).lesion_fields[HISTOLOGY.key]
+    signed = {
+        (span.first_frame, span.last_frame): span
+        for each in printout.data.lesions
+        for span in each.sightings
+    }
+    named = [span for _, change in edits for span in change.added]
+    named += workspace.spans(recording, FINDINGS) if edits else ()
+    firsts = {
+        s.lesion: signed.get((s.start, s.last)) for s in sorted(named, key=lambda s: -s.start)
+    }
     addenda = []
     for edit, change in edits:
         for key, (_, new) in change.entries.items():
             lesion = None if key == NOTES.key else key.removeprefix(LESION)
             text = histology.words((new or {}).get(HISTOLOGY.key)) if lesion else new
-            addenda.append(Addendum(edit.author, edit.time, lesion, text or "Notes withdrawn."))
+            seen = firsts.get(lesion) if lesion else None
+            addenda.append(
+                Addendum(edit.author, edit.time, lesion, text or "Notes withdrawn.", seen)
+            )
     return replace(printout, data=replace(printout.data, addenda=addenda, printed=printing_time()))
 
 

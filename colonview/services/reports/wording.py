@@ -12,7 +12,7 @@ from colonview.domain.scheme import SEGMENTS
 from colonview.domain.timecode import format_time, local_time
 from colonview.domain.timestamps import SECOND
 from colonview.domain.words import share_of
-from colonview.services.reports.contents import Act, Report, ReportedLesion
+from colonview.services.reports.contents import Act, Addendum, Report, ReportedLesion
 
 MOST_PICTURES, MOST_LESIONS = 12, 15
 """Of findings, so that a report keeps to two pages. Its JSON form lists them all."""
@@ -83,12 +83,17 @@ def wording(data: Report, procedure: Procedure) -> Wording:
 
 def as_printed(words: Wording, data: Report) -> Wording:
     """With all that can change once it is signed."""
-    addenda = [
-        (_who_and_when(n), f"Histology of lesion {n.lesion}: {n.text}" if n.lesion else n.text)
-        for n in data.addenda
-    ]
+    addenda = [(_who_and_when(each), _addendum(each)) for each in data.addenda]
     printed = "Printed", local_time(data.printed, zone=True)
     return replace(words, addenda=addenda, closing=[*words.closing, printed])
+
+
+def _addendum(addendum: Addendum) -> str:
+    if not addendum.lesion:
+        return addendum.text
+    span = addendum.sighting
+    seen = f", seen at {_place(span.first_frame, span.start_s)}" if span else ""
+    return f"Histology of lesion {addendum.lesion}{seen}: {addendum.text}"
 
 
 def _place(frame: int, seconds: float | None, otherwise: str = "frame {:,}") -> str:
@@ -192,6 +197,9 @@ def _closing(data: Report) -> Iterator[tuple[str, str]]:
     yield "Seen on screen", f"{share_of(data.seen_frames, data.frames)} of the recording"
     shares = (f"{share_of(each.frames, data.frames)} {each.source}" for each in data.sources)
     yield "Source of segments", "; ".join(shares) or NOT_RECORDED
+    if data.finding_sources:
+        counts = (f"{count:,} {source}" for source, count in data.finding_sources.items())
+        yield "Source of findings", "; ".join(counts)
     if data.reopened:
         times = f" ({len(data.reopened)} times in all)" if len(data.reopened) > 1 else ""
         yield "Reopened by", _who_and_when(data.reopened[0]) + times

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from colonview.domain.coverage import Mask
 from colonview.domain.prediction import Prediction
 from colonview.domain.scheme import SEGMENTS, Label, Scheme
 from colonview.domain.segments import NO_CLASS, Confusion, Segments, confusion_matrix
@@ -76,14 +77,30 @@ def class_f1(confusion: Confusion) -> NDArray[np.float64]:
     return np.asarray(200 * confusion.diagonal() / np.maximum(either, 1))
 
 
-def weighted_f1(confusion: Confusion) -> float:
-    return float(np.average(class_f1(confusion), weights=confusion.sum(1)))
+def weighted_f1(confusion: Confusion, blank: Mask | None = None) -> float:
+    """The `blank` columns name no segment, so their frames get the worst answer there could be."""
+    return 2 * _weighted_share(confusion, confusion.sum(0) + confusion.sum(1), blank)
 
 
-def weighted_jaccard(confusion: Confusion) -> float:
+def weighted_jaccard(confusion: Confusion, blank: Mask | None = None) -> float:
     union = confusion.sum(0) + confusion.sum(1) - confusion.diagonal()
-    jaccard = 100 * confusion.diagonal() / np.maximum(union, 1)
-    return float(np.average(jaccard, weights=confusion.sum(1)))
+    return _weighted_share(confusion, union, blank)
+
+
+def _weighted_share(confusion: Confusion, wholes: Confusion, blank: Mask | None) -> float:
+    weights, hits, sizes = confusion.sum(1), confusion.diagonal(), np.maximum(wholes, 1.0)
+    if blank is not None and (left := confusion[:, blank].sum(1)).any() and hits.any():
+        # As false alarms they cost most where they bring the sizes into proportion with `pull`.
+        pull, most = np.sqrt(weights * hits.astype(float)), sizes + left.sum() - left
+        levels = np.unique(np.array([sizes, most])[:, hits > 0] / pull[hits > 0])
+        totals = np.clip(levels[:, None] * pull, sizes, most).sum(1)
+        sizes = np.clip(np.interp(sizes.sum() + left.sum(), totals, levels) * pull, sizes, most)
+    return float(np.average(100 * hits / sizes, weights=weights))
+
+
+def blank_columns(scheme: Scheme) -> Mask:
+    """Those of a tally's confusion that name no segment."""
+    return np.array([not label.scored for label in _columns(scheme)])
 
 
 def withdrawal_errors(tallies: Sequence[Tally]) -> list[float]:
@@ -106,14 +123,14 @@ def pooled_scores(tallies: Sequence[Tally], scheme: Scheme) -> SegmentScores:
     segments = _columns(scheme)
     confusion = sum((each.confusion for each in tallies), np.zeros((len(segments),) * 2, np.int64))
     present = np.flatnonzero(confusion.sum(0) + confusion.sum(1))
-    f1 = class_f1(confusion)
+    f1, blank = class_f1(confusion), blank_columns(scheme)
     labelled = sum(each.segments for each in tallies)
     predicted = sum(each.predicted_segments for each in tallies)
     errors = np.array([error for each in tallies for error in each.transition_errors])
     found = errors[np.isfinite(errors)]
     return SegmentScores(
-        wf1=weighted_f1(confusion) if len(present) else None,
-        wjacc=weighted_jaccard(confusion) if len(present) else None,
+        wf1=weighted_f1(confusion, blank) if len(present) else None,
+        wjacc=weighted_jaccard(confusion, blank) if len(present) else None,
         wmape=_mean(withdrawal_errors(tallies)),
         f1={segments[n].name: float(f1[n]) for n in present if segments[n].scored},
         edit=_mean([each.edit for each in tallies if each.edit is not None]),

@@ -26,9 +26,9 @@ def _checked(truth: Truth) -> Segments:
 
 
 def segment_extent(truth: Truth, prediction: Prediction | None, _: str) -> tuple[Mask, Mask]:
-    names = [label.name for label in truth.scheme.on_track(SEGMENTS)]
+    names = truth.scheme.classes
     guess = prediction.segments if prediction else Segments(truth.recording.frame_count)
-    labelled = _checked(truth).classes(truth.scheme.classes) != NO_CLASS
+    labelled = _checked(truth).classes(names) != NO_CLASS
     return labelled, guess.classes(names) != NO_CLASS
 
 
@@ -76,7 +76,7 @@ def _output(scored: Sequence[Scored], scheme: Scheme) -> OutputScores:
     for each in scored:
         patients.setdefault(each.recording.patient, []).append(each.tally)
     pooled = pooled_scores([each.tally for each in scored], scheme)
-    pooled = replace(pooled, intervals=bootstrap_intervals(list(patients.values())))
+    pooled = replace(pooled, intervals=bootstrap_intervals(list(patients.values()), scheme))
     return OutputScores(**vars(pooled), recordings=[_alone(each, scheme) for each in scored])
 
 
