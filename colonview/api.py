@@ -20,10 +20,14 @@ from colonview.services.exchange.exporting import Export
 from colonview.services.jobs import learning, predicting
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
+from colonview.services.labels.examining import record_with_details
+from colonview.services.models.deleting import delete_model
 from colonview.services.project.backups import open_checked
+from colonview.services.project.erasing import Erasure
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import summary
 from colonview.services.recordings.pictures import PictureSource
+from colonview.services.recordings.removing import remove_recordings
 from colonview.services.recordings.similar import USUAL_COUNT, search_for
 from colonview.services.recordings.stills import add_stills
 from colonview.services.reports.signing import report
@@ -118,6 +122,20 @@ class Project:
             raise ColonviewError(" ".join(result.skipped))
         return [each.name for each in result.added + result.present]
 
+    def remove(self, recordings: str | Sequence[str]) -> None:
+        """With their predictions and features. A backup keeps their labels."""
+        self._pictures.close()
+        remove_recordings(self._workspace, list(map(self._workspace.recording, _names(recordings))))
+
+    def erase(self, patient: str) -> list[str]:
+        """From every file of the project, for good. Gives the models that learnt from them."""
+        self._pictures.close()
+        (erasure := Erasure(self._workspace, patient)).run()
+        return erasure.models
+
+    def delete_model(self, name: str) -> None:
+        delete_model(self._workspace, name)
+
     def recordings(self) -> pd.DataFrame:
         """A row for each, as `colonview list --json` gives them."""
         rows = [summary(self._workspace, each) for each in self._workspace.all_recordings()]
@@ -142,6 +160,11 @@ class Project:
     ) -> None:
         count = self._workspace.recording(recording).frame_count
         self._editor(recording).label(label, FrameRange.inclusive(first, last, count), track)
+
+    def exam(self, recording: str, **answers: object) -> None:
+        """What `colonview exam` takes, such as `patient` or `age`. None removes one."""
+        typed = {key: "" if value is None else str(value) for key, value in answers.items()}
+        record_with_details(self._editor(recording), typed)
 
     def accept(self, recording: str, prediction: str) -> bool:
         """Give the unlabelled frames a prediction's segments. False if it has none for them."""

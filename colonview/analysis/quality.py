@@ -21,6 +21,8 @@ _UNLABELLED, _UNREVIEWED = "not fully labelled", "not reviewed"
 @dataclass(frozen=True, kw_only=True)
 class Examination:
     procedure: Procedure
+    repeated: bool
+    """Whether another recording of its footage is counted."""
     entries: Entries
     indicators: dict[str, Indicator]
     labelled: bool
@@ -112,7 +114,12 @@ _FUNCTIONS: dict[str, Callable[[Examination, str], Outcome]] = {
 
 
 def measure(rule: MeasureRule, examinations: Sequence[Examination]) -> Figure:
-    outcomes = [_FUNCTIONS[rule.function](each, rule.of) for each in examinations]
+    outcomes = [
+        "with the same footage as another"
+        if each.repeated
+        else _FUNCTIONS[rule.function](each, rule.of)
+        for each in examinations
+    ]
     values = [each for each in outcomes if not isinstance(each, str)]
     excluded = dict(Counter(each for each in outcomes if isinstance(each, str)))
     if not values:

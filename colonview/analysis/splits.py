@@ -19,16 +19,11 @@ _VALIDATING = 8
 
 
 def same_people(recordings: Sequence[Recording]) -> list[list[str]]:
-    """Patients, grouped where they share a recording's very pictures under two names."""
-    groups: list[tuple[list[str], set[str]]] = []
-    for recording in recordings:
-        linked = [g for g in groups if recording.patient in g[0] or recording.fingerprints & g[1]]
-        names = [name for group in linked for name in group[0]] + [recording.patient]
-        digests = recording.fingerprints.union(*(group[1] for group in linked))
-        place = groups.index(linked[0]) if linked else len(groups)
-        groups = [group for group in groups if group not in linked]
-        groups.insert(place, (list(dict.fromkeys(names)), digests))
-    return [names for names, _ in groups]
+    """Patients, grouped where they are one person under several names."""
+    groups: dict[str, dict[str, None]] = {}
+    for each in recordings:
+        groups.setdefault(each.person, {})[each.patient] = None
+    return list(map(list, groups.values()))
 
 
 def holdout(

@@ -26,7 +26,6 @@ from colonview.domain.import_options import ADD, REPLACE, ImportOptions
 from colonview.domain.spans import FrameRange
 from colonview.services.exchange.formats import format_titles
 from colonview.services.labels.second_reading import reader_named
-from colonview.services.recordings.pictures import save_picture
 
 commands = typer.Typer()
 
@@ -159,7 +158,5 @@ def share(
             print(*made.write(out, progress), sep="\n")
             say(f"Wrote {made.describe()} {CAUTION}")
         else:
-            save_picture(
-                workspace, preview := out / f"{made.pseudonym}-preview.png", made.preview()
-            )
+            preview = made.save_preview(out)
             say(f"Look at {preview}, then add --yes to write {made.describe()} {CAUTION}")

@@ -16,6 +16,7 @@ from colonview.cli import (
     papers,
     pictures,
     projects,
+    removing,
     reports,
     scheme,
     signing,
@@ -32,7 +33,7 @@ app = typer.Typer(
 )
 for module in (
     *(projects, pictures, labels, scheme, exchange, reports, signing),
-    *(learning, jobs, models, papers, upkeep),
+    *(learning, jobs, models, papers, removing, upkeep),
 ):
     app.add_typer(module.commands)
 

@@ -20,7 +20,7 @@ from colonview.cli.options import (
 from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
 from colonview.services.recordings import proxies, relinking
-from colonview.services.recordings.field import found_field, set_field
+from colonview.services.recordings.field import found_field, masks_of, set_field, set_masks
 from colonview.services.recordings.pictures import save_frames
 
 commands = typer.Typer()
@@ -50,9 +50,14 @@ def field(
     corners: Annotated[int, Option(help="With --box: pixels cut off each corner's sides.")] = 0,
     circle: Annotated[bool, Option("--round", help="With --box: its inner ellipse.")] = False,
     find: Annotated[bool, Option("--find", help="Find it afresh.")] = False,
+    mask: Annotated[
+        tuple[int, int, int, int] | None,
+        Option(metavar="X Y WIDTH HEIGHT", help="Add a box that is black in whatever is shared."),
+    ] = None,
+    clear_masks: Annotated[bool, Option("--clear-masks", help="Remove all those boxes.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show or set the endoscope's field. It is all that models see of a recording."""
+    """Show or set the endoscope's field. It is all that models see, and all that is shared."""
     if (box and find) or ((corners or circle) and not box):
         raise ColonviewError("Give either --find, or --box with any --corners or --round.")
     with open_workspace(project) as workspace:
@@ -62,7 +67,16 @@ def field(
             wanted = Field(x, y, x + width, y + height, corners, corners, circle)
             found = set_field(workspace, found, wanted)
         elif find:
-            found = set_field(workspace, found, found_field(workspace, found.parts))
+            found = set_field(
+                workspace, found, found_field(workspace, found.parts), confirmed=False
+            )
+        masks = [] if clear_masks else masks_of(workspace, found)
+        if mask:
+            masks.append(Field(*mask[:2], mask[0] + mask[2], mask[1] + mask[3]))
+        if mask or clear_masks:
+            set_masks(workspace, found, masks)
+        for each in masks_of(workspace, found):
+            say(f"Masked: {each}")
     if as_json:
         print_json(found.field and found.field.described())
     else:

@@ -12,6 +12,7 @@ from colonview.cli.console import (
     parse_assignments,
     print_json,
     print_table,
+    progress_bar,
     say,
 )
 from colonview.cli.options import (
@@ -40,14 +41,17 @@ def exam(
     project: ProjectArgument,
     recording: RecordingArgument,
     answers: Annotated[
-        list[str], Argument(metavar="KEY=VALUE...", help=f"Of {_KEYS}, notes, and the kind's own.")
+        list[str],
+        Argument(
+            metavar="KEY=VALUE...", help=f"Of patient, centre, {_KEYS}, notes, and the kind's own."
+        ),
     ],
 ) -> None:
     """Record particulars, scores of preparation, or notes. An empty value removes one."""
     with open_workspace(project) as workspace:
         editor = Editor(workspace, workspace.recording(recording))
-        edit = examining.record(editor, parse_assignments(answers))
-    say(done(edit, "That was already recorded."))
+        news = examining.record_with_details(editor, parse_assignments(answers))
+    say(" ".join(news) or "That was already recorded.")
 
 
 @commands.command()
@@ -95,7 +99,9 @@ def report_(
     """Report on one recording, or audit all of one kind."""
     with open_workspace(project) as workspace:
         if recording is None:
-            _show_audit(workspace, audit(workspace, group_by, guideline, kind), out, as_json)
+            with progress_bar() as progress:
+                result = audit(workspace, group_by, guideline, kind, progress)
+            _show_audit(workspace, result, out, as_json)
             return
         found = workspace.recording(recording)
         if out:

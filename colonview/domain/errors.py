@@ -31,5 +31,9 @@ class DamagedProjectError(ColonviewError):
     """The project's database is not whole, which a backup would remedy."""
 
 
+class DamagedPredictionError(ColonviewError):
+    """One recording's file of a prediction is not whole."""
+
+
 class MissingPicturesError(ColonviewError):
     """A recording's file or folder is gone, or another is in its place."""

@@ -53,6 +53,17 @@ class Field:
             raise ColonviewError("A corner's cut can reach at most halfway along the field.")
         return self
 
+    def scaled(self, across: float, down: float) -> "Field":
+        left, top = int(self.left * across), int(self.top * down)
+        right, bottom = round(self.right * across), round(self.bottom * down)
+        cuts = int(self.cut_across * across), int(self.cut_down * down)
+        return Field(left, top, max(left + 1, right), max(top + 1, bottom), *cuts, self.round)
+
+    def within(self, width: int, height: int) -> NDArray[np.bool_]:
+        """Its `mask`, in place in a picture of that size."""
+        sides = (self.top, height - self.bottom), (self.left, width - self.right)
+        return np.pad(self.mask(*self.size), sides)
+
     def mask(self, width: int, height: int) -> NDArray[np.bool_]:
         """Over the box, drawn at that size: true for the pixels that lie wholly inside."""
         x, y = (np.abs(np.arange(n) + 0.5 - n / 2) + 0.5 for n in (width, height))

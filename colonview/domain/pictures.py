@@ -1,6 +1,7 @@
 """Pictures, and the files that hold them."""
 
 import re
+from pathlib import PurePosixPath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,3 +35,13 @@ def file_stem(name: str) -> str:
     # Windows keeps these for devices. No one library call knows them in every supported Python.
     device = re.match(r"(?i)(CON|PRN|AUX|NUL|(COM|LPT)[\d¹²³]) *(\.|$)", stem)
     return f"_{stem}" if device else stem
+
+
+def bare_name(typed: str) -> str:
+    """A video's name without its folder and suffix. Any other text stays whole."""
+    file = PurePosixPath(typed.strip().replace("\\", "/"))
+    return file.stem if file.suffix.lower() in VIDEO_SUFFIXES else typed.strip()
+
+
+def has_folder(typed: str) -> bool:
+    return len(PurePosixPath(typed.strip().replace("\\", "/")).parts) > 1

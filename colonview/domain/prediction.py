@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.coverage import true_runs
+from colonview.domain.errors import DamagedPredictionError
 from colonview.domain.files import Upgrade, replacing, upgraded
 from colonview.domain.records import Json
 from colonview.domain.regions import Area
@@ -194,8 +195,25 @@ class Prediction:
 
     @classmethod
     def load(cls, path: Path) -> "Prediction":
-        with np.load(path, allow_pickle=False) as file:
-            stored = {key: file[key] for key in file}
-        stored = {key: value if value.ndim else value.item() for key, value in stored.items()}
-        stored = upgraded(stored, UPGRADES, f"The prediction in {path}")
-        return cls(**{**stored, "labels": tuple(stored["labels"].tolist())})
+        stored = {key: n if n.ndim else n.item() for key, n in stored_arrays(path).items()}
+        try:
+            stored = upgraded(stored, UPGRADES, f"The prediction in {path}")
+            return cls(**{**stored, "labels": tuple(stored["labels"].tolist())})
+        except (KeyError, TypeError) as error:
+            raise _damaged(path) from error
+
+
+def stored_arrays(path: Path, keys: Sequence[str] = ()) -> Json:
+    """Of a prediction's file: those named, or all."""
+    with path.open("rb") as opened:
+        try:
+            with np.load(opened, allow_pickle=False) as file:
+                return {key: file[key] for key in keys or file}
+        except Exception as error:  # A damaged archive can fail in almost any way.
+            raise _damaged(path) from error
+
+
+def _damaged(path: Path) -> DamagedPredictionError:
+    return DamagedPredictionError(
+        f"The prediction in {path} is damaged; predict or import it again, or delete that file."
+    )

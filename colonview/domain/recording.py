@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
+from colonview.domain.pictures import bare_name
 
 BENCHMARK_NAME = re.compile(r"(\d{3}-\d{3})(?:_frames)?")
 
@@ -32,13 +33,19 @@ class Part:
     """Kept, because it must still be known when the path leads nowhere."""
     stills: tuple[Still, ...] = dataclasses.field(default=(), compare=False, repr=False)
     """In a folder of stills, the pictures that are this recording's."""
+    whole: str = dataclasses.field(default="", compare=False)
+    """For a file, a digest of every byte."""
 
     def to_row(self) -> list[object]:
-        return [self.path.as_posix(), self.fingerprint, self.is_folder, *self.stills]
+        rest = self.stills if self.is_folder else [self.whole]
+        return [self.path.as_posix(), self.fingerprint, self.is_folder, *rest]
 
     @classmethod
     def from_row(cls, row: Sequence[Any], base: Path = Path()) -> "Part":
-        return cls(base / row[0], row[1], row[2], tuple(map(Still._make, row[3:])))
+        path, fingerprint, is_folder, *rest = row
+        if is_folder:
+            return cls(base / path, fingerprint, True, tuple(map(Still._make, rest)))
+        return cls(base / path, fingerprint, whole="".join(rest))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,8 +64,20 @@ class Recording:
     synthetic: bool = False
     field: Field | None = None
     """None where it is the whole picture."""
+    patient_known: bool = False
+    """Whether its patient has been told, and is not just taken to be someone new."""
+    links: tuple[str, ...] = dataclasses.field(default=(), compare=False)
+    """Fingerprints of other recordings of its footage, and a digest of any DICOM patient id."""
     kin: tuple[str, ...] = dataclasses.field(default=(), compare=False)
-    """The `marks` of all this patient's recordings."""
+    """The `marks` of all this person's recordings."""
+
+    @property
+    def person(self) -> str:
+        """Equal for all of one person's recordings, whatever their patients are called."""
+        return self.kin[0] if self.kin else self.patient
+
+    def shares_footage(self, other: "Recording") -> bool:
+        return not self.fingerprints.isdisjoint(other.fingerprints.union(other.links))
 
     @property
     def stills(self) -> tuple[Still, ...]:
@@ -87,7 +106,16 @@ class Recording:
     @property
     def marks(self) -> set[str]:
         """What a model knows it by, however it is renamed or joined to others."""
-        return (self.fingerprints | {self.benchmark_name}) - {""}
+        return (self.fingerprints | {self.benchmark_name, *self.links}) - {""}
+
+    def is_named_after(self, file: str) -> bool:
+        """As it is by default, perhaps with a number to tell it from another."""
+        stem = bare_name(file).replace("\\", "/").rstrip("/").rpartition("/")[2]
+        return bool(re.fullmatch(rf"(?i){re.escape(stem)}( \(\d+\))?", self.name))
+
+    def is_same(self, other: "Recording") -> bool:
+        """Such as one in an old job. An id alone can come again, once a backup is restored."""
+        return (self.id, self.digest) == (other.id, other.digest)
 
     @property
     def digest(self) -> str:

@@ -53,6 +53,8 @@ class Evaluation(Scores):
     in_brief: ClassVar[Sequence[str]] = ()
     """The figures that a list of runs shows beside the `measure`."""
     held_out: bool
+    by_recording: bool = False
+    """Whether recordings had to stand for patients, since those were never set."""
     trained_on: list[str]
     validated_on: list[str]
     synthetic: bool
@@ -93,6 +95,7 @@ class Evaluation(Scores):
         """Such as `held-out, synthetic`."""
         seen = self.trained_on or self.validated_on
         words = ["held-out" if self.held_out else "not held-out" if seen else ""]
+        words.append("split by recording" if self.by_recording else "")
         words.append("model-assisted labels" if self.on_assisted else "")
         if self.coverage is not None and self.coverage < 100:
             words.append(f"covering {math.floor(10 * self.coverage) / 10:g} %")

@@ -10,6 +10,7 @@ from colonview.domain.timestamps import SECOND
 from colonview.formats.format import Content, Format
 from colonview.formats.import_state import ImportState
 from colonview.formats.parsed_rows import TIME, ParsedRow, place_rows
+from colonview.formats.recording_column import by_recording
 from colonview.formats.recording_info import RECORDING_HEADINGS
 from colonview.formats.tables.delimited import Table, frame_number
 
@@ -35,8 +36,9 @@ def read(tables: Sequence[Table], state: ImportState) -> None:
     """A range's last second is included."""
     parsed_rows, shapes = [], {}
     for table in tables:
+        table, names = by_recording(table, state)
         columns = {name: table.text(name).to_dict() for name in HEADINGS}
-        for row, name in columns["recording"].items():
+        for row, name in names.items():
             with table.blaming(row):
                 total = columns["total frames"][row]
                 count = frame_number(total) if total else 0

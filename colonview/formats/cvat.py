@@ -71,9 +71,12 @@ def read(documents: Mapping[Path, Element], state: ImportState) -> None:
     for path, root in documents.items():
         if len(root.findall("meta/project/tasks/task")) > 1:
             raise ColonviewError(f"{path.name} holds several CVAT tasks; export each on its own.")
-        fields = "meta/task/name", "meta//source", "meta/project/tasks/task/name"
-        names = [text.strip() for field in fields if (text := root.findtext(field))] + [path.stem]
-        name = next(filter(state.find, names), names[0])
+        task = root.findtext("meta/task/name") or root.findtext("meta/project/tasks/task/name")
+        ours = root.findtext("meta/task/id") == "0"  # CVAT's own tasks count from 1.
+        files = [(root.findtext("meta//source") or "").strip()]
+        name = state.whose(path.name, [(task or path.stem).strip()], files, firm=ours)
+        if not (ours or state.matches(name)) and state.matches(path.stem):
+            name = path.stem
         stepped = re.search(r"step\s*=\s*([1-9]\d{0,8})", root.findtext("meta//frame_filter") or "")
         last = root.findtext("meta//stop_frame")
         end = whole_number(last, f"In {path.name}, stop_frame") + 1 if last else None

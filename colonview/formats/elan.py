@@ -1,5 +1,6 @@
 """Format `elan`: EAF 3.0, with a tier a track and times in whole milliseconds."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import count
@@ -88,10 +89,8 @@ def _parsed_rows(path: Path, root: Element, state: ImportState) -> Iterator[Pars
         {},
     )
     stated = root.findtext(f"HEADER/PROPERTY[@NAME='{_RECORDING}']")
-    names = list(
-        filter(None, [stated, unquote(media.get("MEDIA_URL", "")).split("/")[-1], path.stem])
-    )
-    name = next(filter(state.find, names), names[0])
+    file = unquote(re.sub(r"^file:/*(?=/|[A-Za-z]:)", "", media.get("MEDIA_URL", "")))
+    name = state.whose(path.name, [stated or path.stem], [file], firm=bool(stated))
     origin = whole_number(media.get("TIME_ORIGIN", 0), f"In {path.name}, TIME_ORIGIN")
     slots = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
     for tier in root.findall("TIER"):

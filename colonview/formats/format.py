@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from colonview.domain import pictures
 from colonview.domain.scheme import Scheme
 from colonview.domain.words import either
 from colonview.formats.given import Given
@@ -76,6 +77,8 @@ class Format:
     write: Callable[[Sequence[Labelled], str], Files] | None = None
     """From the recordings of one file or folder, and the suffix that was asked for."""
     layout: Layout = Layout.ONE_FILE
+    file_stem: Callable[[str], str] = pictures.file_stem
+    """Of a recording's own file, from its name."""
     tables: Callable[[Sequence[Labelled]], Iterator[pd.DataFrame]] | None = None
     """For the Python API."""
     row_a_frame: bool = False

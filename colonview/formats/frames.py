@@ -18,6 +18,7 @@ from colonview.domain.timestamps import Frames
 from colonview.domain.words import folded
 from colonview.formats.format import EXACT_SPANS, Content, Format
 from colonview.formats.import_state import ImportState, Shape
+from colonview.formats.recording_column import by_recording
 from colonview.formats.recording_info import (
     LABEL_HEADINGS,
     RECORDING_HEADINGS,
@@ -69,9 +70,8 @@ def read(tables: Sequence[Table], state: ImportState) -> None:
         raise ColonviewError(
             f"{table.header.source} has no label column; import probabilities as a prediction."
         )
-    names, numbers = table.text("recording"), table.frame_numbers("frame", _HIGHEST)
-    if "recording" not in table.header.columns:
-        names[:] = table.name_for_recording(chosen=state.chosen is not None)
+    table, names = by_recording(table, state)
+    numbers = table.frame_numbers("frame", _HIGHEST)
 
     def shape_of(name: str) -> Shape:
         words = set(table.text("label")[names == name])

@@ -3,14 +3,16 @@
 An obstacle does not stop the reading, so that all of them can be told at once.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.import_options import ADD_MISSING, LABELS, SKIP, ImportOptions, ObstacleError
+from colonview.domain.pictures import bare_name, has_folder
 from colonview.domain.prediction import Prediction
+from colonview.domain.recording import Recording
 from colonview.domain.scheme import Label, Scheme
 from colonview.domain.spans import Span
 from colonview.domain.words import folded
@@ -30,6 +32,8 @@ class ImportState:
     """One import, as it is read. Nothing is stored here."""
 
     find: Callable[[str], RecordingInfo | None]
+    matches: Callable[[str], list[Recording]]
+    """All that a name could mean."""
     invent: Callable[[str, Shape], RecordingInfo]
     chosen: RecordingInfo | None
     options: ImportOptions
@@ -77,22 +81,52 @@ class ImportState:
             self.stumble(LABELS, place, f"'{typed}' is not a label.")
         return found
 
+    def whose(self, place: str, names: Sequence[str], files: Sequence[str], *, firm: bool) -> str:
+        """What to look a recording up by, where a file has several names and video files for it.
+
+        A name or a path outranks a bare file name, which many recorders use again. A name that is
+        not `firm` may be anything, such as a task's, so gives way to a recording's default name.
+        """
+        files = list(filter(None, files))
+        stems = [] if firm else list(map(bare_name, files))
+        names = [each for each in names if each and bare_name(each) not in stems]
+        meant = {each: self.matches(each) for each in (*names, *files)}
+        sure = [each for each in (*names, *filter(has_folder, files)) if len(meant[each]) == 1]
+        for other in (each for each in (*names, *files) if sure and meant[each]):
+            bare = other in files and not has_folder(other)
+            if meant[sure[0]][0] not in meant[other] and not (bare and firm):
+                raise ColonviewError(
+                    f"{place}: '{sure[0]}' is {meant[sure[0]][0].name}, but '{other}' is "
+                    f"{meant[other][0].name}; correct one of them."
+                )
+        if names and not any(map(meant.get, names)):
+            by_default = (r.is_named_after(file) for file in files for r in meant[file])
+            if firm or not (sure or any(by_default)):
+                return names[0]
+        return next(iter([*sure, *filter(meant.get, meant), *meant]), "")
+
     def match(
         self, places: Mapping[str, str], shape_of: Callable[[str], Shape], *, alone: bool = False
     ) -> dict[str, RecordingInfo]:
         """The recording for each name, which is given with the place where it first stands.
 
         A chosen recording takes what has no name, and the others' are passed over. It also takes a
-        file's only name, if that is unknown or if the format holds one recording `alone`.
+        file's only name, if that is unknown. A file of another recording `alone` is refused.
         """
         found = {name: self.find(name) if name else self.chosen for name in places}
         if self.chosen:
             names = [name for name in places if name]
             if (
                 len(names) == 1
-                and found[names[0]] is not self.chosen
-                and (alone or not found[names[0]])
+                and (other := found[names[0]])
+                and other is not self.chosen
+                and alone
             ):
+                raise ColonviewError(
+                    f"{places[names[0]]}: It is of {other.recording.name}, and not of "
+                    f"{self.chosen.recording.name}."
+                )
+            if len(names) == 1 and not found[names[0]]:
                 found[names[0]] = self.chosen
                 self.note(f"'{names[0]}' in the file was taken for {self.chosen.recording.name}.")
             if others := sum(each is not self.chosen for each in found.values()):

@@ -75,11 +75,11 @@ def _parsed_rows(path: Path, place: str, entry: Json, state: ImportState) -> Ite
     address = next(
         (v for k, v in data.items() if folded(k).startswith(_VIDEO) and isinstance(v, str)), ""
     )
+    file = re.sub(r"\?(?!d=).*", "", unquote(address)).split("?d=")[-1]
     # It puts eight hexadecimal digits before an uploaded file's name.
-    file = re.split(r"[/\\]|\?d=", re.sub(r"\?(?!d=).*", "", unquote(address)))[-1]
-    file = re.sub(r"^[0-9a-f]{8}-", "", file) if "/upload/" in address else file
-    names = [str(each) for each in (data.get("recording"), file) if each] or [""]
-    name, rate = next(filter(state.find, names), names[0]), _rate(entry, data, state)
+    file = re.sub(r".*/upload/(.*/)?([0-9a-f]{8}-)?", "", file)
+    name = state.whose("Its video", [str(data.get("recording") or "")], [file], firm=True)
+    rate = _rate(entry, data, state)
     for number, value in enumerate(_values(entry, state), 1):
         for label in value[_KIND]:
             for ends in value["ranges"]:

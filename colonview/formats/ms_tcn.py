@@ -18,7 +18,7 @@ from colonview.formats.format import Content, Files, Format, Layout, Reading
 from colonview.formats.given import Given
 from colonview.formats.import_state import ImportState, Shape
 from colonview.formats.parsed_rows import ParsedRow, place_rows
-from colonview.formats.recording_info import Labelled, RecordingInfo, check_distinct
+from colonview.formats.recording_info import Labelled, RecordingInfo
 
 TRUTH, FEATURES, BACKGROUND = "groundTruth", "features", "background"
 
@@ -29,7 +29,6 @@ def identity(name: str) -> str:
 
 
 def _write(everything: Sequence[Labelled], _: str) -> Files:
-    check_distinct(identity(each.info.recording.name) for each in everything)
     classes = {
         name: identity(name)
         for each in everything
@@ -126,6 +125,7 @@ FORMAT = Format(
     recognise=_recognise,
     write=_write,
     layout=Layout.FOLDER,
+    file_stem=identity,
     row_a_frame=True,
     usual_rate=5,
     features_file=lambda name: f"{FEATURES}/{identity(name)}.npy",

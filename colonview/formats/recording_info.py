@@ -1,6 +1,6 @@
 """What a format needs to know about the recording that a file speaks of."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -112,8 +112,3 @@ def alike_tables(
     stills = any(each.info.recording.stills for each in everything)
     for table in map(table_of, everything):
         yield table.assign(picture="") if stills and "picture" not in table else table
-
-
-def check_distinct(names: Iterable[str]) -> None:
-    if len(lower := [name.casefold() for name in names]) > len(set(lower)):
-        raise ColonviewError("Two recordings would get the same file name; rename one.")

@@ -18,6 +18,7 @@ from colonview.domain.timestamps import SECOND
 from colonview.formats.format import EXACT_SPANS, Content, Files, Format
 from colonview.formats.import_state import ImportState
 from colonview.formats.parsed_rows import MOST_PARSED_ROWS, TIME, ParsedRow, place_rows
+from colonview.formats.recording_column import by_recording
 from colonview.formats.recording_info import (
     LABEL_HEADINGS,
     RECORDING_HEADINGS,
@@ -101,9 +102,8 @@ def read(tables: Sequence[Table], state: ImportState) -> None:
             raise ColonviewError(
                 f"{table.header.source} is over the limit of {MOST_PARSED_ROWS:,} spans."
             )
-        columns = pd.DataFrame({name: table.text(name) for name in HEADINGS})
-        if "recording" not in table.header.columns:
-            columns["recording"] = table.name_for_recording(chosen=state.chosen is not None)
+        table, names = by_recording(table, state)
+        columns = pd.DataFrame({name: table.text(name) for name in HEADINGS} | {"recording": names})
         if "start_s" not in table.header.columns:
             columns["start_s"] = columns["time"]
         _check_ends(table, columns)

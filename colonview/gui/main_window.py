@@ -95,7 +95,7 @@ class MainWindow(QMainWindow):
         if is_project(paths[0]):
             self._open(paths[0])
             if self.view:
-                self.view.predict_first_time()
+                self.view.catch_up()
         elif len(paths) == 1 and is_label_file(paths[0]):
             self._project_view().offer_import(paths[0])
         elif len(paths) == 1 and paths[0].suffix.lower() in (".cvmodel", ".pth"):
@@ -237,7 +237,7 @@ class MainWindow(QMainWindow):
         if chosen := QFileDialog.getExistingDirectory(self, "Choose a project's folder"):
             self._open(Path(chosen))
             if self.view:
-                self.view.predict_first_time()
+                self.view.catch_up()
 
     def _choose_videos(self, details: Details | None = None, join: bool = False) -> None:
         title = "Choose the parts, which are joined in order of name" if join else "Add videos"

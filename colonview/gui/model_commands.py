@@ -39,10 +39,12 @@ from colonview.services.models.current import (
     find_model,
     make_current,
 )
+from colonview.services.models.deleting import delete_model
 from colonview.services.models.recipes import save_settings, saved_settings
 from colonview.services.progress import Progress
 from colonview.services.workspace import Workspace
 from colonview.tasks.detecting.task import DETECTING
+from colonview.tasks.model_card import ModelCard
 from colonview.tasks.segmenting.task import SEGMENTING
 
 _MODELS = "Models (*.cvmodel *.pth);;All files (*)"
@@ -75,6 +77,7 @@ class ModelCommands:
             "cancel_job": self._cancel,
             "resume_job": self._resume,
             "make_current": self._make_current,
+            "delete_model": self._delete,
             "where": lambda: ClusterDialog(self._view, project).open(),
             "advanced": lambda: AdvancedDialog(self._view, project.workspace, SEGMENTING).open(),
             "advanced_findings": lambda: AdvancedDialog(
@@ -165,14 +168,25 @@ class ModelCommands:
         self._project.resume(run.status.id if run and run.status.stopped else stopped[-1])
 
     def _make_current(self) -> None:
-        if (run := self._chosen()) and run.card:
-            make_current(self._project.workspace, run.card)
-            self._review.show_predictions([run.card.name])
+        if card := self._chosen_card():
+            make_current(self._project.workspace, card)
+            self._review.show_predictions([card.name])
             self._project.jobs_changed.emit()
-            self._project.said.emit(f"{run.card.name} is now the current model.")
-        else:
+            self._project.said.emit(f"{card.name} is now the current model.")
+
+    def _delete(self) -> None:
+        def delete(name: str) -> None:
+            self._project.in_background("Deleting", lambda own, _: delete_model(own, name))
+
+        if card := self._chosen_card():
+            question = f"Delete {card.name} and its predictions? This cannot be undone."
+            tell(self._view, "Delete the model", question, ("Delete", partial(delete, card.name)))
+
+    def _chosen_card(self) -> ModelCard | None:
+        if not ((run := self._chosen()) and run.card):
             self._actions["show_models"].trigger()
             self._project.said.emit("Choose a model in this table first.")
+        return run.card if run else None
 
     def _announce(self, status: JobStatus) -> None:
         say = self._project.said.emit

@@ -47,7 +47,7 @@ class PictureCommands:
             return
 
         def save(workspace: Workspace, _: object) -> None:
-            save_frames(workspace, recording, {frame: path})
+            save_frames(workspace, recording, {frame: path}, replace=True)
 
         done = f"Saved frame {frame:,} as {path}, with any name that it shows."
         self._project.in_background("Saving", save, lambda _: self._project.said.emit(done))

@@ -21,6 +21,7 @@ from colonview.gui.dialogs.details import DetailsDialog
 from colonview.gui.dialogs.exporting import ExportDialog
 from colonview.gui.dialogs.importing import ImportDialog, label_files
 from colonview.gui.dialogs.labels import LabelsDialog
+from colonview.gui.dialogs.removing import EraseDialog, confirm_removal
 from colonview.gui.dialogs.sharing import ShareDialog
 from colonview.gui.model_commands import ModelCommands
 from colonview.gui.picture_commands import PictureCommands
@@ -38,8 +39,8 @@ from colonview.services.jobs.predicting import Started, predict_current, predict
 from colonview.services.jobs.runs import Run
 from colonview.services.progress import Progress
 from colonview.services.recordings.adding import Additions, Details, add_recordings
-from colonview.services.recordings.catalogue import remove_recording
 from colonview.services.recordings.pictures import poster_of
+from colonview.services.recordings.recognising import recognise, uncompared
 from colonview.services.recordings.stills import add_stills
 from colonview.services.workspace import Workspace
 
@@ -82,7 +83,8 @@ class ProjectView(QWidget):
                     self, self.project, self.review.procedure.kind
                 ).open(),
                 "details": self._edit_details,
-                "remove_recording": self._confirm_removal,
+                "remove_recording": lambda: confirm_removal(self, self.review),
+                "erase": lambda: EraseDialog(self, self.review).open(),
                 "export": lambda: ExportDialog(self, self.review).open(),
                 "import": self._choose_import,
                 "import_folder": self._choose_label_folder,
@@ -147,7 +149,8 @@ class ProjectView(QWidget):
                 self, workspace, lambda given, _: self.add(paths, given, join), usual=usual
             ).open()
 
-    def predict_first_time(self) -> None:
+    def catch_up(self) -> None:
+        """Start what the open recording and the project have never had done."""
         if recording := self.review.recording:
             self.project.in_background(
                 "Predict",
@@ -155,6 +158,7 @@ class ProjectView(QWidget):
                 self._tell_of,
                 quiet=True,
             )
+        self._recognise(uncompared(self.project.workspace))
 
     def add(
         self, paths: Sequence[Path], details: Details, join: bool = False, *, stills: bool = False
@@ -165,7 +169,9 @@ class ProjectView(QWidget):
         def add(workspace: Workspace, progress: Progress) -> Additions:
             if stills:
                 return add_stills(workspace, paths, details, progress)
-            return add_recordings(workspace, paths, details, join=join, progress=progress)
+            return add_recordings(
+                workspace, paths, details, join=join, compare=False, progress=progress
+            )
 
         self.project.in_background("Adding", add, self._show_additions)
 
@@ -233,8 +239,9 @@ class ProjectView(QWidget):
                 self.project.in_background(
                     "Predict", lambda own, _: predict_current(own, result.added), self._tell_of
                 )
+                self._recognise(uncompared(self.project.workspace))
             else:
-                self.predict_first_time()
+                self.catch_up()
             added = listed([each.name for each in result.added])
             where = f"Labels are saved as you go, in {self.project.workspace.folder}"
             self.project.said.emit(f"Added {added}. {where}" if added else where)
@@ -265,15 +272,14 @@ class ProjectView(QWidget):
         if self.review.recording:
             DetailsDialog(self, self.project, self.review.recording).open()
 
-    def _confirm_removal(self) -> None:
-        if recording := self.review.recording:
-            warning = (
-                f"Remove {recording.name} from the project, with its labels and their history? "
-                "This cannot be undone. The video or pictures stay where they are."
+    def _recognise(self, waiting: Sequence[Recording], news: Sequence[str] = ()) -> None:
+        """One at a time, so that what the user asks for meanwhile need not wait for all."""
+        if waiting:
+            self.project.in_background(
+                "Looking for the same footage",
+                lambda own, progress: recognise(own, waiting[0], progress),
+                lambda found: self._recognise(waiting[1:], [*news, *found]),
+                quiet=True,
             )
-            offer = "Remove", lambda: self._actions.attempt(lambda: self._remove(recording))
-            tell(self, "Remove the recording", warning, offer)
-
-    def _remove(self, recording: Recording) -> None:
-        remove_recording(self.project.workspace, recording)
-        self.project.reload()
+        elif news:
+            tell(self, "Recordings of one person", "\n".join(news[:_MOST_NAMED]))

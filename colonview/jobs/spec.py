@@ -111,4 +111,5 @@ class JobSpec:
 def _recording(stored: Json) -> Recording:
     parts = tuple(map(Part.from_row, stored["parts"]))
     values: Json = {"parts": parts, "field": stored["field"] and Field(**stored["field"])}
+    values |= {key: tuple(stored.get(key, ())) for key in ("links", "kin")}
     return Recording(**stored | values)

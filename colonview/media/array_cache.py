@@ -2,9 +2,10 @@
 
 import threading
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -17,11 +18,18 @@ _PARSING = threading.Lock()
 
 def recall(file: Path) -> dict[str, Any]:
     """Nothing, if the file is missing or damaged."""
-    with _PARSING, suppress(OSError, ValueError, EOFError, BadZipFile), np.load(file) as stored:
+    with _PARSING, suppress(Exception), file.open("rb") as opened, np.load(opened) as stored:
         return dict(stored)
     return {}
 
 
 def keep(file: Path, arrays: dict[str, Any]) -> None:
-    with replacing(file) as scratch, scratch.open("wb") as out:
+    """A project that is read-only or full does without."""
+    with suppress(OSError), replacing(file) as scratch, scratch.open("wb") as out:
         np.savez(out, **arrays)
+
+
+@cache
+def spare_cache() -> TemporaryDirectory[str]:
+    """For what cannot be done without. It goes when the program ends."""
+    return TemporaryDirectory(prefix="colonview-")

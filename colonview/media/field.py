@@ -18,6 +18,7 @@ _SAMPLES = 20
 _WORKING_SIDE = 480
 _CHANGE = 6
 """In levels of 255. A recorder's noise stays below it."""
+_STIR = 2
 _BLACK = 24
 _THICKER_THAN_TEXT = 0.035
 _LEAST_SHARE = 0.1
@@ -27,7 +28,7 @@ _SLOPES = (1, 0.6, 0.8, 1.25, 1.6)
 
 
 def find_field(reader: Reader) -> Field | None:
-    """The largest patch that keeps changing. None if there is none.
+    """The largest patch that keeps changing, with the lit tissue round it. None if nothing moves.
 
     A name stands still, a clock's digits are thin, and a second picture is smaller.
     """
@@ -89,11 +90,17 @@ def _live_patch(pictures: list[Picture]) -> Mask | None:
     if not (pairs := list(combinations(distinct, 2))):
         return None
     changes = np.count_nonzero([_changed(*pair) for pair in pairs], axis=0)
-    changing = (changes > _MOST_PAIRS * len(pairs)).astype(np.uint8)
+    changing = changes > _MOST_PAIRS * len(pairs)
+    # In a steady view much of the tissue barely changes. A recorder's own panels do not at all.
+    red, _, blue = cv2.split(np.median(distinct, axis=0).astype(np.int16))
+    stirring = np.ptp(distinct, axis=0).max(2) > _STIR
+    tissue = stirring & (red > _BLACK) & (red > blue + _CHANGE)
     brush = np.ones([round(_THICKER_THAN_TEXT * min(changing.shape)) | 1] * 2, np.uint8)
-    thick = cv2.morphologyEx(changing, cv2.MORPH_OPEN, brush)
+    moving = cv2.morphologyEx(changing.astype(np.uint8), cv2.MORPH_OPEN, brush)
+    lit = cv2.morphologyEx(tissue.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    thick = cv2.morphologyEx(lit | changing, cv2.MORPH_OPEN, brush)
     outlines, _ = cv2.findContours(thick, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if not outlines:
+    if not moving.any():
         return None
     hull = cv2.convexHull(max(outlines, key=cv2.contourArea))
     inside = np.asarray(cv2.fillConvexPoly(np.zeros_like(thick), hull, 1)) > 0

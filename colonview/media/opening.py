@@ -6,7 +6,7 @@ and lets a machine without PyAV train on picture folders.
 
 import os
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import partial
@@ -20,7 +20,9 @@ from colonview.domain.errors import ColonviewError, MissingPicturesError
 from colonview.domain.pictures import Picture, Size
 from colonview.domain.recording import Part
 from colonview.domain.timestamps import Frames, Timestamps
+from colonview.media.array_cache import spare_cache
 from colonview.media.source import Reader, Survey, file_fingerprint, is_dicom, letterboxed
+from colonview.media.whole_file import whole_digest
 
 if TYPE_CHECKING:
     from colonview.media.dicom import DicomPictures
@@ -38,27 +40,38 @@ def fingerprint(path: Path, cache: Path) -> str:
     return file_fingerprint(path)
 
 
+def part_at(path: Path, cache: Path, known: Iterable[Part] = ()) -> Part:
+    """A file that only samples would take for one of the `known` goes by its whole digest."""
+    if not path.exists():
+        raise ColonviewError(f"{path} does not exist.")
+    sampled = fingerprint(path, cache)
+    if path.is_dir():
+        return Part(path, sampled, True)
+    whole, wholes = whole_digest(path, sampled, cache), {n.fingerprint: n.whole for n in known}
+    mistakable = whole in wholes or wholes.get(sampled, "") not in ("", whole)
+    return Part(path, whole if mistakable else sampled, whole=whole)
+
+
 def survey(
-    path: Path,
+    part: Part,
     cache: Path,
     rate: Fraction | None,
     nominal_rate: int,
     progress: Callable[[float], None],
 ) -> Survey:
     """Index a video or a folder. `rate` applies only where the source has no times of its own."""
-    if path.is_dir():
+    path = part.path
+    if part.is_folder:
         from colonview.media import pictures
 
-        names, digest = pictures.listing(path, cache)
+        names, _ = pictures.listing(path, cache)
         if not len(names):
             raise ColonviewError(f"{path.name} holds no videos or pictures.")
         numbers = np.array([pictures.number_in(os.fsdecode(name)) for name in names])
         nominal = Timestamps.at_rate(len(names), nominal_rate, known=False)
         timestamps = Timestamps.of_pictures(numbers, rate) if rate else nominal
-        return Survey(digest, pictures.folder_reader(path, names).size, timestamps, numbers)
-    if not path.is_file():
-        raise ColonviewError(f"{path} does not exist.")
-    digest, remarks = file_fingerprint(path), []
+        return Survey(pictures.folder_reader(path, names).size, timestamps, numbers)
+    digest, remarks = part.fingerprint, []
     if series := _dicom_pictures(path):
         cut_off = series.cut_off
         size, timestamps = series.size, Timestamps.at_rate(series.frame_count, nominal_rate, False)
@@ -84,7 +97,7 @@ def survey(
         timestamps = DicomFile(path).timestamps(timestamps.frame_count) or timestamps
     if rate and not timestamps.known:
         timestamps = Timestamps.at_rate(timestamps.frame_count, rate)
-    return Survey(digest, size, timestamps, remarks=tuple(remarks))
+    return Survey(size, timestamps, remarks=tuple(remarks))
 
 
 def first_picture(path: Path) -> Picture | None:
@@ -124,7 +137,10 @@ def _is_unchanged(part: Part, cache: Path) -> bool:
         from colonview.media.stills import are_present
 
         return are_present(part)
-    return fingerprint(part.path, cache) == part.fingerprint
+    sampled = fingerprint(part.path, cache)
+    if not part.whole or part.path.is_dir() or part.fingerprint not in (sampled, part.whole):
+        return sampled == part.fingerprint
+    return whole_digest(part.path, sampled, cache) == part.whole
 
 
 def _check_present(part: Part, cache: Path) -> None:
@@ -176,11 +192,16 @@ def _stream_of(path: Path, digest: str, cache: Path) -> Path:
     from colonview.media.dicom import bare_video
     from colonview.media.salvage import salvage
 
-    with bare_video(path, salvaged) as video:
-        if body := unclosed_body(video):
-            salvage(video, body, salvaged, path)
-            return salvaged
-        return video.replace(unwrapped)
+    try:
+        with bare_video(path, salvaged) as video:
+            if body := unclosed_body(video):
+                salvage(video, body, salvaged, path)
+                return salvaged
+            return video.replace(unwrapped)
+    except OSError:
+        if cache == (spare := Path(spare_cache().name)):
+            raise
+    return _stream_of(path, digest, spare)
 
 
 class _Joined:
@@ -220,4 +241,4 @@ class _Joined:
 
 def _stamp(part: Part) -> tuple[int, int] | None:
     facts = part.path.stat() if part.path.exists() else None
-    return (facts.st_size, facts.st_mtime_ns) if facts else None
+    return (facts.st_mtime_ns, facts.st_ctime_ns) if facts else None

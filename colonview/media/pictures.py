@@ -16,7 +16,7 @@ from colonview.domain.files import replacing
 from colonview.domain.pictures import PICTURE_SUFFIXES, Picture, Size, by_number
 from colonview.domain.timestamps import Frames
 from colonview.media import array_cache
-from colonview.media.source import DamagedFrameError, letterboxed
+from colonview.media.source import DamagedFrameError, letterboxed, place_digest
 
 # The last number before the suffix. One REAL-Colon video writes them as `17.0`.
 _NUMBER = re.compile(r"(\d{1,18})(?:\.0)?\D*$")
@@ -42,16 +42,14 @@ def list_pictures(folder: Path) -> list[str]:
 
 def listing(folder: Path, cache: Path) -> tuple[Names, str]:
     """The pictures' names and their fingerprint. Sorting 400,000 takes seconds, so it is cached."""
-    place = hashlib.sha256(os.fsencode(folder)).hexdigest()[:24]
-    file, changed = cache / "index" / f"{place}-names.npz", folder.stat().st_mtime_ns
+    file, changed = cache / "index" / f"{place_digest(folder)}-names.npz", folder.stat().st_mtime_ns
     if (stored := array_cache.recall(file)).get("changed") == changed:
         with suppress(OSError):
             return stored["names"], _fingerprint(folder, stored["names"])
     names = np.array(list(map(os.fsencode, list_pictures(folder))), bytes)
     # A clock that ticks in seconds could miss a picture that is still on its way.
     if time.time_ns() - changed > _SETTLED_NANOSECONDS:
-        with suppress(OSError):
-            array_cache.keep(file, {"names": names, "changed": changed})
+        array_cache.keep(file, {"names": names, "changed": changed})
     return names, _fingerprint(folder, names)
 
 

@@ -1,6 +1,7 @@
 """What the player, the models and the exports need from anything that holds pictures."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,6 @@ class Reader(Protocol):
 class Survey:
     """What a first look at a video or a folder finds."""
 
-    fingerprint: str
     size: Size
     timestamps: Timestamps
     numbers: Frames | None = None
@@ -57,6 +57,10 @@ def file_fingerprint(path: Path) -> str:
             file.seek(offset)
             digest.update(file.read(_SAMPLE_BYTES))
     return digest.hexdigest()[:24]
+
+
+def place_digest(folder: Path) -> str:
+    return hashlib.sha256(os.fsencode(folder)).hexdigest()[:24]
 
 
 def is_dicom(path: Path) -> bool:

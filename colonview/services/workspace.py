@@ -10,6 +10,7 @@ from typing import Self
 from colonview.domain.errors import ColonviewError, DamagedProjectError
 from colonview.domain.job_status import LOCAL
 from colonview.domain.lesions import Box
+from colonview.domain.pictures import PICTURE_SUFFIXES
 from colonview.domain.procedure import Procedure
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import REFERENCE
@@ -32,10 +33,31 @@ from colonview.store.signed_reports import SignedReportStore
 from colonview.store.viewing import ViewingStore
 
 DATABASE_FILE = "project.sqlite"
+OWN_FILES = (
+    DATABASE_FILE,
+    BACKUPS,
+    "cache",
+    "encoders",
+    "jobs",
+    "models",
+    "predictions",
+    "procedures",
+)
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    return one == other or (one.exists() and other.exists() and one.samefile(other))
 
 
 def is_project(path: Path) -> bool:
     return (path / DATABASE_FILE).is_file() or (path.name == DATABASE_FILE and path.is_file())
+
+
+def _check_not_lost(folder: Path) -> None:
+    if any(folder.glob(f"{BACKUPS}/*.sqlite")):
+        raise DamagedProjectError(
+            f"{folder} has lost its database; 'colonview restore' brings back a backup."
+        )
 
 
 class Workspace:
@@ -49,7 +71,7 @@ class Workspace:
         self.recordings = RecordingStore(self.database)
         self.labels = LabelStore(self.database)
         self.boxes = BoxStore(self.database)
-        self.predictions = PredictionStore(self.folder / "predictions")
+        self.predictions = PredictionStore(self.folder / "predictions", self.recordings.keys)
         self.models = ModelStore(self.folder / "models")
         self.encoders = EncoderStore(self.folder / "encoders")
         self.viewing = ViewingStore(self.database)
@@ -61,16 +83,14 @@ class Workspace:
     def create(cls, folder: Path) -> Self:
         if is_project(folder):
             raise ColonviewError(f"{folder} is already a project.")
-        folder.mkdir(parents=True, exist_ok=True)
+        _check_not_lost(folder)
+        Database.create(folder / DATABASE_FILE)
         return cls(folder)
 
     @classmethod
     def open(cls, path: Path) -> Self:
         if not is_project(path):
-            if any(path.glob(f"{BACKUPS}/*.sqlite")):
-                raise DamagedProjectError(
-                    f"{path} has lost its database; 'colonview restore' brings back a backup."
-                )
+            _check_not_lost(path)
             raise ColonviewError(f"{path} is not a project; 'colonview new' makes one.")
         return cls(path if path.is_dir() else path.parent)
 
@@ -109,16 +129,19 @@ class Workspace:
         raise ColonviewError(f"The project has no recording '{name}'; it has {known}.")
 
     def check_writable(self, path: Path) -> None:
-        """Refuse to let an export replace anything that the project rests on."""
-        parts, file = [p for each in self.recordings.all() for p in each.parts], path.resolve()
-        precious = {self.folder / DATABASE_FILE, *(part.path for part in parts)}
-        among_stills = file.exists() and any(
-            part.path / still.name == file for part in parts for still in part.stills
-        )
-        if path.is_dir() or file in precious or among_stills:
-            raise ColonviewError(
-                f"{path} is a folder, a recording or the project; name a new file."
-            )
+        """Refuse to let an output replace, or change, anything that the project rests on."""
+        file, parts = path.resolve(), {p for each in self.recordings.all() for p in each.parts}
+        own = file.is_relative_to(self.folder) and file.relative_to(self.folder).parts[:1]
+        if path.is_dir() or (own and own[0] in OWN_FILES):
+            raise ColonviewError(f"{path} is a folder, or a part of the project; name a new file.")
+        # A picture more in a recording's folder would shift its frames.
+        pictorial = file.name.lower().endswith((*PICTURE_SUFFIXES, "groups.csv"))
+        for part in parts:
+            folders = file.parents if part.stills and file.exists() else [file.parent]
+            if any(_is_same(part.path, each) for each in (file, *(folders if pictorial else ()))):
+                raise ColonviewError(
+                    f"{path} is a recording, or among its pictures; name a new file elsewhere."
+                )
 
     def guard_signatures(self) -> None:
         """From now on, an edit that would take one away raises `SignedError`."""

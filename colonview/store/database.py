@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -29,17 +30,24 @@ class Database:
     SQLite's default rollback journal stays on, because write-ahead logging fails on network drives.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, new: bool = False) -> None:
         self.path = path
         with self._explaining():
             self._connection = sqlite3.connect(path, isolation_level=None, timeout=_PATIENCE)
         try:
             self.rows("PRAGMA foreign_keys = ON")
-            self.rows("PRAGMA synchronous = FULL")
-            self._migrate()
+            # Deleting the journal is the commit, and only EXTRA flushes that to the disk.
+            self.rows("PRAGMA synchronous = EXTRA")
+            self._migrate(new)
         except ColonviewError:
             self.close()
             raise
+
+    @classmethod
+    def create(cls, path: Path) -> None:
+        """It appears whole, so that an empty one can only be damage."""
+        with replacing(path) as scratch:
+            cls(scratch, new=True).close()
 
     def close(self) -> None:
         self._connection.close()
@@ -90,6 +98,30 @@ class Database:
         query = "PRAGMA integrity_check(1)" if thoroughly else "PRAGMA quick_check(1)"
         if (finding := self.value(query)) != "ok":
             raise self._damaged(" ".join(finding.replace("*** in database main ***", "").split()))
+        for table, columns in schema.JSON_COLUMNS.items():
+            sound = " AND ".join(f"json_valid(CAST({each} AS TEXT))" for each in columns)
+            if self.value(f"SELECT 1 FROM {table} WHERE NOT ({sound})"):
+                raise self._damaged(f"a row of {table} cannot be read")
+        for count, times, numbers in self.rows(
+            "SELECT frame_count, times, numbers FROM recordings"
+            " LEFT JOIN frame_tables ON recording = id"
+        ):
+            tables = [(times, count + 1), *([(numbers, count)] if numbers else [])]
+            if any(len(self.unpacked(packed)) != 8 * length for packed, length in tables):
+                raise self._damaged("a table of frames has the wrong length")
+        for (packed,) in self.rows("SELECT frames FROM viewed"):
+            self.unpacked(packed)
+        if self.value(
+            "SELECT 1 FROM spans JOIN label_sets ON label_sets.id = label_set"
+            " JOIN recordings ON recordings.id = recording WHERE stop > frame_count"
+        ):
+            raise self._damaged("a label lies outside its recording")
+
+    def unpacked(self, packed: bytes) -> bytes:
+        try:
+            return zlib.decompress(packed)
+        except (zlib.error, TypeError) as error:
+            raise self._damaged("a table of frames cannot be read") from error
 
     def copy_to(self, path: Path) -> None:
         with (
@@ -104,7 +136,7 @@ class Database:
             f"{self.path} is damaged ({how}); 'colonview restore' brings back a backup."
         )
 
-    def _migrate(self) -> None:
+    def _migrate(self, new: bool) -> None:
         ours = self.value("PRAGMA application_id") == schema.APPLICATION_ID
         if not ours and self.value("SELECT count(*) FROM sqlite_master"):
             raise ColonviewError(f"{self.path} is not a colonview project.")
@@ -116,8 +148,8 @@ class Database:
         if version == len(schema.MIGRATIONS):
             return
         if version:
-            self.copy_to(self.path.parent / BACKUPS / f"version-{version}.sqlite")
-        elif any(self.path.parent.glob(f"{BACKUPS}/*.sqlite")):
+            self._keep_before_migrating(version)
+        elif not new:
             raise self._damaged("it is empty")
         with self.transaction(), self._explaining():
             for step in schema.MIGRATIONS[self.value("PRAGMA user_version") :]:
@@ -128,6 +160,15 @@ class Database:
                         self.rows(statement)
             self.rows(f"PRAGMA application_id = {schema.APPLICATION_ID}")
             self.rows(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
+
+    def _keep_before_migrating(self, version: int) -> None:
+        try:
+            self.copy_to(self.path.parent / BACKUPS / f"version-{version}.sqlite")
+        except OSError as error:
+            raise ColonviewError(
+                f"{self.path.parent} is from an earlier colonview, and cannot be upgraded there: "
+                f"{error.strerror}. Open a copy of it."
+            ) from error
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

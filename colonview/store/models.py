@@ -26,6 +26,10 @@ class ModelStore:
     def has(self, identity: str) -> bool:
         return (self.folder_of(identity) / CARD_FILE).exists()
 
+    def remove(self, identity: str) -> None:
+        (self.folder_of(identity) / CARD_FILE).unlink()
+        shutil.rmtree(self.folder_of(identity))
+
     def copy_in(self, identity: str, source: Path) -> None:
         # The card goes last, because it is what makes the folder a model.
         for file in sorted(source.glob("[!.]*"), key=lambda file: file.name == CARD_FILE):

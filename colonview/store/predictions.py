@@ -3,22 +3,24 @@
 import hashlib
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
+from colonview.domain.errors import ColonviewError
 from colonview.domain.files import read_json, write_json
-from colonview.domain.prediction import Prediction
+from colonview.domain.prediction import Prediction, stored_arrays
 
 _ABOUT = "about.json"
 _REPLACED = "replaced"
 
 
 class PredictionStore:
-    def __init__(self, folder: Path) -> None:
+    """Recordings are given by id. Their files go by `keys`, which no other recording inherits."""
+
+    def __init__(self, folder: Path, keys: Callable[[], Mapping[int, str]]) -> None:
         self._folder, self._pending = folder, folder.with_name(f".{folder.name}.pending")
+        self._keys = keys
         for old in self._pending.glob(f"*/{_REPLACED}/*"):
             if not (folder / old.name).exists():  # A kill came between two renames.
                 with suppress(OSError):
@@ -26,28 +28,26 @@ class PredictionStore:
 
     def names(self, recording: int | None = None) -> list[str]:
         """All names, or those that cover one recording, the latest written first."""
-        files = self._folder.glob(f"*/{_ABOUT if recording is None else f'{recording}.npz'}")
+        files = self._folder.glob(f"*/{_ABOUT if recording is None else self._file(recording)}")
         newest_first = sorted(files, key=lambda file: -file.stat().st_mtime_ns)
-        return [read_json(file.with_name(_ABOUT))["name"] for file in newest_first]
+        return list(map(_name_beside, newest_first))
 
     def recordings(self, name: str) -> set[int]:
-        return {int(file.stem) for file in self._path(name, 0).parent.glob("[0-9]*.npz")}
-
-    def highest_recording(self) -> int:
-        return max((int(file.stem) for file in self._folder.glob("*/[0-9]*.npz")), default=0)
+        stored = {file.stem for file in self._folder_of(name).glob("*.npz")}
+        return {identity for identity, key in self._keys().items() if key in stored}
 
     def revision(self) -> frozenset[tuple[str, int]]:
         """A value that changes whenever a prediction is written."""
         return frozenset((path.name, path.stat().st_mtime_ns) for path in self._folder.glob("*"))
 
     def load(self, name: str, recording: int) -> Prediction | None:
-        path = self._path(name, recording)
+        path = self._folder_of(name) / self._file(recording)
         return Prediction.load(path) if path.exists() else None
 
     def labels(self, name: str, recording: int) -> list[str]:
         """What it speaks of, without loading it."""
-        with np.load(self._path(name, recording), allow_pickle=False) as file:
-            return list(file["labels"].tolist())
+        path = self._folder_of(name) / self._file(recording)
+        return list(stored_arrays(path, ["labels"])["labels"].tolist())
 
     def save(self, name: str, recording: int, prediction: Prediction) -> None:
         prediction.save(self._prepare(name, recording))
@@ -56,7 +56,7 @@ class PredictionStore:
         self, name: str, predictions: Iterable[tuple[int, Prediction]], *, adding: bool
     ) -> None:
         """All or none, in place of those of that name. `adding` keeps the other recordings'."""
-        folder = self._path(name, 0).parent
+        folder = self._folder_of(name)
         for each in (self._folder, self._pending):
             each.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._pending) as scratch:
@@ -65,7 +65,7 @@ class PredictionStore:
                 shutil.copytree(folder, new)
             write_json(new / _ABOUT, {"name": name})
             for recording, prediction in predictions:
-                prediction.save(new / f"{recording}.npz")
+                prediction.save(new / self._file(recording))
             old.parent.mkdir()
             try:
                 if folder.exists():
@@ -80,16 +80,40 @@ class PredictionStore:
         with suppress(FileNotFoundError):
             file.replace(self._prepare(name, recording))
 
-    def remove(self, recording: int) -> None:
-        for file in self._folder.glob(f"*/{recording}.npz"):
-            file.unlink()
+    def remove(self, keys: Collection[str]) -> list[str]:
+        """Gives the names that are then left with nothing, and so go too."""
+        shutil.rmtree(self._pending, ignore_errors=True)
+        gone = []
+        for folder in self._folder.glob("*/"):
+            for file in (each for each in folder.glob("*.npz") if each.stem in keys):
+                file.unlink()
+            if not any(folder.glob("[!.]*.npz")):
+                with suppress(ColonviewError):
+                    gone.append(_name_beside(folder / _ABOUT))
+                shutil.rmtree(folder)
+        return gone
 
-    def _path(self, name: str, recording: int) -> Path:
+    def remove_name(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self._folder_of(name))
+
+    def _file(self, recording: int) -> str:
+        return f"{self._keys().get(recording)}.npz"
+
+    def _folder_of(self, name: str) -> Path:
         # A name is a user's text, so it never becomes part of a path.
-        return self._folder / hashlib.sha256(name.encode()).hexdigest()[:16] / f"{recording}.npz"
+        return self._folder / hashlib.sha256(name.encode()).hexdigest()[:16]
 
     def _prepare(self, name: str, recording: int) -> Path:
-        path = self._path(name, recording)
-        if not path.with_name(_ABOUT).exists():
-            write_json(path.with_name(_ABOUT), {"name": name})
-        return path
+        if not (about := self._folder_of(name) / _ABOUT).exists():
+            write_json(about, {"name": name})
+        return about.with_name(self._file(recording))
+
+
+def _name_beside(file: Path) -> str:
+    try:
+        return str(read_json(file.with_name(_ABOUT))["name"])
+    except (ColonviewError, FileNotFoundError, KeyError, TypeError) as error:
+        raise ColonviewError(
+            f"The prediction in {file.parent} has lost its name; move that folder away."
+        ) from error

@@ -1,22 +1,25 @@
 """The project's recordings and their tables of times."""
 
 import json
+import secrets
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.coverage import breaks_in
+from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
+from colonview.domain.people import with_kin
 from colonview.domain.recording import Part, Recording
 from colonview.domain.timestamps import Frames, Timestamps
 from colonview.store.database import Database
 
 _COLUMNS = (
     *("id", "name", "kind", "patient", "centre", "parts"),
-    *("frame_count", "width", "height", "duration", "synthetic", "field"),
+    *("frame_count", "width", "height", "duration", "synthetic", "field", "patient_known"),
 )
 
 
@@ -26,19 +29,17 @@ class RecordingStore:
         self._folder = database.path.parent
 
     def all(self) -> list[Recording]:
-        recordings = []
-        for row in self._database.rows(f"SELECT {', '.join(_COLUMNS)} FROM recordings ORDER BY id"):
-            values = dict(zip(_COLUMNS, row, strict=True))
-            values["synthetic"] = bool(values["synthetic"])
+        recordings, columns = [], (*_COLUMNS, "links")
+        for row in self._database.rows(f"SELECT {', '.join(columns)} FROM recordings ORDER BY id"):
+            values = dict(zip(columns, row, strict=True))
+            values |= {key: bool(values[key]) for key in ("synthetic", "patient_known")}
+            values["links"] = tuple(json.loads(values["links"]))
             values["field"] = values["field"] and Field(**json.loads(values["field"]))
             values["parts"] = tuple(
                 Part.from_row(row, self._folder) for row in json.loads(values["parts"])
             )
             recordings.append(Recording(**values))
-        kin: dict[str, set[str]] = {}
-        for each in recordings:
-            kin.setdefault(each.patient, set()).update(each.marks)
-        return [replace(each, kin=tuple(sorted(kin[each.patient]))) for each in recordings]
+        return with_kin(recordings)
 
     def add(
         self, recording: Recording, timestamps: Timestamps, numbers: Frames | None
@@ -46,9 +47,11 @@ class RecordingStore:
         """Store a recording under a new id, with an empty reference label set."""
         values = self._values(recording) | {"id": None}
         with self._database.transaction():
+            first = recording.parts and recording.digest not in self.keys().values()
             identity = self._database.value(
-                f"INSERT INTO recordings ({', '.join(_COLUMNS)})"
-                f" VALUES ({', '.join('?' * len(_COLUMNS))}) RETURNING id",
+                f"INSERT INTO recordings (key, {', '.join(_COLUMNS)})"
+                f" VALUES (?, {', '.join('?' * len(_COLUMNS))}) RETURNING id",
+                recording.digest if first else secrets.token_hex(12),
                 *(values[column] for column in _COLUMNS),
             )
             self._database.rows(
@@ -91,19 +94,51 @@ class RecordingStore:
         merged = json.dumps({**self.facts(recording), **facts})
         self._database.rows("UPDATE recordings SET facts = ? WHERE id = ?", merged, recording.id)
 
-    def avoid_ids(self, up_to: int) -> None:
-        """Later recordings get higher ones."""
-        with self._database.transaction():
-            query = "DELETE FROM sqlite_sequence WHERE name = 'recordings' RETURNING seq"
-            highest = max(up_to, self._database.value(query) or 0)
-            self._database.rows("INSERT INTO sqlite_sequence VALUES ('recordings', ?)", highest)
+    def keys(self) -> dict[int, str]:
+        """By id: a digest of its pictures, or a random one if another has those or it has none."""
+        return dict(self._database.rows("SELECT id, key FROM recordings"))
+
+    def compared(self) -> set[int]:
+        """Those whose present pictures have been compared with the others'."""
+        digests = dict(self._database.rows("SELECT id, compared FROM recordings"))
+        return {each.id for each in self.all() if digests.get(each.id) == each.digest}
+
+    def note_compared(self, recording: Recording) -> None:
+        query = "UPDATE recordings SET compared = ? WHERE id = ?"
+        self._database.rows(query, recording.digest, recording.id)
+
+    def link(self, recording: Recording, marks: Iterable[str]) -> None:
+        query = (
+            "UPDATE recordings SET links = (SELECT json_group_array(value) FROM (SELECT value"
+            " FROM json_each(links) UNION SELECT value FROM json_each(?))) WHERE id = ?"
+        )
+        self._database.rows(query, json.dumps(list(marks)), recording.id)
+
+    def is_field_confirmed(self, recording: Recording) -> bool:
+        query = "SELECT field_confirmed FROM recordings WHERE id = ?"
+        return bool(self._database.value(query, recording.id))
+
+    def confirm_field(self, recording: Recording, confirmed: bool) -> None:
+        query = "UPDATE recordings SET field_confirmed = ? WHERE id = ?"
+        self._database.rows(query, confirmed, recording.id)
+
+    def masks(self, recording: Recording) -> list[Field]:
+        """The boxes that a person wants black in whatever is shared."""
+        stored = self._database.value("SELECT masks FROM recordings WHERE id = ?", recording.id)
+        return [Field(*box) for box in json.loads(stored or "[]")]
+
+    def set_masks(self, recording: Recording, masks: Iterable[Field]) -> None:
+        boxes = json.dumps([[n.left, n.top, n.right, n.bottom] for n in masks])
+        self._database.rows("UPDATE recordings SET masks = ? WHERE id = ?", boxes, recording.id)
 
     def remove(self, recording: Recording) -> None:
         self._database.rows("DELETE FROM recordings WHERE id = ?", recording.id)
 
     def timestamps(self, recording: Recording) -> Timestamps:
         query = "SELECT times FROM frame_tables WHERE recording = ?"
-        edges = _unpack(self._database.value(query, recording.id))
+        if (packed := self._database.value(query, recording.id)) is None:
+            raise ColonviewError(f"{recording.name} is no longer in the project.")
+        edges = self._unpack(packed)
         return Timestamps(edges, known=recording.duration is not None)
 
     def picture_numbers(self, recording: Recording) -> Frames:
@@ -120,7 +155,10 @@ class RecordingStore:
     def _numbers(self, recording: Recording) -> Frames:
         query = "SELECT numbers FROM frame_tables WHERE recording = ?"
         packed = self._database.value(query, recording.id)
-        return np.arange(recording.frame_count) if packed is None else _unpack(packed)
+        return np.arange(recording.frame_count) if packed is None else self._unpack(packed)
+
+    def _unpack(self, packed: bytes) -> NDArray[np.int64]:
+        return np.cumsum(np.frombuffer(self._database.unpacked(packed), "<i8"))
 
     def _values(self, recording: Recording) -> dict[str, object]:
         parts = [self._portable(part).to_row() for part in recording.parts]
@@ -135,7 +173,3 @@ class RecordingStore:
 
 def _pack(values: NDArray[np.int64]) -> bytes:
     return zlib.compress(np.diff(values, prepend=0).astype("<i8").tobytes())
-
-
-def _unpack(packed: bytes) -> NDArray[np.int64]:
-    return np.cumsum(np.frombuffer(zlib.decompress(packed), "<i8"))

@@ -123,6 +123,15 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
             SELECT 1 FROM label_sets WHERE (recording, reader) = (old.recording, old.reader)
         ), reader, ''), reader, frame_count, frames FROM viewed_1 AS old""",
         "DROP TABLE viewed_1",
+        "ALTER TABLE recordings ADD COLUMN patient_known INTEGER NOT NULL DEFAULT 0",
+        "UPDATE recordings SET patient_known = patient != name OR synthetic",
+        "ALTER TABLE recordings ADD COLUMN links TEXT NOT NULL DEFAULT '[]'",
+        "ALTER TABLE recordings ADD COLUMN compared TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE recordings ADD COLUMN field_confirmed INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE recordings ADD COLUMN masks TEXT NOT NULL DEFAULT '[]'",
+        # It names a recording's predictions. No new recording gets a bare number.
+        "ALTER TABLE recordings ADD COLUMN key TEXT NOT NULL DEFAULT ''",
+        "UPDATE recordings SET key = id",
         # The rest needs the project's procedures: see `services/project/upgrading.py`.
         "INSERT INTO settings SELECT 'upgrading', 1 WHERE EXISTS (SELECT 1 FROM recordings)",
         # Each now lists the models that were chosen, the latest first.
@@ -130,3 +139,14 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
         "UPDATE settings SET key = key || 'segments' WHERE key LIKE 'current_model.%.'",
     ],
 ]
+
+
+JSON_COLUMNS = {
+    "settings": ["value"],
+    "recordings": ["parts", "coalesce(field, 0)", "facts", "links", "masks"],
+    "spans": ["iif(sources = '', 0, sources)"],
+    "entries": ["value"],
+    "changes": ["removed", "added", "entries"],
+    "signed_reports": ["report"],
+}
+"""SQLite's own checks do not see inside them."""

@@ -23,7 +23,7 @@ class ViewingStore:
             " AND person = coalesce(?, person)",
             *(recording.id, reader, recording.frame_count, person),
         ):
-            bits = np.frombuffer(zlib.decompress(packed), np.uint8)
+            bits = np.frombuffer(self._database.unpacked(packed), np.uint8)
             viewed |= np.unpackbits(bits, count=recording.frame_count).view(bool)
         return viewed
 

@@ -52,6 +52,7 @@ class Case:
 
 class Provenance(TypedDict):
     held_out: bool
+    by_recording: bool
     trained_on: list[str]
     validated_on: list[str]
     synthetic: bool
@@ -65,13 +66,19 @@ def provenance(cases: Sequence[Case]) -> Provenance:
         split: [each.recording.name for each in cases if each.split == split]
         for split in (TRAINING, VALIDATION)
     }
+    by_recording = bool(unseen) and not all(each.recording.patient_known for each in cases)
     notes = []
     if named[TRAINING]:
         notes.append(f"Not held out: the model was trained on {listed(named[TRAINING])}.")
     if named[VALIDATION]:
         notes.append(f"Not held out: the model was validated on {listed(named[VALIDATION])}.")
-    if 0 < (patients := len({each.recording.patient for each in unseen})) < FEWEST_PATIENTS:
-        few = counted(patients, "held-out patient")
+    if by_recording:
+        notes.append(
+            "Split by recording, since not all have their patient set. If one person has several, "
+            "set it and train again."
+        )
+    if 0 < (patients := len({each.recording.person for each in unseen})) < FEWEST_PATIENTS:
+        few = counted(patients, "held-out recording" if by_recording else "held-out patient")
         notes.append(f"With {few}, expect the score to vary widely on the next.")
     if coarse := [each.recording.name for each in cases if each.coarse]:
         notes.append(f"Only a first, coarse prediction was at hand for {listed(coarse)}.")
@@ -80,6 +87,7 @@ def provenance(cases: Sequence[Case]) -> Provenance:
         notes.append("A score on synthetic recordings says nothing about real procedures.")
     return {
         "held_out": bool(cases) and len(unseen) == len(cases),
+        "by_recording": by_recording,
         "trained_on": named[TRAINING],
         "validated_on": named[VALIDATION],
         "synthetic": synthetic,
@@ -99,6 +107,7 @@ def training_outcome(
     return replace(
         test,
         synthetic=any(each.recording.synthetic for each in cases),
+        by_recording=test.held_out and provenance(cases)["by_recording"],
         notes=test.notes if test.held_out else [*test.notes, lack],
         training=training if training.frames or training.assisted else None,
         validation=validation if validation.frames or validation.assisted else None,

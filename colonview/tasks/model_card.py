@@ -6,6 +6,7 @@ from pathlib import Path
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import Upgrade, read_json, upgraded, write_json
+from colonview.domain.people import patient_key
 from colonview.domain.recording import Recording
 from colonview.domain.records import Json, from_json, optional, to_json
 from colonview.domain.scheme import SEGMENTS, Scheme
@@ -51,9 +52,10 @@ class Fold:
 
     def split_of(self, recording: Recording) -> str:
         """`TEST` for any recording whose pictures and patient had no part in the network."""
-        marks = recording.marks.union(recording.kin)
+        marks, patient = recording.marks.union(recording.kin), patient_key(recording.patient)
         for split in (TRAINING, VALIDATION):
-            if recording.patient in self.patients[split] or marks & set(self.recordings[split]):
+            named = patient in map(patient_key, self.patients[split])
+            if named or not marks.isdisjoint(self.recordings[split]):
                 return split
         return TEST
 

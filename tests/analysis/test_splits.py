@@ -35,9 +35,9 @@ def test_about_five_in_seven_train():
 
 
 def test_one_video_under_two_patients_is_never_on_two_sides():
-    pairs = [("a", "x"), ("b", "y"), ("c", "wx"), ("b", "z")]
+    pairs = [("a", "x"), ("b", "y"), ("c", "x"), ("b", "y")]
     people = same_people(
-        [SimpleNamespace(patient=patient, fingerprints=set(digest)) for patient, digest in pairs]
+        [SimpleNamespace(patient=patient, person=person) for patient, person in pairs]
     )
     assert holdout(people, {}) == {"a": "training", "c": "training", "b": "test"}
 
@@ -47,7 +47,7 @@ def recordings(*rows):
         SimpleNamespace(
             name=f"v{n}",
             benchmark_name=f"v{n}",
-            fingerprints={n},
+            person=str(patient),
             patient=str(patient),
             centre=centre,
         )

@@ -26,7 +26,8 @@ from colonview.services.jobs.predicting import start_evaluation, start_predictio
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
 from colonview.services.recordings.adding import Details, add_recordings
-from colonview.services.recordings.catalogue import remove_recording, set_details
+from colonview.services.recordings.catalogue import set_details
+from colonview.services.recordings.removing import remove_recordings
 from colonview.services.recordings.similar import Search
 from colonview.services.recordings.stills import add_stills
 from colonview.services.workspace import Workspace
@@ -79,7 +80,7 @@ def colonoscopy_stills():
         for each in add_stills(workspace, [DATA / "colonoscopy-stills"], Details()).added:
             set_details(workspace, each, each.name, each.patient, each.patient)
             if each.patient == "width-other":
-                remove_recording(workspace, each)
+                remove_recordings(workspace, [each])
         overrides = {"target": "polyp", "protocol": "by-centre"}
         return {
             f"colonoscopy_stills_{name}": cross_validate(workspace, **overrides, **more)["polyp"]

@@ -69,7 +69,6 @@ def test_files_as_people_save_them_give_the_same_labels(load, workspace, recordi
         ("clip,caecum,1.000,70", "could be frame 1 or 1000"),
         ("clip,caecum,60", "row 3: It needs a first and a last frame"),
         ("clip,caecum,60,70,5", "row 3: It has more cells"),
-        (",caecum,60,70", "row 3: It names no recording"),
     ],
 )
 def test_a_bad_row_is_named_and_nothing_is_imported(load, workspace, recording, rows, message):

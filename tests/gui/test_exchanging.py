@@ -2,6 +2,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
+from colonview.domain.spans import FrameRange
+from colonview.services.labels.editing import Editor
 from tests.support.courses import add_course, written
 
 
@@ -53,7 +55,8 @@ def test_every_format_is_exported_from_the_one_dialog(user, tmp_path, monkeypatc
 
 def test_a_clip_is_previewed_with_a_caution_before_it_is_saved(user, tmp_path, monkeypatch):
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
-    user.press("3", "I", "Shift+Right", "O")
+    user.press("I", "Shift+Right", "O")
+    Editor(user.view.project.workspace, user.review.recording).label("caecum", FrameRange(0, 99))
     user.window.commands["share"].trigger()
     assert not user.dialog().confirm.isEnabled()
     user.settle()

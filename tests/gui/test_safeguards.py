@@ -1,8 +1,10 @@
 """The window neither loses a signature to a stray key nor vouches for what it has not shown."""
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from colonview.domain.field import Field
 from colonview.domain.prediction import Prediction
 from colonview.services.labels.laying import lay_over
 from colonview.services.models.protocols import store_splits
@@ -10,7 +12,8 @@ from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.reports.signing import report, sign_off
 from tests.support.capsule import polyp_prediction, write_pictures
 from tests.support.courses import track
-from tests.support.window import User
+from tests.support.footage import footage, write_video
+from tests.support.window import LEFT, User
 
 
 def test_a_stray_key_asks_before_it_reopens_and_undo_signs_again(qtbot, workspace, recording):
@@ -73,3 +76,47 @@ def test_a_test_patient_can_be_labelled_with_the_prediction_hidden(qtbot, worksp
     user.press("Shift+Return")
     assert not user.page.banner.isVisible()
     assert user.timeline.sources.runs.styles[0][1][0] == "accepted from m (unseen)"
+
+
+def test_the_same_footage_is_told_and_a_patient_is_erased_only_when_sure(
+    qtbot, workspace, tmp_path
+):
+    user = User(qtbot, workspace.folder)
+    user.window.open_paths([write_video(tmp_path / n, footage(1)[:30]) for n in ("a.mp4", "b.mkv")])
+    assert "b has the same footage as a" in user.dismiss_message()
+    user.window.commands["erase"].trigger()
+    user.settle()
+    assert "under another patient, and kept: b" in user.dialog().summary.text()
+    user.submit()
+    assert len(workspace.recordings.all()) == 2
+    user.dialog().sure.setChecked(True)
+    user.click(user.dialog().confirm)
+    assert (
+        [each.name for each in user.view.project.recordings]
+        == [user.review.recording.name]
+        == ["b"]
+    )
+    user.window.commands["remove_recording"].trigger()
+    user.agree()
+    assert (user.review.recording, list(workspace.cache.glob("*/*"))) == (None, [])
+
+
+def test_a_mask_is_drawn_with_shift(user, workspace, recording):
+    user.window.commands["field"].trigger()
+    canvas, shift = user.dialog().canvas, Qt.KeyboardModifier.ShiftModifier
+    area = canvas.picture_area()
+    QTest.mousePress(canvas, LEFT, shift, area.center().toPoint())
+    QTest.mouseMove(canvas, area.bottomRight().toPoint())
+    QTest.mouseRelease(canvas, LEFT, shift, area.bottomRight().toPoint())
+    user.submit()
+    assert workspace.recordings.masks(recording) == [Field(80, 60, 160, 120)]
+
+
+def test_a_damaged_prediction_is_named_and_the_recording_still_opens(qtbot, workspace, recording):
+    guess = Prediction.from_spans(100, track("caecum 100").spans)
+    workspace.predictions.save("m", recording.id, guess)
+    next(workspace.folder.glob("predictions/*/*.npz")).write_bytes(b"PK")
+    user = User(qtbot, workspace.folder)
+    assert "is damaged" in user.message
+    user.press("3")
+    assert user.stored() == [("caecum", 0, 99)]

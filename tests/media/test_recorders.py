@@ -14,8 +14,8 @@ from pydicom import uid
 from colonview.domain.errors import ColonviewError, MissingPicturesError
 from colonview.domain.timestamps import MILLISECOND, SECOND
 from colonview.services.recordings.adding import Details, add_recordings
-from colonview.services.recordings.catalogue import remove_recording
 from colonview.services.recordings.proxies import proxies_size
+from colonview.services.recordings.removing import remove_recordings
 from tests.support.clips import HEIGHT, WIDTH, Recipe, number_on, numbered_picture, write_clip
 from tests.support.dicom import write_dicom
 from tests.support.frames import check_every_frame, opened
@@ -238,5 +238,5 @@ def test_a_salvaged_last_part_keeps_a_join_timed_and_leaves_with_its_recording(w
     paths = [first, cut_off(first, tmp_path / "2.mp4")]
     (joined,) = add_recordings(workspace, paths, Details(), join=True).added
     assert (joined.duration, proxies_size(workspace) > 0) == (169 * SECOND // 50, True)
-    remove_recording(workspace, joined)
+    remove_recordings(workspace, [joined])
     assert proxies_size(workspace) == 0

@@ -10,9 +10,8 @@ import numpy as np
 import pytest
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.recording import Part
 from colonview.domain.timestamps import SECOND
-from colonview.media.opening import open_reader
+from colonview.media.opening import open_reader, part_at
 from tests.support.clips import HEIGHT, WIDTH, Recipe, number_on, write_clip
 from tests.support.frames import check_every_frame, opened
 from tests.support.shared import shared
@@ -84,17 +83,17 @@ def test_times_come_from_the_timestamps(tmp_path):
 def test_a_damaged_or_deleted_index_is_built_again(tmp_path):
     path = write_clip(tmp_path / "clip.mp4")
     opened(path)
-    (index,) = (tmp_path / "cache" / "index").iterdir()
+    (index,) = (tmp_path / "cache" / "index").glob("*-2.npz")
     index.write_bytes(b"rubbish")
     check_every_frame(path, range(100), (WIDTH, HEIGHT))
 
 
 def test_another_video_at_the_same_path_is_noticed(tmp_path):
     path = write_clip(tmp_path / "clip.mp4")
-    found, _ = opened(path)
+    part = part_at(path, tmp_path)
     write_clip(path, Recipe(ticks=tuple(range(99))))
     with pytest.raises(ColonviewError, match="has changed"):
-        open_reader([Part(path, found.fingerprint)], tmp_path)
+        open_reader([part], tmp_path)
 
 
 def test_a_playlist_is_not_followed_to_other_files(tmp_path):

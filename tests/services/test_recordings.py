@@ -5,7 +5,7 @@ import pytest
 from colonview.domain.errors import ColonviewError
 from colonview.media.pictures import write_png
 from colonview.services.recordings.adding import Details, add_recordings
-from colonview.services.recordings.catalogue import remove_recording
+from colonview.services.recordings.removing import remove_recordings
 from colonview.services.workspace import Workspace
 from tests.support.clips import number_on, numbered_picture
 
@@ -68,7 +68,7 @@ def test_a_moved_project_without_its_cache_still_plays_the_videos_inside_it(clip
 
 
 def test_a_removed_recording_is_gone_and_its_video_stays(workspace, recording, clip):
-    remove_recording(workspace, recording)
+    remove_recordings(workspace, [recording])
     assert clip.exists()
     with pytest.raises(ColonviewError, match="no recording 'clip'"):
         workspace.recording("clip")

@@ -2,6 +2,7 @@ from contextlib import closing
 from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,12 +13,15 @@ from colonview.domain.field import Field
 from colonview.domain.prediction import Prediction
 from colonview.domain.spans import FrameRange, Span
 from colonview.services.exchange.sharing import Share
+from colonview.services.labels.editing import Editor
 from colonview.services.labels.laying import lay_over
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.field import set_field
 from tests.support.clips import Recipe, number_on, write_clip
 from tests.support.courses import track, written
 from tests.support.exchange import import_file
+from tests.support.footage import footage, read_video, room, write_video
+from tests.support.shared import shared
 
 COURSE = "outside 10, caecum 20, outside 5, ascending 15, caecum 10, - 40"
 
@@ -80,23 +84,85 @@ def test_all_but_the_field_is_black_and_so_are_its_corners(workspace, labelled, 
     )
 
 
-def test_a_predicted_outside_is_left_out_too_and_unlabelled_frames_are_warned_of(
-    workspace, labelled
+def test_the_command_shows_a_preview_first_and_never_among_what_is_shared(
+    workspace, labelled, run, tmp_path
 ):
-    guess = Prediction.from_spans(100, track("rectum 90, outside 10").spans)
-    workspace.predictions.save("model", labelled.id, guess)
-    share = Share(workspace, labelled, FrameRange(50, 100))
-    assert share.clips[0].tolist() == list(range(50, 90))
-    assert "no person has labelled as inside: 30" in share.describe()
-    assert "nothing is blacked out" in share.describe()
-    with pytest.raises(ColonviewError, match="nothing is left"):
-        Share(workspace, labelled, FrameRange(0, 10))
-
-
-def test_the_command_shows_a_preview_first(workspace, labelled, run, tmp_path):
-    command = "share", workspace.folder, "clip", "--out", tmp_path / "out"
-    assert "A person must still" in run(*command)[2]
-    assert [each.name[-11:] for each in (tmp_path / "out").iterdir()] == ["preview.png"]
+    command = "share", workspace.folder, "clip", "--out", (out := tmp_path / "out")
+    out.mkdir()
+    (out / f"{workspace.recordings.pseudonyms()[labelled.id]}-preview.png").touch()
+    (preview,) = workspace.cache.glob("previews/*") if "A person must" in run(*command)[2] else ()
+    assert (Image.open(preview).width > 900, list(out.iterdir())) == (True, [])
     video, labels = run(*command, "--yes")[1].splitlines()
-    assert numbers_in(video) == [*range(10, 30), *range(35, 88)]
+    assert numbers_in(video) == [*range(10, 30), *range(35, 60)]
     assert pd.read_csv(labels)["author"].isna().all()
+
+
+def added(workspace, path, pictures):
+    return add_recordings(workspace, [write_video(path, pictures)], Details()).added[0]
+
+
+def test_what_does_not_look_inside_is_left_out_with_a_second_either_side(workspace, tmp_path):
+    pictures = list(footage(1))
+    pictures[30] = room(0)
+    case = added(workspace, tmp_path / "case.mp4", pictures)
+    guess = Prediction.from_spans(80, track("rectum 70, outside 10").spans)
+    workspace.predictions.save("model", case.id, guess)
+
+    def shared_frames(first, stop):
+        video, _ = Share(workspace, case, FrameRange(first, stop)).write(tmp_path / "out")
+        return len(read_video(video))
+
+    assert (shared_frames(0, 80), shared_frames(35, 50)) == (20 + 29, 9)
+    with pytest.raises(ColonviewError, match="does not look like the inside"):
+        Share(workspace, case, FrameRange(28, 33), stills=True).write(tmp_path / "out")
+    Editor(workspace, case).label("rectum", FrameRange(35, 50))
+    assert shared_frames(35, 50) == 15
+
+
+def test_text_insets_and_masks_are_black_and_the_tissue_is_not(workspace, run, tmp_path):
+    pictures = [each.copy() for each in footage(2, 140)]
+    for number, picture in enumerate(pictures):
+        cv2.putText(picture, f"DOE 12:{number:03}", (70, 60), 0, 0.45, (255, 255, 255))
+        picture[170:215, 190:260] = room(number // 20)[:45, :70]
+        if 80 <= number < 130:
+            cv2.putText(picture, "Jane 1950", (40, 130), 0, 0.45, (0, 0, 0))
+    case = added(workspace, tmp_path / "case.mp4", pictures)
+    Editor(workspace, case).label("caecum", FrameRange(0, 140))
+    run("field", workspace.folder, "case", "--mask", 250, 90, 20, 20)
+    shown = np.array(read_video(Share(workspace, case, "caecum").write(tmp_path / "out")[0]))
+    for part in np.s_[:, 49:62, 70:145], np.s_[:, 170:215, 190:260], np.s_[80:130, 120:132, 40:100]:
+        assert shown[part].max() < 16, part
+    assert (
+        shown[:, 94:106, 254:266].max() < 16 < 60 < shown[:, 80:160, 150:240, 0].mean((1, 2)).min()
+    )
+    assert shown[:20, 120:132, 40:100, 0].mean() > 60
+
+
+def test_the_real_clips_address_is_black_even_where_the_view_is_steady(workspace, tmp_path):
+    pictures = read_video(shared("data/clips/colonoscopy-72s.mp4"))[1250:1310]
+    case = added(workspace, tmp_path / "steady.mp4", pictures)
+    assert case.field.size == pytest.approx((366, 266), abs=5)
+    shown = np.array(
+        read_video(Share(workspace, case, FrameRange(0, 60)).write(tmp_path / "out")[0])
+    )
+    assert (len(shown), shown[:, 10:26, 246:].max() < 24) == (60, True)
+    assert (shown[30, 70:220, 40:380].max(2) > 12).mean() > 0.97
+
+
+def test_nothing_is_shared_without_a_field_until_a_person_confirms_one(workspace, run, tmp_path):
+    case = added(workspace, tmp_path / "frozen.mp4", [footage(1)[0]] * 20)
+    command = (
+        "share",
+        workspace.folder,
+        "frozen",
+        "--first",
+        0,
+        "--last",
+        9,
+        "--out",
+        tmp_path / "out",
+    )
+    run("field", workspace.folder, "frozen", "--find")
+    assert "No field was found" in run(*command, "--yes")[2]
+    set_field(workspace, case, None)
+    assert run(*command, "--yes")[0] == 0

@@ -29,7 +29,8 @@ from colonview.services.models.transfer import start_model_import
 from colonview.services.papers.reproduction import Reproduction
 from colonview.services.papers.results import paper_tables
 from colonview.services.recordings.adding import Details, add_recordings
-from colonview.services.recordings.catalogue import remove_recording, set_details
+from colonview.services.recordings.catalogue import set_details
+from colonview.services.recordings.removing import remove_recordings
 from colonview.tasks.settings import TORCHVISION_RESNET, Settings
 from colonview_training.features.encoder import Encoder
 from colonview_training.networks.layout import Layout
@@ -99,7 +100,7 @@ def test_a_network_of_several_stages_shows_its_last_as_the_raw_prediction(cached
 def test_a_model_never_starts_from_one_that_saw_its_held_out_patients(cached):
     cached.train(steps=2)
     cached.workspace.database.rows("DELETE FROM settings WHERE key = 'patient_sides'")
-    remove_recording(cached.workspace, cached.workspace.recording("p1"))  # So p2 now tests.
+    remove_recordings(cached.workspace, [cached.workspace.recording("p1")])  # So p2 now tests.
     second, notes = cached.train(steps=2)
     assert (second.parent, second.metrics.held_out) == ("", True)
     assert "has seen patients now held out" in notes

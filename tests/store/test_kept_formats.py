@@ -48,7 +48,7 @@ def test_kept_models_predict_as_they_did(kept, inline_jobs):
         then = [workspace.predictions.load(name, recording.id) for name in ("segments", "polyps")]
         answer("import-model project segments.cvmodel --name imported")
         for name, old in zip(("segments", "polyps", "imported"), [*then, then[0]], strict=True):
-            workspace.predictions.remove(recording.id)
+            workspace.predictions.remove({workspace.recordings.keys()[recording.id]})
             answer(f"predict project b --model {name}")
             now = workspace.predictions.load(name, recording.id)
             assert np.allclose(now.probabilities, old.probabilities, atol=0.03)

@@ -1,7 +1,9 @@
 import os
+import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from pypdf import PdfReader
 
 from colonview.domain.errors import ColonviewError, DamagedProjectError
 from colonview.domain.prediction import Prediction
@@ -9,6 +11,7 @@ from colonview.services.labels import examining
 from colonview.services.labels.editing import Editor
 from colonview.services.project.backups import back_up, backups, is_due, open_checked
 from tests.support.courses import add_course, written
+from tests.support.dicom import write_dicom
 from tests.support.kills import kill_repeatedly
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
@@ -64,3 +67,75 @@ def test_damage_is_noticed_on_opening_and_the_latest_sound_backup_comes_back(wor
     with open_checked(workspace.folder) as again:
         assert [written(again.segments(each)) for each in again.recordings.all()] == ["caecum 9"]
         assert again.predictions.names(add_course(again, "stranger", "- 9").id) == []
+
+
+def test_a_commit_is_flushed_with_its_journals_deletion(workspace):
+    assert workspace.database.value("PRAGMA synchronous") == 3
+
+
+@pytest.mark.parametrize(
+    ("table", "column"), [("frame_tables", "times"), ("recordings", "parts"), ("changes", "added")]
+)
+def test_a_flipped_bit_inside_a_value_is_damage_and_is_never_backed_up(
+    workspace, run, table, column
+):
+    add_course(workspace, "case", "caecum 90")
+    back_up(workspace, NOON)
+    value = workspace.database.value(f"SELECT {column} FROM {table}")
+    spoilt = (
+        "S" + value[1:]
+        if isinstance(value, str)
+        else value[:-6] + bytes([value[-6] ^ 1]) + value[-5:]
+    )
+    workspace.database.rows(f"UPDATE {table} SET {column} = ?", spoilt)
+    assert "colonview restore" in run("report", workspace.folder, "case")[2]
+    with pytest.raises(DamagedProjectError):
+        back_up(workspace)
+    assert run("restore", workspace.folder)[0] == run("report", workspace.folder, "case")[0] == 0
+
+
+def test_a_damaged_prediction_is_named_by_commands_and_by_the_doctor(workspace, run, monkeypatch):
+    monkeypatch.setattr("colonview.services.project.doctor._training_stack", lambda _: ())
+    case = add_course(workspace, "case", "caecum 90")
+    workspace.predictions.save(
+        "m", case.id, Prediction.from_spans(90, workspace.segments(case).spans)
+    )
+    (file,) = workspace.folder.glob("predictions/*/*.npz")
+    whole = file.read_bytes()
+    for content in (b"", whole[: len(whole) // 2], whole[:300] + b"x" * 9 + whole[309:]):
+        file.write_bytes(content)
+        assert f"{file} is damaged" in run("evaluate", workspace.folder, "--prediction", "m")[2]
+        code, table, _ = run("doctor", workspace.folder)
+        assert (code, f"{file} is damaged" in table) == (1, True)
+
+
+def test_a_project_that_cannot_be_written_still_gives_frames_and_reports(
+    workspace, clip, run, tmp_path
+):
+    wrapped = write_dicom(tmp_path / "wrapped.dcm", video=clip)
+    run("add", workspace.folder, clip, wrapped, "--no-predict")
+    shutil.rmtree(workspace.cache)
+    shutil.rmtree(workspace.folder / "backups", ignore_errors=True)
+    for name in ("cache", "backups"):  # Even the superuser cannot make a folder there now.
+        (workspace.folder / name).touch()
+    for name in ("clip", "wrapped"):
+        run("label", workspace.folder, name, "polyp", "--first", 3, "--last", 5)
+        assert run("frame", workspace.folder, name, 7, "--out", tmp_path / name)[0] == 0
+        assert (
+            run("report", workspace.folder, name, "--out", pdf := tmp_path / f"{name}.pdf")[0] == 0
+        )
+        assert len(PdfReader(pdf).pages[0].images) == 1
+
+
+def test_frames_never_replace_a_source_or_another_recordings(workspace, recording, run, tmp_path):
+    pictures, out = tmp_path / "pictures", tmp_path / "out"
+    run("frame", workspace.folder, "clip", 0, 10, 20, "--out", pictures)
+    run("add", workspace.folder, pictures, "--no-predict")
+    before = {file: file.read_bytes() for file in pictures.iterdir()}
+    (tmp_path / "link").symlink_to(pictures)
+    for place in (pictures, tmp_path / "link", workspace.folder / "backups"):
+        assert run("frame", workspace.folder, "pictures", 1, "--out", place)[0] == 1
+    assert {file: file.read_bytes() for file in pictures.iterdir()} == before
+    assert [run("frame", workspace.folder, "clip", 1, "--out", out)[0] for _ in range(2)] == [0, 0]
+    assert "folder of its own" in run("frame", workspace.folder, "pictures", 0, 1, "--out", out)[2]
+    assert [file.name for file in out.iterdir()] == ["1.png"]

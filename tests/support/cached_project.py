@@ -49,6 +49,7 @@ class CachedProject:
             name=name,
             kind=kind,
             patient=patient or name,
+            patient_known=True,
             centre=centre,
             parts=(Part(self.workspace.folder / f"{name}.mp4", name.encode().hex()),),
             frame_count=count,

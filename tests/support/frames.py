@@ -4,22 +4,25 @@ import random
 from contextlib import closing
 
 from colonview.domain.recording import Part
-from colonview.media.opening import open_reader, survey
+from colonview.media.opening import open_reader, part_at, survey
 from colonview.media.proxy import Proxy
 from colonview.media.proxy_process import build_proxy
+from colonview.media.source import file_fingerprint
 from tests.support.clips import number_on
 
 
 def opened(path):
-    found = survey(path, path.parent / "cache", None, 25, lambda _: None)
-    return found, closing(open_reader([Part(path, found.fingerprint)], path.parent / "cache"))
+    found = survey(
+        part_at(path, path.parent / "cache"), path.parent / "cache", None, 25, lambda _: None
+    )
+    return found, closing(open_reader([Part(path, file_fingerprint(path))], path.parent / "cache"))
 
 
 def check_every_frame(path, numbers, size, read_number=number_on):
     """As the player and exports read it, as models do, and in its copy."""
     (found, reading), cache = opened(path), path.parent / "cache"
     assert (found.timestamps.frame_count, found.size) == (len(numbers), size)
-    parts, forwards = [Part(path, found.fingerprint)], list(range(len(numbers)))
+    parts, forwards = [Part(path, file_fingerprint(path))], list(range(len(numbers)))
     jumps = random.Random(1).sample(forwards, len(forwards))[:30]
     with reading as reader:
         for frame in jumps + forwards + forwards[::-1][:60]:
@@ -27,8 +30,8 @@ def check_every_frame(path, numbers, size, read_number=number_on):
             assert (picture.shape[1::-1], read_number(picture)) == (size, numbers[frame])
     with closing(open_reader(parts, cache, streaming=True)) as reader:
         assert [read_number(reader.read(n, (96, 96))) for n in forwards[::7]] == list(numbers[::7])
-    build_proxy(parts, cache, found.fingerprint, 10**9, lambda: len(numbers))
-    copy = Proxy(cache, found.fingerprint)
+    build_proxy(parts, cache, file_fingerprint(path), 10**9, lambda: len(numbers))
+    copy = Proxy(cache, file_fingerprint(path))
     for frame in jumps + forwards:
         assert read_number(copy.read(frame)) == numbers[frame]
     return found

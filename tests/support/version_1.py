@@ -2,15 +2,21 @@
 
 import json
 
+ADDED = ("patient_known", "links", "compared", "field_confirmed", "masks", "key")
+
 
 def store_as_version_1(workspace):
     database = workspace.database
     for row, *texts in database.rows("SELECT rowid, removed, added FROM changes"):
         shortened = (json.dumps([span[:7] for span in json.loads(text)]) for text in texts)
         database.rows("UPDATE changes SET removed = ?, added = ? WHERE rowid = ?", *shortened, row)
+    for identity, key in workspace.recordings.keys().items():
+        for file in workspace.folder.glob(f"predictions/*/{key}.npz"):
+            file.rename(file.with_stem(str(identity)))
     for statement in (
         "ALTER TABLE spans DROP COLUMN sources",
         "ALTER TABLE history DROP COLUMN status",
+        *(f"ALTER TABLE recordings DROP COLUMN {name}" for name in ADDED),
         "DROP TABLE signed_reports",
         "CREATE TABLE old AS SELECT recording, person AS reader, frame_count, frames FROM viewed",
         "DROP TABLE viewed",

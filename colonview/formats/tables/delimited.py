@@ -74,8 +74,12 @@ class Table:
         """A column's trimmed cells; empty ones if the file lacks it."""
         if column not in self.header.columns:
             return pd.Series("", index=self.cells.index)
-        codes, distinct = pd.factorize(self.cells[self.header.columns[column]].fillna(""))
-        cleaned = np.array([unshield(value.strip()) for value in distinct], object)
+        return self.text_at(self.header.columns[column])
+
+    def text_at(self, position: int) -> "pd.Series[str]":
+        codes, distinct = pd.factorize(self.cells[position])
+        words = (n if isinstance(n, str) else str(n).removesuffix(".0") for n in distinct)
+        cleaned = np.array([*(unshield(each.strip()) for each in words), ""], object)
         return pd.Series(cleaned[codes], index=self.cells.index)
 
     def numbers(self, position: int) -> NDArray[np.float64]:
@@ -103,10 +107,6 @@ class Table:
             except ColonviewError as error:
                 raise self.error(row, error) from error
         return pd.Series(numbers, self.cells.index, np.int64)
-
-    def name_for_recording(self, *, chosen: bool) -> str:
-        """With no such column: the sheet's name, else the chosen recording, else the file's."""
-        return self.header.source.sheet or ("" if chosen else self.header.path.stem)
 
     def place(self, row: object) -> str:
         return f"{self.header.source}, row {row}"

@@ -14,7 +14,8 @@ class DetailsDialog(FormDialog):
         super().__init__(parent, "Recording details", "Save")
         self._project, self._recording = project, recording
         self.name = QLineEdit(recording.name)
-        self.patient = QLineEdit(recording.patient)
+        self.patient = QLineEdit(recording.patient if recording.patient_known else "")
+        self.patient.setPlaceholderText("Not set")
         self.centre = QLineEdit(recording.centre)
         self.form.addRow("Name", self.name)
         self.form.addRow("Patient", self.patient)
@@ -35,7 +36,8 @@ class DetailsDialog(FormDialog):
         self.name.setFocus()
 
     def submit(self) -> bool:
-        fields = self.name.text(), self.patient.text(), self.centre.text()
+        patient = self.patient.text() or ("" if self._recording.patient_known else None)
+        fields = self.name.text(), patient, self.centre.text()
         set_details(self._project.workspace, self._recording, *fields)
         self._project.reload()
         return True

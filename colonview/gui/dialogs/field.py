@@ -14,8 +14,9 @@ from colonview.gui.player.outline import outline_of
 from colonview.gui.state.review import Review
 from colonview.gui.theme import colour
 from colonview.gui.widgets import STRETCH, button, row, text
-from colonview.services.recordings.field import found_field, set_field
+from colonview.services.recordings.field import found_field, masks_of, set_field, set_masks
 
+_MASK = "mask"
 _EDGES = ("left", "right", "top", "bottom")
 
 
@@ -28,6 +29,7 @@ class FieldDialog(FormDialog):
         self._review, self._recording = review, recording
         self._whole = Field(0, 0, *recording.size)
         self.canvas = _Canvas(review.player.image, self._whole)
+        self.canvas.masks = masks_of(review.project.workspace, recording)
         self.canvas.dragged.connect(lambda edge, to: self.numbers[edge].setValue(to))
         self.numbers: dict[str, QSpinBox] = {}
         for name in (*_EDGES, "cut_across", "cut_down"):
@@ -37,17 +39,22 @@ class FieldDialog(FormDialog):
         self.round = QCheckBox("Round")
         self.round.toggled.connect(self._draw)
         *edges, across, down = self.numbers.values()
-        advice = "Models see only what is inside. Drag the edges or corners until no name is."
+        advice = (
+            "Models see only what is inside. Drag the edges or corners until no name is. "
+            "Shift+drag masks a box in whatever you share."
+        )
         self.form.addRow(text(advice, "quiet", wrap=True))
         self.form.addRow(self.canvas)
         self.form.addRow("Edges", row(*edges))
         again = button("Find it again", self._find)
         whole = button("Whole picture", lambda: self._show(None))
         self.form.addRow("Corners", row(across, down, self.round, STRETCH, again, whole))
+        self.form.addRow("Masks", row(button("Remove them all", self.canvas.clear_masks), STRETCH))
         self._show(recording.field)
 
     def submit(self) -> bool:
         project = self._review.project
+        set_masks(project.workspace, self._recording, self.canvas.masks)
         if set_field(project.workspace, self._recording, self.canvas.field) != self._recording:
             project.reload()
             project.said.emit("The field is saved. The next Retrain or Predict uses it.")
@@ -84,7 +91,8 @@ class _Canvas(QWidget):
     def __init__(self, image: QImage, whole: Field) -> None:
         super().__init__()
         self._image, self._whole, self.field = image, whole, whole
-        self._held = ""
+        self.masks: list[Field] = []
+        self._held, self._anchor = "", (0, 0)
         self.setMinimumSize(640, 380)
         self.setCursor(Qt.CursorShape.CrossCursor)
 
@@ -97,13 +105,28 @@ class _Canvas(QWidget):
         area.moveCenter(room.center())
         return area
 
+    def clear_masks(self) -> None:
+        self.masks = []
+        self.update()
+
     def mousePressEvent(self, event: QMouseEvent) -> None:
         x, y = self._place(event)
+        if event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            self._held, self._anchor = _MASK, (round(x), round(y))
+            self.masks.append(Field(*self._anchor, *self._anchor))
+            return
         nearest = min(self._handles(), key=lambda h: (h[1] - x) ** 2 + (h[2] - y) ** 2)
         self._held = nearest[0]
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         (x, y), field = self._place(event), self.field
+        if self._held == _MASK:
+            (left, right), (top, bottom) = map(
+                sorted, zip(self._anchor, (round(x), round(y)), strict=True)
+            )
+            self.masks[-1] = Field(left, top, right, bottom)
+            self.update()
+            return
         values = {
             "left": min(x, field.right - SMALLEST_SIDE),
             "right": max(x, field.left + SMALLEST_SIDE),
@@ -114,6 +137,9 @@ class _Canvas(QWidget):
         }
         for name in (name for name in values if name.startswith(self._held or "none")):
             self.dragged.emit(name, round(values[name]))
+
+    def mouseReleaseEvent(self, _: QMouseEvent) -> None:
+        self.masks, self._held = [each for each in self.masks if min(each.size)], ""
 
     def paintEvent(self, _: QPaintEvent) -> None:
         area, outside = self.picture_area(), QPainterPath()
@@ -127,6 +153,12 @@ class _Canvas(QWidget):
             painter.drawImage(area, self._image)
             painter.fillPath(outside - outline, colour("line", 150))
             painter.strokePath(outline, QPen(colour("accent"), 1.5))
+            for mask in self.masks:
+                shape = (
+                    outline_of(mask, area, self._whole.right) if min(mask.size) else QPainterPath()
+                )
+                painter.fillPath(shape, Qt.GlobalColor.black)
+                painter.strokePath(shape, QPen(colour("line"), 1))
             for _name, x, y in self._handles():
                 handle = QRectF(scale * x - 4, scale * y - 4, 8, 8)
                 painter.fillRect(handle.translated(area.topLeft()), colour("accent"))

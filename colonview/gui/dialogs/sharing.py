@@ -59,8 +59,8 @@ class ShareDialog(FormDialog):
         chosen, make = QFileDialog.getExistingDirectory(self, "Save into a folder"), self._maker()
 
         def write(workspace: Workspace, progress: Progress) -> str:
-            files = make(workspace).write(Path(chosen), progress)
-            return f"Saved {len(files)} files in {chosen}. Watch each before you share it."
+            (share := make(workspace)).write(Path(chosen), progress)
+            return f"Saved in {chosen}: {share.describe()} Watch each before you share it."
 
         if chosen:
             self._project.in_background("Making clips", write, self._project.said.emit)
@@ -93,6 +93,6 @@ class ShareDialog(FormDialog):
             max(pixmap.width() / room.width(), pixmap.height() / room.height())
         )
         self.sheet.setPixmap(pixmap)
-        self.summary.setText(result[1])
+        self.summary.setText(result[1][:1].upper() + result[1][1:])
         self.problem.setText(CAUTION)
         self.confirm.setEnabled(True)

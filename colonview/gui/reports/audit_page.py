@@ -14,6 +14,7 @@ from colonview.gui.listing import Listing
 from colonview.gui.state.open_project import OpenProject
 from colonview.gui.theme import colour
 from colonview.gui.widgets import STRETCH, button, column, row, text
+from colonview.services.progress import Progress
 from colonview.services.reports.audit import Audit, audit, auditable, groupings
 from colonview.services.workspace import Workspace
 
@@ -69,9 +70,9 @@ class AuditPage(QWidget):
             procedure.kind if procedure else None,
         )
 
-        def work(workspace: Workspace, _: object) -> Audit | str:
+        def work(workspace: Workspace, progress: Progress) -> Audit | str:
             try:
-                return audit(workspace, *choices)
+                return audit(workspace, *choices, progress)
             except ColonviewError as error:
                 return str(error)
 

@@ -1,5 +1,6 @@
 """The open recording's predictions: the one to correct, and those stacked beneath it."""
 
+from colonview.domain.errors import DamagedPredictionError
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import SEGMENTS, Label
@@ -58,10 +59,20 @@ class Predictions:
                 recording.patient
             )
         ):
-            return "Held out: this patient's labels score the model and never train it."
-        return _SPLIT_WORDS[split]
+            whose = "patient" if recording.patient_known else "recording"
+            return f"Held out: this {whose}'s labels score the model and never train it."
+        words = _SPLIT_WORDS[split]
+        return words if recording.patient_known else words.replace("patient", "recording")
 
     def reload(self, recording: Recording | None, *, blind: bool) -> None:
+        """Labelling must go on, with no prediction, where one is damaged."""
+        try:
+            self._read(recording, blind)
+        except DamagedPredictionError as error:
+            self._read(recording, True)
+            self._project.refused.emit(str(error))
+
+    def _read(self, recording: Recording | None, blind: bool) -> None:
         workspace = self._project.workspace
         self.hidden = recording is not None and are_hidden(workspace, recording)
         self.recording = recording = None if blind or self.hidden else recording

@@ -9,7 +9,6 @@ import pandas as pd
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import write_together
-from colonview.domain.pictures import file_stem
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import CLOSED, REFERENCE
 from colonview.domain.scheme import SEGMENTS
@@ -18,7 +17,7 @@ from colonview.domain.splits import TEST
 from colonview.domain.words import either, listed
 from colonview.formats.catalogue import format_named, writable
 from colonview.formats.format import Content, Format, Layout
-from colonview.formats.recording_info import Labelled, check_distinct
+from colonview.formats.recording_info import Labelled
 from colonview.services.exchange.outgoing import labels_to_export, nameless
 from colonview.services.exchange.recording_lookup import info_of
 from colonview.services.exchange.transfer import Transfer
@@ -58,6 +57,10 @@ class Export:
             raise ColonviewError(f"Format {form.name} has no rate; {sampled} do.")
         check_rate(self.rate)
         recordings = self._recordings(workspace)
+        if form.layout is not Layout.ONE_FILE and not (
+            self.pseudonyms or path.suffix in form.suffixes
+        ):
+            _check_names(recordings, workspace.recordings.all(), form)
         everything = self._gather(workspace, form, recordings, progress)
         written = write_together(_checked(workspace, _files(form, path, everything)))
         notes, job = list(self._notes(form, everything)), ""
@@ -159,8 +162,7 @@ def _files(form: Format, path: Path, everything: Sequence[Labelled]) -> Iterator
     if form.layout is Layout.FOLDER:
         yield from ((path / name, chunks) for name, chunks in form.write(everything, "").items())
     elif form.layout is Layout.FILE_EACH and not (suffix in form.suffixes or path.is_file()):
-        names = [file_stem(each.info.recording.name) + form.suffixes[0] for each in everything]
-        check_distinct(names)
+        names = [form.file_stem(each.info.recording.name) + form.suffixes[0] for each in everything]
         for name, each in zip(names, everything, strict=True):
             yield from _files(form, path / name, [each])
     elif form.layout is Layout.FILE_EACH and len(everything) > 1:
@@ -170,6 +172,16 @@ def _files(form: Format, path: Path, everything: Sequence[Labelled]) -> Iterator
     else:
         for number, (ending, chunks) in enumerate(form.write(everything, suffix).items()):
             yield path.with_name(path.stem + ending) if number else path, chunks
+
+
+def _check_names(
+    recordings: Sequence[Recording], everyone: Sequence[Recording], form: Format
+) -> None:
+    """The others may be exported into the same folder another time."""
+    stems = {each.name: form.file_stem(each.name).casefold() for each in everyone}
+    for name in (each.name for each in recordings):
+        if other := next((n for n in stems if n != name and stems[n] == stems[name]), None):
+            raise ColonviewError(f"{name} and {other} would get the same file name; rename one.")
 
 
 def _checked(workspace: Workspace, files: Iterable[_File]) -> Iterator[_File]:

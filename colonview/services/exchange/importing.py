@@ -125,10 +125,14 @@ class Import:
     def _read(
         self, workspace: Workspace, read: Callable[[ImportState], None]
     ) -> tuple[ImportState, RecordingLookup]:
-        lookup = RecordingLookup(workspace)
-        chosen = None if self.recording is None else lookup.of(workspace.recording(self.recording))
+        lookup = RecordingLookup(workspace, self.recording)
         state = ImportState(
-            lookup.find, lookup.invent, chosen, self.options, self.as_prediction is not None
+            find=lookup.find,
+            matches=lookup.matches,
+            invent=lookup.invent,
+            chosen=lookup.chosen,
+            options=self.options,
+            as_prediction=self.as_prediction is not None,
         )
         read(state)
         state.finish()

@@ -25,7 +25,7 @@ from colonview.formats.real_colon_download import (
     read_segments,
 )
 from colonview.formats.real_colon_segments import KIND, PictureLabels, read_pictures, video_of
-from colonview.media.opening import survey
+from colonview.media.opening import part_at, survey
 from colonview.media.source import Survey
 from colonview.services.labels.laying import lay_over
 from colonview.services.progress import Progress
@@ -79,8 +79,8 @@ def import_download(
             run.store(each)
         run.fill_in_details()
         lay_over(workspace, run.spans, f"Import {folder.name}", run.superseded, entries=run.entries)
-    for recording in run.grown:
-        workspace.predictions.remove(recording.id)
+    if run.grown:
+        workspace.predictions.remove({workspace.recordings.keys()[each.id] for each in run.grown})
     return run.spans, run.notes
 
 
@@ -109,8 +109,9 @@ class _Import:
             found.labels = read_pictures(table, self._workspace.scheme(KIND))
         if video.pictures:
             try:
-                found.pictures = survey(video.pictures, self._workspace.cache, None, 1, progress)
-                found.parts = (Part(video.pictures, found.pictures.fingerprint, is_folder=True),)
+                part = part_at(video.pictures, self._workspace.cache)
+                found.pictures = survey(part, self._workspace.cache, None, 1, progress)
+                found.parts = (part,)
                 found.area = found_field(self._workspace, found.parts)
             except ColonviewError:
                 self._remark("Pictures that cannot be read were left out", name)
@@ -190,13 +191,14 @@ class _Import:
                 height=height,
                 duration=timestamps.duration if rate else None,
             )
-            recording = replace(recording, centre=recording.benchmark_name[:3])
+            recording = replace(recording, centre=recording.benchmark_name[:3], patient_known=True)
             return store.add(recording, timestamps, numbers), np.ones(len(numbers), bool)
         known, had = matches[0], store.picture_numbers(matches[0])
         arrived = np.zeros(len(had), bool)
         if known.name == f"{name}_frames":  # It was added as a plain folder of pictures.
             patient = name if known.patient == known.name else known.patient
             known = replace(known, name=name, patient=patient, centre=known.centre or name[:3])
+        known = replace(known, patient_known=True)  # The data set has one video of each.
         if found.parts != known.parts or not known.parts:
             if np.isin(had, numbers).all() and (found.parts or not known.parts):
                 field = known.field if known.parts else found.area

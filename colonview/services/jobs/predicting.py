@@ -16,6 +16,7 @@ from colonview.services.models.encoders import located, own_encoders
 from colonview.services.models.recipes import resolve_settings, saved_device, saved_settings
 from colonview.services.models.starters import all_models, at_hand, can_run
 from colonview.services.models.training_data import training_labels
+from colonview.services.recordings.recognising import recognise_all
 from colonview.services.workspace import Workspace
 from colonview.tasks.model_card import ModelCard
 from colonview.tasks.segmenting.task import SEGMENTING
@@ -68,7 +69,7 @@ def predict_current(
 def predict_first_time(workspace: Workspace, recording: Recording) -> Started:
     """For a recording that is opened, if it has no prediction and no job was ever meant for it."""
     meant = (each for spec in Jobs(workspace).specs().values() for each in spec.recordings)
-    if workspace.predictions.names(recording.id) or recording.id in {each.id for each in meant}:
+    if workspace.predictions.names(recording.id) or any(map(recording.is_same, meant)):
         return Started()
     starters = [card for card in current_for(workspace, recording).values() if card.starter]
     return predict_current(workspace, [recording]) if starters else Started()
@@ -93,6 +94,7 @@ def start_evaluation(
     workspace: Workspace, model: str | None, names: Sequence[str] = (), target: str | None = None
 ) -> str:
     """For one finding, or else for all the model's that have been marked."""
+    recognise_all(workspace)
     card, recordings = _model_and_recordings(workspace, model, names, target)
     scheme, task = workspace.scheme(recordings[0].kind), card.task
     targets = task.targets(scheme, [target] if target else list(filter(scheme.find, card.targets)))

@@ -106,13 +106,14 @@ class Jobs:
     def will_find(self, job_id: str, recording: Recording) -> bool:
         """Whether a job is to give a recording probabilities of findings."""
         spec = self.folder(job_id).spec
-        mine = any(each.id == recording.id for each in spec.recordings)
+        mine = any(map(recording.is_same, spec.recordings))
         return mine and any(target != SEGMENTS for target in spec.targets)
 
     def collect(self) -> None:
         """Take in the models and predictions of jobs that ran while nobody watched."""
         for job_id in self.ids():
-            self._collect(self.folder(job_id))
+            with suppress(OSError):  # A project that cannot be written must still open.
+                self._collect(self.folder(job_id))
 
     def wait(self, job_id: str, watch: Callable[[JobStatus], None] = lambda _: None) -> JobStatus:
         while True:
@@ -147,6 +148,14 @@ class Jobs:
         for each in self._together(job_id):
             if each == job_id or self.status(each).state == CANCELLED:
                 self._resume(each, on)
+
+    def delete(self, job_id: str) -> None:
+        """One that is still going is stopped first. What it has made is taken in."""
+        status = self.status(job_id)
+        if status.active or status.state == INTERRUPTED:
+            self.folder(job_id).cancel_request.touch()
+            self._stop(status)
+        shutil.rmtree(self._opened.pop(job_id).path)
 
     def _together(self, job_id: str) -> list[str]:
         specs = self.specs()
@@ -189,7 +198,7 @@ class Jobs:
         now = {each.id: each for each in self._workspace.recordings.all()}
         recordings = []
         for then in job.spec.recordings:
-            same = each if (each := now.get(then.id)) and each.digest == then.digest else then
+            same = each if (each := now.get(then.id)) and each.is_same(then) else then
             if same.field != then.field and job.spec.settings.field_only:
                 raise ColonviewError(f"The field of {same.name} has since changed; start anew.")
             recordings.append(replace(then, parts=same.parts))
@@ -212,11 +221,16 @@ class Jobs:
         """A prediction waits for its model, which says whether it is held out."""
         workspace = self._workspace
         # A coarse one sorts before its refinement.
-        for file in sorted(job.predictions.glob("[!.]*.npz")):
-            if job.spec.kind == TRAIN and not workspace.models.has(job.id):
-                return
-            name, (recording, *kinds) = job.spec.model_name, file.stem.split(".")
-            if kinds and int(recording) in workspace.predictions.recordings(name):
+        files = sorted(job.predictions.glob("[!.]*.npz"))
+        if not files or (job.spec.kind == TRAIN and not workspace.models.has(job.id)):
+            return
+        name, now = job.spec.model_name, {each.id: each for each in workspace.recordings.all()}
+        present = {r.id for r in job.spec.recordings if r.id in now and r.is_same(now[r.id])}
+        for file in files:
+            identity, *kinds = file.stem.split(".")
+            recording = int(identity)
+            outdone = kinds and recording in workspace.predictions.recordings(name)
+            if outdone or recording not in present:
                 file.unlink(missing_ok=True)
             else:
-                workspace.predictions.take(name, int(recording), file)
+                workspace.predictions.take(name, recording, file)

@@ -14,6 +14,7 @@ from colonview.domain.scheme import EVENTS, FINDINGS
 from colonview.domain.segments import Segments
 from colonview.domain.spans import FrameRange, Span
 from colonview.services.labels.editing import Edit, Editor
+from colonview.services.recordings.catalogue import set_details
 from colonview.services.workspace import Workspace
 
 
@@ -38,6 +39,22 @@ def record(editor: Editor, typed: Mapping[str, str]) -> Edit | None:
         each for each in questions if answers.get(each.key, now.get(each.key)) != now.get(each.key)
     ]
     return editor.alter(f"Record {'; '.join(each.title for each in news)}", (), (), answers)
+
+
+def record_with_details(editor: Editor, typed: Mapping[str, str]) -> list[str]:
+    """As `record`, with the recording's `patient` and `centre` too. Gives what was done."""
+    workspace, answers = editor.workspace, dict(typed)
+    patient, centre = (
+        answers.pop("patient", None),
+        answers.pop("centre", answers.pop("center", None)),
+    )
+    with workspace.database.transaction():
+        edit = record(editor, answers)
+        now = set_details(workspace, editor.recording, patient=patient, centre=centre)
+    done = [edit.words("Done")] if edit else []
+    if now != editor.recording:
+        done.append(f"{now.name} has patient {now.patient} and centre {now.centre or 'none'}.")
+    return done
 
 
 def place_landmark(editor: Editor, name: str, frame: int) -> Edit | None:

@@ -11,6 +11,7 @@ from colonview.services.models.predictions import (
 )
 from colonview.services.models.starters import all_models
 from colonview.services.models.training_data import training_labels
+from colonview.services.recordings.recognising import recognise_all
 from colonview.services.workspace import Workspace
 from colonview.tasks.cases import Case, Truth
 from colonview.tasks.catalogue import task_asked_for
@@ -20,6 +21,7 @@ def score_prediction(
     workspace: Workspace, name: str, names: Sequence[str] = (), target: str | None = None
 ) -> Evaluation:
     """For a finding; or else for what its model was trained for, or else for the segments."""
+    recognise_all(workspace)
     recordings = list(map(workspace.recording, names)) or predicted_recordings(workspace, name)
     card = next((card for card in all_models(workspace) if card.name == name), None)
     asked = task_asked_for({"target": target} if target else {})

@@ -14,6 +14,7 @@ from colonview.services.models.encoders import own_encoders
 from colonview.services.models.protocols import stored_splits
 from colonview.services.models.recipes import Overrides, saved_settings
 from colonview.services.models.starters import all_models
+from colonview.services.recordings.recognising import recognise_all
 from colonview.services.workspace import Workspace
 from colonview.tasks.catalogue import TASKS
 from colonview.tasks.model_card import ModelCard
@@ -37,6 +38,7 @@ class Snapshot:
     @classmethod
     def read(cls, workspace: Workspace, kind: str | None = None) -> "Snapshot":
         """Of one kind of recording, or of all."""
+        recognise_all(workspace)
         kind = kind and workspace.procedure(kind).kind
         with workspace.database.transaction(writing=False):
             recordings = [r for r in workspace.recordings.all() if kind in (None, r.kind)]

@@ -9,7 +9,6 @@ from pathlib import Path
 from colonview.domain.errors import ColonviewError, DamagedProjectError
 from colonview.domain.files import replacing
 from colonview.domain.timecode import local_time
-from colonview.services.jobs.running import Jobs
 from colonview.services.labels.scheme_editing import follow_procedures
 from colonview.services.project.upgrading import finish_upgrade
 from colonview.services.workspace import DATABASE_FILE, Workspace
@@ -38,7 +37,7 @@ def is_due(workspace: Workspace, now: datetime | None = None) -> bool:
 
 def back_up(workspace: Workspace, now: datetime | None = None) -> None:
     """Only a sound database is copied, so damage never pushes out the good backups."""
-    workspace.database.check()
+    workspace.database.check(thoroughly=True)
     stamp = (now or datetime.now(UTC)).strftime(_STAMP)
     workspace.database.copy_to(workspace.folder / BACKUPS / f"{stamp}.sqlite")
     made = backups(workspace.folder)
@@ -91,10 +90,6 @@ def restore_backup(folder: Path, chosen: Path | None = None) -> str:
         # The old file's journal, played into the new one, would damage it.
         with suppress(FileNotFoundError):
             Path(f"{database}-journal").replace(f"{kept}-journal")
-    with Workspace.open(folder) as workspace:
-        # Predictions go by a recording's id, so none added since may lend its id to another.
-        known = (each.id for spec in Jobs(workspace).specs().values() for each in spec.recordings)
-        workspace.recordings.avoid_ids(max([workspace.predictions.highest_recording(), *known]))
     made = backups(folder).get(source)
     when = f"the backup of {local_time(made)}" if made else source.name
     replaced = f" The database that it replaced is {kept}." if kept.exists() else ""
@@ -105,6 +100,6 @@ def _is_sound(file: Path) -> bool:
     """Tried on a copy, because opening can migrate."""
     with tempfile.TemporaryDirectory() as scratch, suppress(ColonviewError):
         with closing(Database(Path(shutil.copy(file, scratch)))) as database:
-            database.check()
-        return file.stat().st_size > 0
+            database.check(thoroughly=True)
+        return True
     return False

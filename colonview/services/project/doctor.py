@@ -153,6 +153,17 @@ def _recordings(workspace: Workspace) -> Iterator[Check]:
         yield Check("Pictures", f"{listed(gone)} cannot be found; put them back", PROBLEM)
 
 
+def _predictions(workspace: Workspace) -> Iterator[Check]:
+    store = workspace.predictions
+    yield Check("Predictions", str(len(names := store.names())))
+    for name in names:
+        for recording in store.recordings(name):
+            try:
+                store.load(name, recording)
+            except ColonviewError as error:
+                yield Check("Predictions", str(error), PROBLEM)
+
+
 def _models(workspace: Workspace) -> Iterator[Check]:
     from safetensors import SafetensorError, safe_open
 
@@ -179,6 +190,7 @@ _PROJECT_CHECKS = {
     "Database": _database,
     "Folder": _folder,
     "Recordings": _recordings,
+    "Predictions": _predictions,
     "Models": _models,
     "Jobs": _jobs,
 }

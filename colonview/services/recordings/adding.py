@@ -10,15 +10,17 @@ from pathlib import Path
 import numpy as np
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.people import patient_key
 from colonview.domain.procedure_file import DEFAULT_KIND
 from colonview.domain.recording import Part, Recording
 from colonview.domain.timestamps import SECOND, Frames, Timestamps
 from colonview.media.finding import sources_in
-from colonview.media.opening import is_present, survey
+from colonview.media.opening import is_present, part_at, survey
 from colonview.media.source import Survey
 from colonview.services.progress import Progress, no_progress
-from colonview.services.recordings.catalogue import checked_recording_name
+from colonview.services.recordings.catalogue import checked_recording_name, set_details
 from colonview.services.recordings.field import survey_field
+from colonview.services.recordings.recognising import recognise_all
 from colonview.services.workspace import Workspace
 
 FAULT = "fault"
@@ -56,9 +58,13 @@ def add_recordings(
     details: Details,
     *,
     join: bool = False,
+    compare: bool = True,
     progress: Progress = no_progress,
 ) -> Additions:
-    """Add videos, picture folders, and folders of either. An unreadable one stops no other."""
+    """Add videos, picture folders, and folders of either. An unreadable one stops no other.
+
+    Unless they are to `compare` with the others at once, that is left for `recognise`.
+    """
     details = details.checked(workspace)
     sources = [source for path in paths for source in sources_in(path.resolve())]
     groups = [sources] if join else [[source] for source in sources]
@@ -77,6 +83,10 @@ def add_recordings(
             result.skipped.append(str(error))
         except OSError as error:
             result.skipped.append(f"{group[0].name} cannot be read: {error.strerror}.")
+    if compare and result.added:
+        result.remarks += recognise_all(workspace, progress)
+        now = {each.id: each for each in workspace.recordings.all()}
+        result.added = [now.get(each.id, each) for each in result.added]
     return result
 
 
@@ -94,11 +104,9 @@ def _add(
 ) -> None:
     rate = Fraction(str(details.fps)) if details.fps else None
     nominal = workspace.procedure(details.kind).frame_rate
-    surveys = [survey(path, workspace.cache, rate, nominal, progress) for path in sources]
-    parts = tuple(
-        Part(path, found.fingerprint, path.is_dir())
-        for path, found in zip(sources, surveys, strict=True)
-    )
+    known_parts = [part for each in workspace.recordings.all() for part in each.parts]
+    parts = tuple(part_at(path, workspace.cache, known_parts) for path in sources)
+    surveys = [survey(part, workspace.cache, rate, nominal, progress) for part in parts]
     timestamps = _joined_times(surveys)
     numbers = [found.numbers for found in surveys if found.numbers is not None]
     remarks = [remark for found in surveys for remark in found.remarks]
@@ -109,7 +117,7 @@ def _add(
         same = same or [each for each in existing if _moved_to(workspace, each, parts)]
         if same and details.name in (None, same[0].name):
             workspace.recordings.update(known := replace(same[0], parts=parts))
-            result.present.append(known)
+            result.present.append(_with_details(workspace, known, details))
             return
         result.remarks += remarks + doubts
         file_numbers = np.concatenate(numbers) if len(numbers) == len(surveys) else None
@@ -126,7 +134,8 @@ def _add(
                 )
             elif waiting.kind == details.kind:
                 whole = replace(waiting, parts=parts, width=width, height=height, field=area)
-                result.added.append(store.set_frames(whole, timestamps, given))
+                whole = store.set_frames(whole, timestamps, given)
+                result.added.append(_with_details(workspace, whole, details))
                 return
         name = checked_recording_name(
             free_name(stem, existing) if details.name is None else details.name, existing
@@ -136,6 +145,7 @@ def _add(
             name=name,
             kind=details.kind,
             patient=(details.patient or "").strip() or name,
+            patient_known=bool((details.patient or "").strip()) or details.synthetic,
             centre=details.centre.strip(),
             parts=parts,
             frame_count=timestamps.frame_count,
@@ -149,6 +159,17 @@ def _add(
         if remarks:
             workspace.recordings.add_facts(recording, {FAULT: " ".join(remarks)})
     result.added.append(recording)
+
+
+def _with_details(workspace: Workspace, recording: Recording, details: Details) -> Recording:
+    patient, centre = (details.patient or "").strip(), details.centre.strip()
+    told = recording.patient_known and recording.patient != recording.name
+    if told and patient and patient_key(recording.patient) != patient_key(patient):
+        raise ColonviewError(
+            f"{recording.name} is of patient {recording.patient}, not {patient}. Add this under "
+            "another name, or correct its patient first."
+        )
+    return set_details(workspace, recording, patient=patient or None, centre=centre or None)
 
 
 def _joined_times(surveys: Sequence[Survey]) -> Timestamps:

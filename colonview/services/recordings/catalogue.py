@@ -7,7 +7,6 @@ from typing import TypedDict
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
 from colonview.domain.timestamps import SECOND
-from colonview.services.recordings.proxies import forget_proxies
 from colonview.services.workspace import Workspace
 
 MAX_NAME_LENGTH = 200
@@ -58,27 +57,26 @@ def summary(workspace: Workspace, recording: Recording) -> Summary:
 
 
 def set_details(
-    workspace: Workspace, recording: Recording, name: str, patient: str, centre: str
+    workspace: Workspace,
+    recording: Recording,
+    name: str | None = None,
+    patient: str | None = None,
+    centre: str | None = None,
 ) -> Recording:
+    """None leaves one as it is. With an empty patient, the recording is its own."""
     with workspace.database.transaction():
         stored = {each.id: each for each in workspace.recordings.all()}
-        recording, others = stored.pop(recording.id, recording), list(stored.values())
-        name = checked_recording_name(name, others)
-        changed = replace(
-            recording, name=name, patient=patient.strip() or name, centre=centre.strip()
-        )
-        workspace.recordings.update(changed)
-        if changed != recording:  # They stand on its report.
+        old, others = stored.pop(recording.id, recording), list(stored.values())
+        name = old.name if name is None else checked_recording_name(name, others)
+        new = replace(old, name=name, centre=old.centre if centre is None else centre.strip())
+        if patient is not None:
+            new = replace(new, patient=patient.strip() or name, patient_known=bool(patient.strip()))
+        if new != old:
+            workspace.recordings.update(new)
+        if replace(new, patient_known=old.patient_known) != old:  # They stand on its report.
             labels = workspace.labels
             labels.history.note_details(labels.reference_set(recording.id), workspace.author)
-    return changed
-
-
-def remove_recording(workspace: Workspace, recording: Recording) -> None:
-    """Forget a recording with its labels, history and predictions. This cannot be undone."""
-    workspace.recordings.remove(recording)
-    workspace.predictions.remove(recording.id)
-    forget_proxies(workspace, recording)
+    return new
 
 
 def checked_recording_name(name: str, others: Sequence[Recording]) -> str:

@@ -45,11 +45,31 @@ def _shares(field: Field | None, size: Size) -> list[float]:
     return [box.left / size[0], box.right / size[0], box.top / size[1], box.bottom / size[1]]
 
 
-def set_field(workspace: Workspace, recording: Recording, field: Field | None) -> Recording:
+def set_field(
+    workspace: Workspace, recording: Recording, field: Field | None, *, confirmed: bool = True
+) -> Recording:
+    """It is `confirmed` where a person chose it, and not the finder."""
     if not recording.parts:
         raise ColonviewError(f"{recording.name} has no pictures.")
     whole = field is None or field.checked(*recording.size) == Field(0, 0, *recording.size)
     with workspace.database.transaction():
         changed = replace(workspace.recording(recording.name), field=None if whole else field)
         workspace.recordings.update(changed)
+        workspace.recordings.confirm_field(changed, confirmed)
     return changed
+
+
+def masks_of(workspace: Workspace, recording: Recording) -> list[Field]:
+    return workspace.recordings.masks(recording)
+
+
+def set_masks(workspace: Workspace, recording: Recording, masks: Sequence[Field]) -> None:
+    """The boxes that are black in whatever is shared. One may reach beyond the picture."""
+    width, height = recording.size
+    inside = [
+        Field(max(0, n.left), max(0, n.top), min(width, n.right), min(height, n.bottom))
+        for n in masks
+    ]
+    if any(min(each.size) < 1 for each in inside):
+        raise ColonviewError(f"A mask must cover some of the picture of {width}×{height}.")
+    workspace.recordings.set_masks(recording, dict.fromkeys(inside))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from colonview.domain.errors import ColonviewError
 from colonview.domain.files import replacing
 from colonview.domain.pictures import Picture, Size
 from colonview.domain.recording import Part, Recording
@@ -64,26 +65,32 @@ def poster_of(path: Path) -> Picture | None:
     return opening.first_picture(path)
 
 
-def save_picture(workspace: Workspace, path: Path, picture: Picture) -> None:
-    from colonview.media.pictures import write_png
-
-    workspace.check_writable(path)
-    write_png(path, picture)
-
-
 def save_frames(
     workspace: Workspace,
     recording: Recording,
     paths: Mapping[int, Path],
     progress: Progress = no_progress,
+    *,
+    replace: bool = False,
 ) -> None:
-    """As PNG files, whole and as displayed."""
+    """As PNG files, whole and as displayed. Unless they may `replace`, no other picture is lost."""
+    from colonview.media.pictures import read_picture, write_png
+
     for frame in paths:
         checked_frame(frame, recording.frame_count)
+    there = [frame for frame in sorted(paths) if paths[frame].exists()]
+    for frame in (*list(paths)[:1], *there):
+        workspace.check_writable(paths[frame])
     with closing(workspace.reader(recording)) as reader:
+        for frame in () if replace else there:
+            if not np.array_equal(read_picture(paths[frame]), reader.read(frame)):
+                raise ColonviewError(
+                    f"{paths[frame]} is another picture than frame {frame} of {recording.name}, so "
+                    "nothing was written. Give each recording a folder of its own."
+                )
         for done, frame in enumerate(sorted(paths)):
             progress(f"Frame {frame}", done / len(paths))
-            save_picture(workspace, paths[frame], reader.read(frame))
+            write_png(paths[frame], reader.read(frame))
 
 
 def load_mean_colours(workspace: Workspace, recording: Recording) -> NDArray[np.uint32]:

@@ -4,7 +4,6 @@ import shutil
 from contextlib import suppress
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.recording import Recording
 from colonview.media.opening import STREAMS, UNWRAPPED
 from colonview.media.proxy import PROXIES
 from colonview.media.proxy_process import make_room, size_of
@@ -34,18 +33,6 @@ def limit_proxies(workspace: Workspace, gigabytes: float) -> None:
 def clear_proxies(workspace: Workspace) -> None:
     """A salvaged video stays, because the neighbour that it needed may have gone."""
     shutil.rmtree(workspace.cache / PROXIES, ignore_errors=True)
-    _delete_streams(workspace, f"*{UNWRAPPED}")
-
-
-def forget_proxies(workspace: Workspace, removed: Recording) -> None:
-    """Leave none of a removed recording's pictures in the project."""
-    shutil.rmtree(workspace.cache / PROXIES / removed.digest, ignore_errors=True)
-    kept = {part.fingerprint for each in workspace.recordings.all() for part in each.parts}
-    for digest in {part.fingerprint for part in removed.parts} - kept:
-        _delete_streams(workspace, f"{digest}*")
-
-
-def _delete_streams(workspace: Workspace, pattern: str) -> None:
-    for file in (workspace.cache / STREAMS).glob(pattern):
+    for file in (workspace.cache / STREAMS).glob(f"*{UNWRAPPED}"):
         with suppress(OSError):
             file.unlink()

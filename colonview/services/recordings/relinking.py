@@ -31,6 +31,7 @@ def relink(workspace: Workspace, place: Path, progress: Progress = no_progress) 
     parts = {part for each in workspace.recordings.all() for part in each.parts}
     lost = {part for part in parts if not is_present(part, workspace.cache)}
     wanted, names = {part.fingerprint for part in lost}, {part.path.name for part in lost}
+    wholes = {part.whole for part in lost}
     sources = sources_in(place.resolve()) if lost else []
     paths: dict[str, Path] = {}
     for number, source in enumerate(sorted(sources, key=lambda path: path.name not in names)):
@@ -38,8 +39,9 @@ def relink(workspace: Workspace, place: Path, progress: Progress = no_progress) 
             break
         progress(source.name, number / len(sources))
         with suppress(OSError):
-            if (digest := fingerprint(source, workspace.cache)) in wanted:
-                paths.setdefault(digest, source)
+            if fingerprint(source, workspace.cache) in wanted or wanted & wholes:
+                found = (p for p in lost if is_present(replace(p, path=source), workspace.cache))
+                paths = {part.fingerprint: source for part in found} | paths
     around = {folder for source in sources for folder in (source, *source.parents)}
     for part in (each for each in lost if each.stills):
         for folder in sorted(around, key=lambda path: (path not in paths.values(), path)):

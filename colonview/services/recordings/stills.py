@@ -158,6 +158,7 @@ class _Folder:
             name=checked_recording_name(name, ()),
             kind=details.kind,
             patient=group or (details.patient or "").strip() or stem,
+            patient_known=bool(group or (details.patient or "").strip()),
             centre=details.centre.strip(),
             parts=(part,),
             frame_count=len(stills),

@@ -1,5 +1,6 @@
 """A project's quality measures, as a whole or by endoscopist or centre, beside a guideline."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from colonview.analysis.quality import Examination, Figure, measure
@@ -13,6 +14,8 @@ from colonview.domain.review_status import CLOSED, SIGNED
 from colonview.domain.scheme import EVENTS, FINDINGS
 from colonview.domain.words import folded, name_key
 from colonview.services.labels.examining import lesions_of
+from colonview.services.progress import Progress, no_progress
+from colonview.services.recordings.recognising import recognise_all
 from colonview.services.reports.review_progress import course_of
 from colonview.services.reports.signing import report
 from colonview.services.sheet import Cell, Sheet
@@ -106,6 +109,7 @@ def audit(
     by: str = GROUPINGS[0],
     guideline: str | None = None,
     kind: str | None = None,
+    progress: Progress = no_progress,
 ) -> Audit:
     """By default, of the first kind that can be audited, against its first guideline."""
     asked = workspace.procedure(kind) if kind else None
@@ -119,10 +123,12 @@ def audit(
     if guideline and folded(guideline) not in known:
         names = ", ".join(guidelines) or "none"
         raise ColonviewError(f"The guidelines are {names}, not '{guideline}'.")
+    recognise_all(workspace, progress)
     recordings = [
         r for r in workspace.recordings.all() if r.kind == procedure.kind and not r.stills
     ]
-    examinations = [_examination(workspace, each) for each in recordings]
+    repeated = _repeated(workspace, recordings)
+    examinations = [_examination(workspace, each, each.id in repeated) for each in recordings]
     groups: dict[str, tuple[str, list[Examination]]] = {}
     for recording, each in zip(recordings, examinations, strict=True) if by != "project" else ():
         name = recording.centre if by == "centre" else str(each.entries.get(by, ""))
@@ -139,7 +145,21 @@ def audit(
     )
 
 
-def _examination(workspace: Workspace, recording: Recording) -> Examination:
+def _repeated(workspace: Workspace, recordings: Sequence[Recording]) -> set[int]:
+    """Of those that share footage, a reviewed one counts before a longer one."""
+    counted, repeated = list[Recording](), set[int]()
+    for each in sorted(
+        recordings,
+        key=lambda r: (workspace.status(r) not in CLOSED, -(r.duration or r.frame_count)),
+    ):
+        if any(each.person == other.person and each.shares_footage(other) for other in counted):
+            repeated.add(each.id)
+        else:
+            counted.append(each)
+    return repeated
+
+
+def _examination(workspace: Workspace, recording: Recording, repeated: bool) -> Examination:
     """From labels alone. A prediction proves nothing."""
     procedure, entries = workspace.procedure(recording.kind), workspace.entries(recording)
     course, events = course_of(workspace, recording, None), workspace.spans(recording, EVENTS)
@@ -151,6 +171,7 @@ def _examination(workspace: Workspace, recording: Recording) -> Examination:
         labelled = signed.frames == sum(s.last_frame + 1 - s.first_frame for s in signed.segments)
     return Examination(
         procedure=procedure,
+        repeated=repeated,
         entries=entries,
         indicators=indicators,
         labelled=labelled,

@@ -74,7 +74,7 @@ def cross_validate_segments(
 def _output(scored: Sequence[Scored], scheme: Scheme) -> OutputScores:
     patients: dict[str, list[Tally]] = {}
     for each in scored:
-        patients.setdefault(each.recording.patient, []).append(each.tally)
+        patients.setdefault(each.recording.person, []).append(each.tally)
     pooled = pooled_scores([each.tally for each in scored], scheme)
     pooled = replace(pooled, intervals=bootstrap_intervals(list(patients.values()), scheme))
     return OutputScores(**vars(pooled), recordings=[_alone(each, scheme) for each in scored])

@@ -1,0 +1,114 @@
+"""Finding the recordings that are of one person: by their footage, or by a DICOM patient id."""
+
+import hashlib
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from colonview.domain.errors import ColonviewError, MissingPicturesError
+from colonview.domain.people import patient_key
+from colonview.domain.recording import Recording
+from colonview.domain.review_status import CLOSED
+from colonview.domain.words import listed
+from colonview.media.opening import is_present
+from colonview.media.source import is_dicom
+from colonview.services.progress import Progress, no_progress
+from colonview.services.recordings.catalogue import set_details
+from colonview.services.workspace import Workspace
+
+if TYPE_CHECKING:
+    from colonview.media.footage import Signature
+
+_NOBODY = re.compile(
+    r"[\W_0x]*|anon\D*|unknown|none|null|n/?a|no ?id|removed|(patient ?)?id|patient"
+)
+"""What anonymisers leave in place of an id."""
+
+
+def uncompared(workspace: Workspace) -> list[Recording]:
+    done = workspace.recordings.compared()
+    return [r for r in workspace.recordings.all() if r.parts and not r.stills and r.id not in done]
+
+
+def recognise_all(workspace: Workspace, progress: Progress = no_progress) -> list[str]:
+    """A sentence for each link that is found. It takes no time once all have been compared."""
+    return [news for each in uncompared(workspace) for news in recognise(workspace, each, progress)]
+
+
+def recognise(workspace: Workspace, recording: Recording, progress: Progress) -> list[str]:
+    """Against all that came before. One whose pictures are away is tried again another time."""
+    store, news = workspace.recordings, list[str]()
+    with suppress(ColonviewError, OSError):
+        if not all(is_present(part, workspace.cache) for part in recording.parts):
+            return []
+        done = store.compared()
+        earlier = [each for each in store.all() if each.id in done]
+        if recording.id in done:
+            return []
+        alike = list(_with_its_footage(workspace, recording, earlier, progress))
+        ids = set(_dicom_marks(workspace, recording))
+        with workspace.database.transaction():
+            store.link(recording, ids.union(*(each.fingerprints for each in alike)))
+            for each in alike:
+                store.link(each, recording.fingerprints)
+            store.note_compared(recording)
+            if ids:
+                news += _file_under_patient(
+                    workspace, recording, [r for r in earlier if ids & set(r.links)]
+                )
+        if alike:
+            names = listed([each.name for each in alike])
+            news.append(
+                f"{recording.name} has the same footage as {names}, "
+                "so they stay in one split, and count once in the audit."
+            )
+    return news
+
+
+def _with_its_footage(
+    workspace: Workspace, recording: Recording, others: list[Recording], progress: Progress
+) -> Iterator[Recording]:
+    from colonview.media.footage import same_footage, signature_of
+
+    def signature(each: Recording) -> "Signature":
+        rate, title = float(workspace.timestamps(each).rate), f"Comparing {each.name}"
+        return signature_of(each, rate, workspace.cache, lambda share: progress(title, share))
+
+    own = None
+    for other in (each for each in others if not (each.synthetic and recording.synthetic)):
+        if recording.shares_footage(other):
+            yield other
+            continue
+        own = own or signature(recording)
+        with suppress(MissingPicturesError):
+            if same_footage(own, signature(other)):
+                yield other
+
+
+def _dicom_marks(workspace: Workspace, recording: Recording) -> Iterator[str]:
+    """Salted and slow to work out, since ids are few enough to be tried one by one."""
+    for part in (each for each in recording.parts if not each.is_folder and is_dicom(each.path)):
+        from colonview.media.dicom import DicomFile
+
+        patient = patient_key(str(DicomFile(part.path).header.get("PatientID") or ""))
+        if not _NOBODY.fullmatch(patient):
+            with workspace.database.transaction():
+                salt = workspace.database.setting("salt") or secrets.token_hex(16)
+                workspace.database.set_setting("salt", salt)
+            yield hashlib.scrypt(
+                patient.encode(), salt=salt.encode(), n=2**14, r=8, p=1, dklen=12
+            ).hex()
+
+
+def _file_under_patient(
+    workspace: Workspace, recording: Recording, same: list[Recording]
+) -> list[str]:
+    now = workspace.recording(recording.name)
+    if not (now.patient_known or workspace.status(now) in CLOSED):
+        set_details(workspace, now, patient=(same[0] if same else now).patient)
+    names = listed([each.name for each in same])
+    return (
+        [f"By their DICOM headers, {now.name} is of the same patient as {names}."] if same else []
+    )
