@@ -67,7 +67,8 @@ def signature_of(
         probes, runs = _choose(recording, reader.keyframes, rate)
         frames, probing = np.union1d(probes, runs).tolist(), set(probes.tolist())
         for done, frame in enumerate(frames):
-            progress(done / len(frames))
+            if done % 25 == 0:
+                progress(done / len(frames))
             with suppress(DamagedFrameError):
                 picture = reader.read(frame, (_SIDE, _SIDE))
                 sketches[frame] = _sketch(picture)

@@ -88,6 +88,7 @@ def test_an_old_projects_recordings_are_compared_before_they_are_counted(workspa
     with Workspace.open(workspace.folder) as later:
         assert audit(later).groups[0][1]["caecal_intubation"].excluded["not reviewed"] == 1
         assert people(later) == [["a", "b"]]
+        assert all(each.parts[0].whole for each in later.recordings.all())
 
 
 def test_a_dicom_id_groups_recordings_and_is_not_stored(workspace, tmp_path):

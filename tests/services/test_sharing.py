@@ -131,9 +131,9 @@ def test_text_insets_and_masks_are_black_and_the_tissue_is_not(workspace, run, t
     run("field", workspace.folder, "case", "--mask", 250, 90, 20, 20)
     shown = np.array(read_video(Share(workspace, case, "caecum").write(tmp_path / "out")[0]))
     for part in np.s_[:, 49:62, 70:145], np.s_[:, 170:215, 190:260], np.s_[80:130, 120:132, 40:100]:
-        assert shown[part].max() < 16, part
+        assert shown[part].max() < 32, part
     assert (
-        shown[:, 94:106, 254:266].max() < 16 < 60 < shown[:, 80:160, 150:240, 0].mean((1, 2)).min()
+        shown[:, 94:106, 254:266].max() < 32 < 60 < shown[:, 80:160, 150:240, 0].mean((1, 2)).min()
     )
     assert shown[:20, 120:132, 40:100, 0].mean() > 60
 

@@ -10,6 +10,10 @@ def store_as_version_1(workspace):
     for row, *texts in database.rows("SELECT rowid, removed, added FROM changes"):
         shortened = (json.dumps([span[:7] for span in json.loads(text)]) for text in texts)
         database.rows("UPDATE changes SET removed = ?, added = ? WHERE rowid = ?", *shortened, row)
+    database.rows(
+        "UPDATE recordings SET parts = json_remove(parts, '$[0][3]')"
+        " WHERE NOT json_extract(parts, '$[0][2]')"
+    )
     for identity, key in workspace.recordings.keys().items():
         for file in workspace.folder.glob(f"predictions/*/{key}.npz"):
             file.rename(file.with_stem(str(identity)))

@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from colonview.domain.errors import ColonviewError, MissingPicturesError
@@ -12,7 +13,7 @@ from colonview.domain.people import patient_key
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import CLOSED
 from colonview.domain.words import listed
-from colonview.media.opening import is_present
+from colonview.media.opening import is_present, part_at
 from colonview.media.source import is_dicom
 from colonview.services.progress import Progress, no_progress
 from colonview.services.recordings.catalogue import set_details
@@ -49,7 +50,14 @@ def recognise(workspace: Workspace, recording: Recording, progress: Progress) ->
             return []
         alike = list(_with_its_footage(workspace, recording, earlier, progress))
         ids = set(_dicom_marks(workspace, recording))
+        # The first release kept no digest of a whole file.
+        parts = tuple(
+            each if each.whole or each.is_folder else part_at(each.path, workspace.cache)
+            for each in recording.parts
+        )
         with workspace.database.transaction():
+            if (now := workspace.recording(recording.name)).parts == parts:
+                store.update(replace(now, parts=parts))
             store.link(recording, ids.union(*(each.fingerprints for each in alike)))
             for each in alike:
                 store.link(each, recording.fingerprints)
