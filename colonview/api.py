@@ -19,6 +19,7 @@ from colonview.domain.spans import FrameRange, checked_frame, whole
 from colonview.services.exchange.exporting import Export
 from colonview.services.jobs import learning, predicting
 from colonview.services.jobs.running import Jobs
+from colonview.services.labels.boxing import place_box
 from colonview.services.labels.editing import Editor
 from colonview.services.labels.examining import record_with_details
 from colonview.services.models.deleting import delete_model
@@ -160,6 +161,21 @@ class Project:
     ) -> None:
         count = self._workspace.recording(recording).frame_count
         self._editor(recording).label(label, FrameRange.inclusive(first, last, count), track)
+
+    def box(
+        self,
+        recording: str,
+        label: str,
+        *,
+        frame: int,
+        box: Sequence[float],
+        track_to: int | None = None,
+    ) -> None:
+        """Draw a box of x, y, width and height, and perhaps follow it to a frame."""
+        place_box(self._editor(recording), label, frame, box, track_to)
+
+    def boxes(self, recording: str | None = None) -> pd.DataFrame:
+        return self._table("boxes", recording, None)
 
     def exam(self, recording: str, **answers: object) -> None:
         """What `colonview exam` takes, such as `patient` or `age`. None removes one."""

@@ -8,6 +8,9 @@ from pathlib import Path
 
 import colonview
 from colonview.gui.app import run
+from colonview.gui.main_window import MainWindow
+from colonview.gui.manual.window import ManualWindow
+from colonview.services.manual import Manual
 from colonview.services.models.starters import starters
 
 # The demo's own trainings take minutes, so small ones take their place.
@@ -23,20 +26,24 @@ def check_window():
     from PySide6.QtCore import QTimer
     from PySide6.QtWidgets import QApplication
 
-    app, titles = QApplication([]), []
+    app, titles, pages = QApplication([]), [], []
 
     def look():
         titles.extend(each.windowTitle() for each in app.topLevelWidgets() if each.isVisible())
+        next(w for w in app.topLevelWidgets() if isinstance(w, MainWindow)).commands.run("manual")
+        pages.extend(w.view.toHtml() for w in app.topLevelWidgets() if isinstance(w, ManualWindow))
         app.closeAllWindows()
 
     QTimer.singleShot(2000, look)
     assert run(Path("demo")) == 0
     assert any("demo" in title for title in titles), titles
+    assert "tutorial-scores.png" in pages[0]
     assert not gc.isenabled(), "Any thread could collect; see colonview/gui/garbage.py."
 
 
 assert Path(colonview.__file__).is_relative_to(sys.prefix), colonview.__file__
 assert [card.name for card in starters()] == ["starter-capsule", "starter-colonoscopy"]
+assert Manual().file(Manual().tutorial, "tutorial-scores.png").is_relative_to(sys.prefix)
 command("demo demo --no-window")
 for job in json.loads(command("jobs demo --json")):
     command(f"jobs demo --cancel {job['id']}")

@@ -22,6 +22,7 @@ from colonview.cli.options import (
 )
 from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import FrameRange
+from colonview.services.labels import boxing
 from colonview.services.labels.editing import Editor
 from colonview.services.labels.second_reading import reader_named
 from colonview.services.recordings.similar import USUAL_COUNT, search_for
@@ -46,6 +47,40 @@ def label(
         editor = Editor(workspace, found, reader_named(workspace, reader, new=True))
         edit = editor.label(name, frames, track)
     say(done(edit, "Those frames already have that label."))
+
+
+@commands.command("box")
+def box_(
+    project: ProjectArgument,
+    recording: RecordingArgument,
+    name: Annotated[str, Argument(metavar="LABEL", help="A finding, such as polyp.")],
+    frame: Annotated[int, Option(help="Counted from 0.")],
+    box: Annotated[
+        tuple[float, float, float, float] | None,
+        Option(metavar="X Y WIDTH HEIGHT", help="In the displayed picture's pixels."),
+    ] = None,
+    track_to: Annotated[
+        int | None, Option(metavar="FRAME", help="Follow it to there, or until it is lost.")
+    ] = None,
+    remove: Annotated[bool, Option("--remove", help="Remove the box there.")] = False,
+    reader: ReaderOption = None,
+) -> None:
+    """Draw a box round a finding. One that overlaps a box of that label corrects it."""
+    if not (box or remove):
+        raise ColonviewError("Give --box, or --remove.")
+    with open_workspace(project) as workspace, progress_bar() as progress:
+        found = workspace.recording(recording)
+        editor = Editor(workspace, found, reader_named(workspace, reader, new=True))
+        if box and not remove:
+            edit = boxing.place_box(editor, name, frame, box, track_to, progress)
+        else:
+            corners = (*box[:2], box[0] + box[2], box[1] + box[3]) if box else None
+            span = boxing.finding_at(editor, name, frame, corners)
+            edit = boxing.remove_box(editor, span, frame) if span and span.boxes_at(frame) else None
+    say(done(edit, "There is no such box." if remove else "That box is already there."))
+    frames = {n.frame for span in edit.change.added for n in span.boxes} if edit else {track_to}
+    if track_to is not None and track_to not in frames and not remove:
+        say(f"It was lost before frame {track_to:,}. Draw it again where it shows, to go on.")
 
 
 @commands.command()

@@ -23,10 +23,11 @@ from colonview.cli.options import (
 from colonview.domain.errors import ColonviewError
 from colonview.domain.examination import PARTICULARS
 from colonview.domain.files import write_json
-from colonview.domain.lesions import HISTOLOGY, LESION_QUESTIONS, SITE
+from colonview.domain.lesions import LESION_QUESTIONS, PATHOLOGY, SITE
 from colonview.domain.spans import FrameRange
 from colonview.services.labels import examining
 from colonview.services.labels.editing import Editor
+from colonview.services.recordings.clear_view import estimate_clarity
 from colonview.services.reports.audit import Audit, audit
 from colonview.services.reports.signing import changes_since_signing, printout_of
 from colonview.services.reports.wording import as_printed
@@ -64,6 +65,10 @@ def lesion(
     name: Annotated[str | None, Option(help="An existing lesion. By default, a new one.")] = None,
     first: Annotated[int | None, Option(help="The first frame of a sighting.")] = None,
     last: Annotated[int | None, Option(help="Its last frame. By default, its first.")] = None,
+    label: Annotated[
+        str | None, Option(help="Of a new one. By default, the finding there, or else a polyp.")
+    ] = None,
+    picture: Annotated[int | None, Option(help="The frame that the report shows.")] = None,
     remove: Annotated[bool, Option("--remove", help="Remove it, with its sightings.")] = False,
 ) -> None:
     """Add, describe or remove a lesion. Another sighting needs --name and --first."""
@@ -74,14 +79,33 @@ def lesion(
         editor, frames = Editor(workspace, found := workspace.recording(recording)), None
         if first is not None:
             frames = FrameRange.inclusive(first, first if last is None else last, found.frame_count)
-            if name is None and typed.keys() != {HISTOLOGY.key}:
+            if name is None and not (typed and typed.keys() <= set(PATHOLOGY)):
                 procedure, track = workspace.procedure(found.kind), workspace.segments(found)
                 typed = {SITE.key: examining.suggested_site(procedure, track, first)} | typed
         if remove and name:
             edit = examining.remove_lesion(editor, name)
         else:
-            edit = examining.record_lesion(editor, name, typed, frames)
+            edit = examining.record_lesion(editor, name, typed, frames, label, picture)
     say(done(edit, "That was already recorded."))
+
+
+@commands.command()
+def caption(
+    project: ProjectArgument,
+    recording: RecordingArgument,
+    frame: Annotated[int, Option(help="Counted from 0.")],
+    text: Annotated[str, Argument(help="What the picture shows.")] = "",
+    remove: Annotated[bool, Option("--remove", help="Take it out of the report.")] = False,
+) -> None:
+    """Show a frame in the report, with a caption."""
+    with open_workspace(project) as workspace:
+        editor = Editor(workspace, workspace.recording(recording))
+        edit = examining.caption_still(editor, frame, None if remove else text)
+    say(
+        done(
+            edit, "The report does not show that frame." if remove else "That was already recorded."
+        )
+    )
 
 
 @commands.command("report")
@@ -94,6 +118,9 @@ def report_(
     group_by: Annotated[str, Option(help="Audit by project, endoscopist or centre.")] = "project",
     guideline: Annotated[str | None, Option(help="Such as esge or acg-asge.")] = None,
     kind: Annotated[str | None, Option(help="The kind of recording to audit.")] = None,
+    clear_view: Annotated[
+        bool, Option("--clear-view", help="Estimate it even if a long video must be decoded.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Report on one recording, or audit all of one kind."""
@@ -104,6 +131,9 @@ def report_(
             _show_audit(workspace, result, out, as_json)
             return
         found = workspace.recording(recording)
+        if clear_view:
+            with progress_bar() as progress:
+                estimate_clarity(workspace, found, progress)
         if out:
             from colonview.services.reports.pages import save_report
 
@@ -122,7 +152,13 @@ def report_(
             print()
             print_table(table.head, table.rows)
         addenda = (f"Addendum by {who}: {text}" for who, text in words.addenda)
-        print("", words.findings, *addenda, words.notice, sep="\n")
+        stills = (f"Picture at {each.caption}: {each.title}" for each in words.stills)
+        print(
+            "",
+            *filter(None, [words.findings, *stills, words.footnote, *addenda]),
+            words.notice,
+            sep="\n",
+        )
 
 
 def _show_audit(workspace: Workspace, result: Audit, out: Path | None, as_json: bool) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from colonview.domain.examination import NOTES
-from colonview.domain.lesions import HISTOLOGY, LESION
+from colonview.domain.lesions import LESION, PATHOLOGY
 from colonview.domain.spans import Change, Entries
 
 
@@ -24,5 +24,5 @@ def is_addendum(change: Change) -> bool:
 
 def _only_histology(old: Entries | None, new: Entries | None, named: bool) -> bool:
     comes_or_goes = (old is None or new is None) and not named
-    rests = [{k: v for k, v in (each or {}).items() if k != HISTOLOGY.key} for each in (old, new)]
+    rests = [{k: v for k, v in (each or {}).items() if k not in PATHOLOGY} for each in (old, new)]
     return not comes_or_goes and rests[0] == rests[1]

@@ -11,9 +11,17 @@ SEX = Question(
     "sex", "Sex", plain("female", "male", "other"), spellings={"f": "female", "m": "male"}
 )
 ENDOSCOPIST = Question("endoscopist", "Endoscopist")
-PARTICULARS = (AGE, SEX, ENDOSCOPIST, Question("indication", "Indication", longest=500))
+DATE = Question("date", "Date", form="date")
+PARTICULARS = (DATE, AGE, SEX, ENDOSCOPIST, Question("indication", "Indication", longest=500))
 NOTES = Question("notes", "Notes", longest=4000)
 
+CAPTURE_RATE = Question(
+    "capture_rate", "Capture rate", bounds=(0.01, 1000.0), unit="pictures a second"
+)
+
+STILL = "still:"
+"""Begins the key of a caption, and the frame that the report shows with it follows."""
+CAPTION = Question("caption", "Caption")
 LESIONS_LISTED = "lesions_listed"
 """Set where a data set says that its list of lesions is whole."""
 HELPED = "helped:"
@@ -68,6 +76,17 @@ class Preparation(Strict):
         # A total vouches for the worst region only if the others' best scores cannot make it up.
         vouched = total >= (count - 1) * (len(self.scores) - 1) + self.adequate
         return True if vouched or len(scores) == count else None
+
+
+def first_picture_key(segment: str) -> str:
+    """Of the time at which a segment's first picture was captured."""
+    return f"first_{segment.replace('-', '_')}"
+
+
+def stills_in(entries: Entries) -> dict[int, str]:
+    """Captions by frame, in order."""
+    frames = (int(key.removeprefix(STILL)) for key in entries if key.startswith(STILL))
+    return {frame: entries[f"{STILL}{frame}"] for frame in sorted(frames)}
 
 
 def helpers(entries: Entries) -> list[str]:

@@ -6,16 +6,18 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from colonview.domain.coverage import covered
+from colonview.domain.coverage import Mask, covered
+from colonview.domain.examination import first_picture_key
 from colonview.domain.procedure import IndicatorRule, Procedure
 from colonview.domain.questions import NOT_APPLICABLE, NOT_RECORDED
 from colonview.domain.segments import Segments
-from colonview.domain.spans import Span
-from colonview.domain.timecode import format_time
+from colonview.domain.spans import NO_ENTRIES, Entries, Span
+from colonview.domain.timecode import format_time, parse_time
 from colonview.domain.timestamps import SECOND, Timestamps
 
 LABELS, PREDICTION = "labels", "prediction"
 BOTH, INCOMPLETE = "labels and prediction", "incomplete labels"
+ENTERED = "entered times"
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,9 @@ class Course:
         predicted: Segments | None,
         procedure: Procedure,
         timestamps: Timestamps,
+        entries: Entries = NO_ENTRIES,
     ) -> None:
-        self._labels, self._timestamps = labels, timestamps
+        self._labels, self.timestamps, self._entries = labels, timestamps, entries
         self._rules, self._scheme = procedure.indicators, procedure.scheme
         self.track = labels.over(predicted)
         self._names = {span.label for span in self.track.spans}
@@ -76,7 +79,22 @@ class Course:
         spans = [span for span in self.track.spans if span.label in names]
         if not spans:
             return INAPPLICABLE if self.reached(*names).value is False else UNKNOWN
-        return self._timed(sum(self._timestamps.seconds(span.frames) for span in spans))
+        return self._timed(sum(self.timestamps.seconds(span.frames) for span in spans))
+
+    def entered_time(self, segment: str) -> float | None:
+        """When its first picture was captured, as somebody read it off the picture."""
+        typed = self._entries.get(first_picture_key(segment))
+        return parse_time(typed) / SECOND if typed else None
+
+    def timed_frames(self) -> Mask:
+        """Those that count in the timed phase, such as a withdrawal."""
+        names = tuple(label.name for label in self._scheme.labels if label.timed)
+        needs = (rule.needs for rule in self._rules.values() if rule.labels == names)
+        since = next((self._rules[key].labels for key in needs if key in self._rules), ())
+        return covered(self._pieces_in(names, since), self.track.frame_count)
+
+    def seconds_of(self, frames: Mask) -> float:
+        return int(np.diff(self.timestamps.edges)[frames].sum()) / SECOND
 
     def _indicator(self, rule: IndicatorRule, events: Sequence[Span]) -> Indicator:
         if rule.needs in self._rules:
@@ -107,14 +125,24 @@ class Course:
 
     def _transit(self, start: str, end: str) -> Indicator:
         """From one segment's first picture to another's."""
+        begun, ended = self.entered_time(start), self.entered_time(end)
+        if begun is not None and ended is not None:
+            return Indicator(ended - begun, ENTERED)
         firsts = {span.label: span.start for span in reversed(self.track.spans)}
         if start in firsts and firsts.get(end, -1) > firsts[start]:
-            return self._timed(self._timestamps.seconds((firsts[start], firsts[end])))
+            return self._timed(self.timestamps.seconds((firsts[start], firsts[end])))
         return INAPPLICABLE if self.reached(end).value is False else UNKNOWN
 
     def _time_in_phases(
         self, names: Sequence[str], since: Sequence[str], less: Sequence[Span]
     ) -> Indicator:
+        if not (spans := self._pieces_in(names, since)):
+            # Every examination has each phase, so its lack only means that it was not filmed.
+            return UNKNOWN if any(n == self._phase(n) for n in names) else self.time_in(*names)
+        count = self.track.frame_count
+        return self._timed(self.seconds_of(covered(spans, count) & ~covered(less, count)))
+
+    def _pieces_in(self, names: Sequence[str], since: Sequence[str]) -> list[Span]:
         """Each name is a segment, or a phase with all its segments.
 
         It counts from the first of the segments `since`, and through what is uncertain within.
@@ -130,14 +158,10 @@ class Course:
                 doubtful.append(piece)
             else:
                 inside, doubtful = False, []
-        if not spans:
-            # Every examination has each phase, so its lack only means that it was not filmed.
-            return UNKNOWN if any(n == self._phase(n) for n in names) else self.time_in(*names)
-        frames = covered(spans, count := self.track.frame_count) & ~covered(less, count)
-        return self._timed(int(np.diff(self._timestamps.edges)[frames].sum()) / SECOND)
+        return spans
 
     def _phase(self, name: str) -> str:
         return self._scheme.describe(name).phase
 
     def _timed(self, seconds: float) -> Indicator:
-        return Indicator(round(seconds, 3), self.basis) if self._timestamps.known else UNKNOWN
+        return Indicator(round(seconds, 3), self.basis) if self.timestamps.known else UNKNOWN

@@ -13,6 +13,7 @@ VIDEO_SUFFIXES = (
 )
 PROXY_GROUP = 8
 """Frames from one of a proxy's keyframes to the next."""
+_SAME_SHAPE = 0.025
 UNREADABLE = 0xFF000000
 """The mean colour of a frame that cannot be decoded."""
 
@@ -45,3 +46,9 @@ def bare_name(typed: str) -> str:
 
 def has_folder(typed: str) -> bool:
     return len(PurePosixPath(typed.strip().replace("\\", "/")).parts) > 1
+
+
+def placement(own: Size, whole: Size) -> tuple[float, float]:
+    """The shares of a recording's width and height that a picture of another shape takes."""
+    stretch = own[0] * whole[1] / (own[1] * whole[0])
+    return (1, 1) if abs(stretch - 1) < _SAME_SHAPE else (min(stretch, 1), 1 / max(stretch, 1))

@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from colonview.domain.boxes import Corners, tidied
 from colonview.domain.coverage import true_runs
 from colonview.domain.errors import DamagedPredictionError
 from colonview.domain.files import Upgrade, replacing, upgraded
+from colonview.domain.pictures import Size
 from colonview.domain.records import Json
 from colonview.domain.regions import Area
 from colonview.domain.scheme import SEGMENTS, Scheme
@@ -46,6 +48,16 @@ class HeatMap(NamedTuple):
             left + (right - left) * (column + 0.5) / columns,
             top + (bottom - top) * (row + 0.5) / rows,
         )
+
+    def box(self, size: Size) -> Corners:
+        """Round the hottest patch and those that join it, in a displayed picture of that size."""
+        from scipy import ndimage
+
+        patches, _ = ndimage.label(self.chances >= self.chances.max() / 2)
+        hot = np.argwhere(patches == patches.flat[self.chances.argmax()])[:, ::-1]
+        shares = np.array([hot.min(0), hot.max(0) + 1]) / self.chances.shape[::-1]
+        start, end = np.reshape(self.area, (2, 2))
+        return tidied(((start + shares * (end - start)) * size).ravel().tolist(), 0)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from colonview.domain.examination import NOTES, Preparation
+from colonview.domain.examination import CAPTURE_RATE, NOTES, Preparation, first_picture_key
 from colonview.domain.questions import Question
 from colonview.domain.recording import Recording
 from colonview.domain.records import Strict
@@ -18,6 +18,10 @@ class IndicatorRule(Strict):
     labels: tuple[str, ...]
     needs: str = ""
     after: str = ""
+
+    @property
+    def is_time(self) -> bool:
+        return self.function != "reached"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +84,20 @@ class Procedure(Strict):
         """All that can be recorded of an examination."""
         rated = self.preparation.questions
         total = [self.preparation.total_question] if rated else []
-        return [*self.fields.values(), *rated, NOTES, *total]
+        return [*self.fields.values(), *rated, NOTES, *total, *self.capture_questions]
+
+    @property
+    def capture_questions(self) -> list[Question]:
+        """What gives transit times, where the recording's own times are not those of capture."""
+        transits = (rule for rule in self.indicators.values() if rule.function == "transit")
+        labels = map(
+            self.scheme.describe, dict.fromkeys(n for rule in transits for n in rule.labels)
+        )
+        firsts = [
+            Question(first_picture_key(n.name), f"First {n.title.lower()} picture", form="time")
+            for n in labels
+        ]
+        return [CAPTURE_RATE, *firsts] if self.every_frame else []
 
     @property
     def has_lesions(self) -> bool:

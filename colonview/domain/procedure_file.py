@@ -21,7 +21,7 @@ SHIPPED = sorted(
     (file.stem for file in colonview_resources.FOLDER.glob("procedures/*.toml")),
     key=lambda kind: (kind != DEFAULT_KIND, kind),
 )
-_ROLES = ("out_of_body", "lesion", "intervention", "timed", "beside")
+_ROLES = ("out_of_body", "lesion", "gravity", "intervention", "timed", "beside")
 _STARTERS = sorted(each.name for each in colonview_resources.FOLDER.glob("starters/*"))
 _MOST_LABELS = 500
 _KEY = re.compile(r"(?i)((ctrl|shift)\+)*(\S|f\d\d?)")

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
+from colonview.domain.dates import parse_date
 from colonview.domain.errors import ColonviewError
 from colonview.domain.records import Strict
+from colonview.domain.timecode import tidied_clock
 from colonview.domain.words import folded
 
 NOT_RECORDED, NOT_APPLICABLE = "not recorded", "not applicable"
@@ -23,6 +26,7 @@ class Question(Strict):
     unit: str = ""
     longest: int = 200
     spellings: Mapping[str, str] = field(default_factory=dict)
+    form: Literal["", "date", "time"] = ""
 
     def parse(self, typed: str) -> Answer:
         """None for an empty answer."""
@@ -32,6 +36,8 @@ class Question(Strict):
             raise ColonviewError(f"{self.title} can hold at most {self.longest:,} characters.")
         if self.bounds:
             return self._number(typed, *self.bounds)
+        if self.form:
+            return parse_date(typed) if self.form == "date" else tidied_clock(typed)
         if not self.choices:
             return typed
         known = {folded(words): key for words, key in self.spellings.items()}

@@ -3,6 +3,7 @@
 No model has a say in the merging, so any later model can score a study without its pictures.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -53,9 +54,22 @@ def unpack(rows: Rows) -> Values:
     return features
 
 
-def sizes(rows: Rows) -> Values:
-    """(frame, region): how many patches each has, which may be none."""
+def sizes(rows: Rows, counted: NDArray[np.bool_] | None = None) -> Values:
+    """(frame, region): how many patches each has, of all or of those `counted`. It may be none."""
     count, owners = rows["codes"].shape[1], rows["owners"].reshape(len(rows), -1)
     places = owners + count * np.arange(len(rows))[:, None]
-    totals = np.bincount(places.ravel(), minlength=count * len(rows))
+    weights = None if counted is None else counted.ravel()
+    totals = np.bincount(places.ravel(), weights, minlength=count * len(rows))
     return totals.reshape(-1, count).astype(np.float32)
+
+
+def patches_in(row: Rows, areas: Sequence[Area], margin: int = 0) -> NDArray[np.bool_]:
+    """Those of one frame's grid that reach into any of some areas, or within `margin` of them."""
+    side, (start, end) = len(row["owners"]), row["area"].astype(float).reshape(2, 2)
+    inside = np.zeros((side, side), bool)
+    for first, last in (np.reshape(areas, (-1, 2, 2)) - start) / (end - start) * side:
+        (left, top), (right, bottom) = (
+            n.clip(0).astype(int) for n in (first - margin, np.ceil(last) + margin)
+        )
+        inside[top:bottom, left:right] = True
+    return inside

@@ -1,6 +1,6 @@
 """The labels that a kind of recording can carry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -39,6 +39,7 @@ class Label(Strict):
     landmark: bool = False
     out_of_body: bool = False
     lesion: bool = False
+    gravity: int = field(default=3, metadata={"ge": 0, "le": 9})
     intervention: bool = False
     timed: bool = False
     beside: str = ""

@@ -12,6 +12,8 @@ from colonview.domain.words import percent
 
 CurvePoint = dict[str, float]
 """A training's `step`, `fold` and `loss`, and at times a score such as `validation_auc`."""
+KEPT = "kept"
+"""The key of the point whose weights a network ended with. Older models have no such point."""
 
 
 @dataclass(frozen=True, kw_only=True)

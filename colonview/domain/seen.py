@@ -66,7 +66,7 @@ def overall_source(parts: Iterable[Span]) -> Source:
     proposed = {each.kind: each.model for each in sources if each.model}
     if proposed.keys() == {SEEN, UNSEEN}:
         return Source(PARTLY_SEEN, proposed[SEEN])
-    return max(sources, key=lambda each: bool(each.model))
+    return max(sources, key=lambda each: (bool(each.model), not each.checked))
 
 
 def unseen_ranges(parts: Iterable[Span], frame_count: int) -> list[FrameRange]:

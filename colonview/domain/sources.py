@@ -8,6 +8,8 @@ SEEN, PARTLY_SEEN, UNSEEN = "seen", "partly seen", "unseen"
 """Accepted from a model."""
 RUN_ON = "run-on"
 """A segment that a key started, and that only goes on because no other follows it."""
+TRACKED = "tracked"
+"""A box that the tracker placed, or a frame into which it followed a finding."""
 _RUN_ON_WORDS = "person (runs on, unseen)"
 _ACCEPTED = re.compile(rf"(?is)accepted from (.+) \(({SEEN}|{PARTLY_SEEN}|{UNSEEN})\)")
 
@@ -32,7 +34,10 @@ class Source(NamedTuple):
         """As `str` gives it. Any other text is an import."""
         if match := _ACCEPTED.fullmatch(text):
             return cls(SEEN if match[2].lower() == SEEN else UNSEEN, match[1])
-        return cls({PERSON: PERSON, _RUN_ON_WORDS: RUN_ON}.get(text.lower(), IMPORT))
+        return cls(
+            {PERSON: PERSON, TRACKED: TRACKED, _RUN_ON_WORDS: RUN_ON}.get(text.lower(), IMPORT)
+        )
 
 
 BY_PERSON, IMPORTED, RUNNING_ON = Source(PERSON), Source(IMPORT), Source(RUN_ON)
+BY_TRACKER = Source(TRACKED)

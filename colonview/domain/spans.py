@@ -1,13 +1,14 @@
 """Labelled runs of frames, and changes to them."""
 
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from numbers import Real
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from colonview.domain.boxes import Box, boxes_in
 from colonview.domain.errors import ColonviewError
 from colonview.domain.scheme import SEGMENTS
 from colonview.domain.sources import BY_PERSON, Source
@@ -64,6 +65,27 @@ class Span:
     """Shared by the sightings of one lesion."""
     sources: tuple[tuple[int, Source], ...] = ()
     """Each holds from its frame on. With none, all of it is a person's."""
+    boxes: tuple[Box, ...] = ()
+    """In order of frame. Those outside it are dropped."""
+
+    def __post_init__(self) -> None:
+        if self.boxes and not self.start <= self.boxes[0].frame <= self.boxes[-1].frame < self.stop:
+            object.__setattr__(self, "boxes", boxes_in(self.boxes, self.start, self.stop))
+
+    def boxes_at(self, frame: int) -> tuple[Box, ...]:
+        return boxes_in(self.boxes, frame, frame + 1)
+
+    def with_boxes(self, boxes: Sequence[Box]) -> "Span":
+        """In place of any on their frames. It grows to hold them, and there has their source."""
+        frames = {box.frame: box for box in boxes}
+        ordered = sorted([*boxes, *(box for box in self.boxes if box.frame not in frames)])
+        start, stop = min(self.start, *frames), max(self.last, *frames) + 1
+        grown = replace(self, start=start, stop=stop, boxes=tuple(ordered))
+        ends = (start, self.start, frames.get(start)), (self.stop, stop, frames.get(stop - 1))
+        before, after = (
+            [Span(a, b, self.label).given_by(n.source)] if n and a < b else [] for a, b, n in ends
+        )
+        return grown.with_sources_of([*before, self, *after])
 
     @property
     def frames(self) -> FrameRange:

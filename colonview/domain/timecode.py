@@ -28,6 +28,14 @@ def parse_time(text: str) -> int:
     raise ColonviewError(f"'{text}' is not a time; write it as 83.5, 1:23.5 or 00:01:23.")
 
 
+def tidied_clock(text: str) -> str:
+    """As `1:02:03`. In a study of hours, `1:02` could be read in two ways."""
+    if text.count(":") == 1 or not re.search(r"(?i)[:hms]", text):
+        raise ColonviewError(f"Write '{text}' with hours, minutes and seconds, such as 1:02:00.")
+    minutes, seconds = divmod(parse_time(text) // SECOND, 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+
+
 def milliseconds(time: int) -> int:
     """Rounded up: rounded down, a frame's time would fall in the frame before."""
     return -(-time // MILLISECOND)

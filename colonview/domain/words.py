@@ -3,8 +3,6 @@
 import unicodedata
 from collections.abc import Sequence
 
-_MOST_NAMED = 6
-
 
 def folded(text: str) -> str:
     """`text` without the case, spaces and punctuation in which typed names differ."""
@@ -21,10 +19,10 @@ def name_key(text: str) -> str:
     return " ".join("".join(kept).split())
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], most: int = 6) -> str:
     """The first few, and how many more there are."""
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def either(words: Sequence[str]) -> str:
@@ -33,7 +31,7 @@ def either(words: Sequence[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}{'es' if noun[-1] == 'x' else 's'}"
 
 
 def percent(value: float | None) -> str:

@@ -1,19 +1,26 @@
-"""Format `cvat`: CVAT 1.1's XML. Its video kind has no tags, so a span is a full-frame box."""
+"""Format `cvat`: CVAT 1.1's XML. Video has no tags there, so a whole-frame box stands in."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
+from colonview.domain.boxes import Box, between, tidied
 from colonview.domain.errors import ColonviewError
+from colonview.domain.pictures import Size
 from colonview.domain.sources import (
+    BY_TRACKER,
     IMPORT,
     IMPORTED,
     PERSON,
     SEEN,
+    TRACKED,
     UNSEEN,
     Source,
 )
+from colonview.domain.spans import Span
 from colonview.formats.documents import whole_number, xml_bytes
 from colonview.formats.format import EXACT_SPANS, Content, Files, Format, Layout
 from colonview.formats.import_state import ImportState
@@ -24,8 +31,10 @@ ROOT = "annotations"
 _SOURCES = {PERSON: "manual", IMPORT: "file", SEEN: "semi-auto"}
 """All that nobody has seen is `auto`."""
 _PROPOSED = {"auto": Source(UNSEEN, "CVAT"), "semi-auto": Source(SEEN, "CVAT")}
-_Found = tuple[str, str, int, int, Source]
-"""A span's place in the file, its label, its start and stop, and its source."""
+_Found = tuple[str, str, int, int, Source, tuple[Box, ...]]
+"""A span's place in the file, its label, its start and stop, its source and its boxes."""
+_LONGEST_GAP = 500_000
+_CORNERS = ("xtl", "ytl", "xbr", "ybr")
 
 
 def _write(everything: Sequence[Labelled], _: str) -> Files:
@@ -39,24 +48,44 @@ def _write(everything: Sequence[Labelled], _: str) -> Files:
     labels = SubElement(task, "labels")
     for name in labelled.label_names:
         colour = info.scheme.describe(name).colour
-        _holding(SubElement(labels, "label"), {"name": name, "color": colour, "attributes": ""})
-    _holding(SubElement(task, "original_size"), {"width": width, "height": height})
-    _holding(meta, {"source": info.file_name})
-    box = {"occluded": "0", "keyframe": "1", "xtl": "0.00", "ytl": "0.00", "z_order": "0"}
-    box |= {"xbr": f"{width}.00", "ybr": f"{height}.00"}
-    for number, span in enumerate(labelled.spans):
-        track = SubElement(
-            root,
-            "track",
-            id=str(number),
-            label=span.label,
-            source=_SOURCES.get(span.source.kind, "auto"),
-        )
-        for frame in sorted({span.start, span.last, min(span.stop, count - 1)}):
-            SubElement(
-                track, "box", {"frame": str(frame), "outside": f"{frame == span.stop:d}"} | box
+        label = _holding(SubElement(labels, "label"), {"name": name, "color": colour})
+        attributes = SubElement(label, "attributes")
+        if any(span.boxes for span in labelled.spans if span.label == name):
+            about = {"name": TRACKED, "mutable": True, "input_type": "checkbox"}
+            _holding(
+                SubElement(attributes, "attribute"),
+                about | {"default_value": "false", "values": "false"},
             )
+    _holding(SubElement(task, "original_size"), {"width": width, "height": height})
+    _holding(meta, {"source": info.file_name, "fingerprint": info.fingerprint})
+    for number, span in enumerate(layer for each in labelled.spans for layer in _layers(each)):
+        boxes = {box.frame: box for box in span.boxes}
+        source = _SOURCES.get(span.source.kind, "auto")
+        track = SubElement(root, "track", id=str(number), label=span.label, source=source)
+        # CVAT draws its own boxes between keyframes, so every one of ours has to be one.
+        frames = {
+            span.start,
+            span.last,
+            span.stop,
+            *(n + step for n in boxes for step in (-1, 0, 1)),
+        }
+        for frame in sorted(n for n in frames if span.start <= n <= min(span.stop, count - 1)):
+            box = boxes.get(min(frame, span.last))
+            corners = info.own(box) if box else (0, 0, width, height)
+            flags = {"outside": f"{frame == span.stop:d}", "occluded": "0", "keyframe": "1"}
+            place = {key: f"{n:.2f}" for key, n in zip(_CORNERS, corners, strict=True)}
+            shape = SubElement(track, "box", {"frame": str(frame)} | flags | place, z_order="0")
+            if box:
+                SubElement(shape, "attribute", name=TRACKED).text = str(not box.is_keyframe).lower()
     return {".xml": [xml_bytes(root)]}
+
+
+def _layers(span: Span) -> list[Span]:
+    """A track has one box a frame. Any further ones get a track each."""
+    first = {box.frame: box for box in reversed(span.boxes)}
+    further = (box for box in span.boxes if box is not first[box.frame])
+    others = (replace(span, start=n.frame, stop=n.frame + 1, boxes=(n,)) for n in further)
+    return [replace(span, boxes=tuple(sorted(first.values()))), *others]
 
 
 def _holding(parent: Element, children: Mapping[str, object]) -> Element:
@@ -77,38 +106,88 @@ def read(documents: Mapping[Path, Element], state: ImportState) -> None:
         name = state.whose(path.name, [(task or path.stem).strip()], files, firm=ours)
         if not (ours or state.matches(name)) and state.matches(path.stem):
             name = path.stem
+        state.check_video(path.name, name, root.findtext("meta/fingerprint"))
         stepped = re.search(r"step\s*=\s*([1-9]\d{0,8})", root.findtext("meta//frame_filter") or "")
         last = root.findtext("meta//stop_frame")
         end = whole_number(last, f"In {path.name}, stop_frame") + 1 if last else None
         shapes[name] = end or 0, None
-        frames = _frames_of_images(path, root, state.chosen or state.find(name))
-        step = int(stepped[1]) if stepped else 1
-        spans = *_tracks(path, root, end), *_tags(root, frames, step, end)
+        info = state.chosen or state.find(name)
+        frames, step = _frames_of_images(path, root, info), int(stepped[1]) if stepped else 1
+        size = _size(path, {n.tag: n.text for n in root.findall("meta//original_size/*")})
+        reading = partial(_box, path, info)
+        spans = (
+            *_tracks(path, root, end, partial(reading, size)),
+            *_tags(path, root, frames, step, end, reading),
+        )
         parsed_rows += [
-            ParsedRow(path.name, at, name, label, a, b, source=s) for at, label, a, b, s in spans
+            ParsedRow(path.name, at, name, label, a, b, source=source, boxes=boxes)
+            for at, label, a, b, source, boxes in spans
         ]
-        if any(shape.get("xtl", "0").strip("0.") or shape.get("points") for shape in root.iter()):
-            state.note("Shapes were read as the frames that they cover, without their outlines.")
+        if any(shape.get("points") for shape in root.iter()):
+            state.note("Shapes other than boxes were read as the frames that they cover.")
     place_rows(state, parsed_rows, shapes, alone=len(documents) == 1)
 
 
-def _tracks(path: Path, root: Element, end: int | None) -> Iterator[_Found]:
+def _size(path: Path, values: Mapping[str, str | None]) -> Size:
+    width, height = (
+        whole_number(values.get(n) or 0, f"In {path.name}, a {n}") for n in ("width", "height")
+    )
+    return width, height
+
+
+def _box(
+    path: Path, info: RecordingInfo | None, size: Size, shape: Element, frame: int, source: Source
+) -> Box | None:
+    """In the picture's own pixels, though it may have been drawn on a smaller copy."""
+    if shape.tag != "box":
+        return None
+    try:
+        corners = [float(shape.get(key, "")) for key in _CORNERS]
+    except ValueError as error:
+        raise ColonviewError(f"In {path.name}, a box on frame {frame} lacks a corner.") from error
+    own = info.own_size(frame) if info and frame < info.recording.frame_count else size
+    size = size if all(size) else own
+    if corners[:2] == [0, 0] and corners[2] >= size[0] - 1 and corners[3] >= size[1] - 1:
+        return None
+    if all(own) and not (info and info.is_folder and not shape.get("label")):
+        corners = [n * new / old for n, new, old in zip(corners, own * 2, size * 2, strict=True)]
+    followed = (
+        shape.get("keyframe") == "0" or shape.findtext(f"attribute[@name='{TRACKED}']") == "true"
+    )
+    return Box(frame, *tidied(corners, 2), BY_TRACKER if followed else source)
+
+
+def _tracks(
+    path: Path, root: Element, end: int | None, box_of: Callable[[Element, int, Source], Box | None]
+) -> Iterator[_Found]:
     for track in root.findall("track"):
-        place, label, start = f"track {track.get('id')}", track.get("label", ""), None
-        shapes = sorted(
-            (
-                whole_number(shape.get("frame"), f"{path.name}, {place}: A frame"),
-                shape.get("outside") == "1",
-            )
-            for shape in track
-            if shape.tag != "attribute"
+        place, label, source = f"track {track.get('id')}", track.get("label", ""), _source(track)
+        what = f"{path.name}, {place}: A frame"
+        shapes = {whole_number(n.get("frame"), what): n for n in track if n.tag != "attribute"}
+        frames, start, boxes = sorted(shapes), None, list[Box]()
+        for frame, following in zip(frames, [*frames[1:], None], strict=True) if frames else ():
+            if shapes[frame].get("outside") == "1":
+                continue
+            start = frame if start is None else start
+            stop = max(end or 0, frame + 1) if following is None else following
+            if box := box_of(shapes[frame], frame, source):
+                towards = following is not None and box_of(shapes[following], following, source)
+                boxes += _interpolated(box, towards or box, stop, f"{path.name}, {place}")
+            if following is None or shapes[following].get("outside") == "1":
+                yield place, label, start, stop, source, tuple(boxes)
+                start, boxes = None, []
+
+
+def _interpolated(box: Box, towards: Box, stop: int, place: str) -> Iterator[Box]:
+    """As CVAT shows the frames between two keyframes."""
+    if stop - box.frame > _LONGEST_GAP:
+        raise ColonviewError(
+            f"{place}: Its boxes are over the limit of {_LONGEST_GAP:,} frames apart."
         )
-        for frame, outside in shapes:
-            if outside and start is not None:
-                yield place, label, start, max(frame, start + 1), _source(track)
-            start = None if outside else frame if start is None else start
-        if start is not None:
-            yield place, label, start, max(end or 0, shapes[-1][0] + 1), _source(track)
+    yield box
+    for frame in range(box.frame + 1, stop):
+        share = (frame - box.frame) / (stop - box.frame)
+        yield Box(frame, *between(box.corners, towards.corners, share), BY_TRACKER)
 
 
 def _source(shape: Element) -> Source:
@@ -136,30 +215,36 @@ def _frames_of_images(path: Path, root: Element, info: RecordingInfo | None) -> 
     return ids
 
 
-def _tags(root: Element, places: list[int], step: int, end: int | None) -> Iterator[_Found]:
+def _tags(
+    path: Path,
+    root: Element,
+    places: list[int],
+    step: int,
+    end: int | None,
+    box_of: Callable[[Size, Element, int, Source], Box | None],
+) -> Iterator[_Found]:
     """A picture stands for the frames up to the next one that the task shows."""
-    seen: dict[tuple[str, Source], set[int]] = {}
+    seen: dict[tuple[str, Source], dict[int, list[Box]]] = {}
     for image, frame in zip(root.findall("image"), places, strict=True):
         for shape in image:
-            seen.setdefault((shape.get("label", ""), _source(shape)), set()).add(frame)
+            own = seen.setdefault((shape.get("label", ""), _source(shape)), {}).setdefault(
+                frame, []
+            )
+            own += filter(None, [box_of(_size(path, image.attrib), shape, frame, _source(shape))])
     for (label, source), frames in seen.items():
         starts = sorted(frame for frame in frames if frame - step not in frames)
         lasts = sorted(frame for frame in frames if frame + step not in frames)
         for start, last in zip(starts, lasts, strict=True):
-            yield (
-                f"image {start}",
-                label,
-                start,
-                max(last + 1, min(last + step, end or last + step)),
-                source,
-            )
+            stop = max(last + 1, min(last + step, end or last + step))
+            boxes = sorted(box for n in range(start, last + 1, step) for box in frames[n])
+            yield f"image {start}", label, start, stop, source, tuple(boxes)
 
 
 FORMAT = Format(
     name="cvat",
     title="CVAT for video 1.1",
     suffixes=(".xml",),
-    holds=EXACT_SPANS - {Content.TIMES} | {Content.SOURCES},
+    holds=EXACT_SPANS - {Content.TIMES} | {Content.SOURCES, Content.BOXES},
     rank=50,
     recognise=lambda given: given.as_xml(ROOT, read),
     write=_write,

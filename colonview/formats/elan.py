@@ -35,6 +35,7 @@ def _write(everything: Sequence[Labelled], _: str) -> Files:
         header, "MEDIA_DESCRIPTOR", MEDIA_URL=beside, MIME_TYPE="video/*", RELATIVE_MEDIA_URL=beside
     )
     SubElement(header, "PROPERTY", NAME=_RECORDING).text = info.recording.name
+    SubElement(header, "PROPERTY", NAME="fingerprint").text = info.fingerprint
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(labelled.spans))
     order, slots = SubElement(root, "TIME_ORDER"), {}
     ends = sorted((edge, span.id) for span in labelled.spans for edge in span.frames)
@@ -91,6 +92,7 @@ def _parsed_rows(path: Path, root: Element, state: ImportState) -> Iterator[Pars
     stated = root.findtext(f"HEADER/PROPERTY[@NAME='{_RECORDING}']")
     file = unquote(re.sub(r"^file:/*(?=/|[A-Za-z]:)", "", media.get("MEDIA_URL", "")))
     name = state.whose(path.name, [stated or path.stem], [file], firm=bool(stated))
+    state.check_video(path.name, name, root.findtext("HEADER/PROPERTY[@NAME='fingerprint']"))
     origin = whole_number(media.get("TIME_ORIGIN", 0), f"In {path.name}, TIME_ORIGIN")
     slots = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
     for tier in root.findall("TIER"):

@@ -82,6 +82,9 @@ class Format:
     tables: Callable[[Sequence[Labelled]], Iterator[pd.DataFrame]] | None = None
     """For the Python API."""
     row_a_frame: bool = False
+    row_a_box: bool = False
+    pictured: bool = False
+    """Whether it carries the frames as pictures, split by patient."""
     usual_rate: float | None = None
     """Rows a second, or 0 for every frame. None where no rate can be chosen."""
     features_file: Callable[[str], str] | None = None
@@ -91,6 +94,8 @@ class Format:
     def losses(self, prediction: bool) -> str:
         """A sentence on what an export of labels, or of a prediction, leaves out."""
         at_stake = _OF_PREDICTION if prediction else set(Content) - {Content.PROBABILITIES}
+        if self.row_a_box:
+            return f"Format {self.name} holds only boxes."
         lost = [each.value for each in Content if each in at_stake and each not in self.holds]
         return f"Format {self.name} cannot hold {either(lost)}." if lost else ""
 

@@ -34,6 +34,8 @@ class ImportState:
     find: Callable[[str], RecordingInfo | None]
     matches: Callable[[str], list[Recording]]
     """All that a name could mean."""
+    locate: Callable[[str, RecordingInfo | None], tuple[RecordingInfo, int] | None]
+    """A picture's recording and frame, by its file's name."""
     invent: Callable[[str, Shape], RecordingInfo]
     chosen: RecordingInfo | None
     options: ImportOptions
@@ -104,6 +106,16 @@ class ImportState:
             if firm or not (sure or any(by_default)):
                 return names[0]
         return next(iter([*sure, *filter(meant.get, meant), *meant]), "")
+
+    def check_video(self, place: str, name: str, fingerprint: str | None) -> None:
+        """Our own exports say which video they are of, since two can have one default name."""
+        for each in self.matches(name) if fingerprint and not self.chosen else ():
+            by_default = any(each.is_named_after(part.path.name) for part in each.parts)
+            if by_default and fingerprint not in each.marks:
+                raise ColonviewError(
+                    f"{place}: It is of another video than this project's {each.name}. If they "
+                    "are copies of one examination, choose that recording."
+                )
 
     def match(
         self, places: Mapping[str, str], shape_of: Callable[[str], Shape], *, alone: bool = False

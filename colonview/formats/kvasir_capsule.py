@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from colonview.domain.lesions import Box
+from colonview.domain.boxes import Box, tidied
 from colonview.domain.scheme import READ, Scheme
+from colonview.domain.sources import IMPORTED
 from colonview.domain.words import folded
 from colonview.formats.format import Content, Format, Reading, Studies
 from colonview.formats.given import Given
@@ -41,7 +42,7 @@ def read_studies(table: Table, scheme: Scheme) -> list[NumberedLabels]:
         }
         ranges[scheme.label(READ)] = singly(numbers[own])
         rows = np.flatnonzero(own & (names != READ) & ~np.isnan(boxes).any(1))
-        drawn = [Box(int(numbers[r]), names[r], *boxes[r].astype(int).tolist()) for r in rows]
+        drawn = [(names[r], Box(int(numbers[r]), *tidied(boxes[r]), IMPORTED)) for r in rows]
         studies.append(NumberedLabels(video, np.arange(numbers[own].max() + 1), ranges, drawn))
     return studies
 

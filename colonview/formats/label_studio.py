@@ -47,7 +47,11 @@ def _task(labelled: Labelled) -> Json:
         | {"value": {"ranges": [{"start": span.start + 1, "end": span.stop}], _KIND: [span.label]}}
         for number, span in enumerate(labelled.spans)
     ]
-    data = {_VIDEO: info.file_name, "recording": info.recording.name}
+    data = {
+        _VIDEO: info.file_name,
+        "recording": info.recording.name,
+        "fingerprint": info.fingerprint,
+    }
     return {
         "data": data | {"fps": round(float(info.rate), 5)},
         "predictions" if labelled.prediction else "annotations": [{"result": result}],
@@ -79,6 +83,7 @@ def _parsed_rows(path: Path, place: str, entry: Json, state: ImportState) -> Ite
     # It puts eight hexadecimal digits before an uploaded file's name.
     file = re.sub(r".*/upload/(.*/)?([0-9a-f]{8}-)?", "", file)
     name = state.whose("Its video", [str(data.get("recording") or "")], [file], firm=True)
+    state.check_video("Its video", name, str(data.get("fingerprint") or ""))
     rate = _rate(entry, data, state)
     for number, value in enumerate(_values(entry, state), 1):
         for label in value[_KIND]:

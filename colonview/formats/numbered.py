@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from colonview.domain.boxes import Box
 from colonview.domain.coverage import true_runs
 from colonview.domain.errors import ColonviewError
-from colonview.domain.lesions import Box
 from colonview.domain.scheme import SEGMENTS, Label
 from colonview.domain.spans import Span
 from colonview.domain.timestamps import Frames
@@ -23,12 +23,12 @@ class NumberedLabels:
     """Those that the study's pictures are taken to have, where they are not at hand."""
     ranges: Mapping[Label, Frames]
     """For each label, rows of a first and a last number."""
-    boxes: list[Box] = field(default_factory=list)
-    """Each with a number in place of its frame, and a label's name in place of its lesion."""
+    boxes: list[tuple[str, Box]] = field(default_factory=list)
+    """Each with its label's name, and a number in place of its frame."""
     counted: bool = False
     """Whether the numbers may count the pictures, and not be those in their names."""
 
-    def on(self, numbers: Frames) -> tuple[list[Span], list[Box]]:
+    def on(self, numbers: Frames) -> list[Span]:
         """Over a recording whose pictures have those numbers."""
         spans, segments = [], np.zeros(len(numbers), np.int16)
         for label, ranges in self.ranges.items():
@@ -48,20 +48,17 @@ class NumberedLabels:
         firsts = np.unique(np.concatenate([each[:, 0] for each in self.ranges.values()]))
         return int((~np.isin(firsts, numbers)).sum())
 
-    def _with_boxes(self, spans: list[Span], numbers: Frames) -> tuple[list[Span], list[Box]]:
-        """Each run of frames that has boxes becomes a lesion, by which they are found."""
-        present = [box for box in self.boxes if box.frame in numbers]
-        placed = [b._replace(frame=int(np.searchsorted(numbers, b.frame))) for b in present]
-        boxes = []
-        for position, span in enumerate(spans):
-            name = f"{span.label} {numbers[span.start]}"
-            own = [
-                b for b in placed if b.lesion == span.label and span.start <= b.frame < span.stop
-            ]
-            if own:
-                spans[position] = replace(span, lesion=name)
-                boxes += [box._replace(lesion=name) for box in own]
-        return spans, boxes
+    def _with_boxes(self, spans: list[Span], numbers: Frames) -> list[Span]:
+        """Each run of frames that has boxes is a lesion."""
+        frames, boxes = (
+            {n: frame for frame, n in enumerate(numbers.tolist())},
+            dict[str, list[Box]](),
+        )
+        for label, box in sorted(each for each in self.boxes if each[1].frame in frames):
+            boxes.setdefault(label, []).append(box._replace(frame=frames[box.frame]))
+        of_label = {label: tuple(own) for label, own in boxes.items()}
+        spans = [replace(span, boxes=of_label.get(span.label, ())) for span in spans]
+        return [replace(s, lesion=f"{s.label} {numbers[s.start]}") if s.boxes else s for s in spans]
 
 
 def singly(numbers: Frames) -> Frames:

@@ -3,12 +3,14 @@
 import math
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
+from colonview.domain.boxes import Box, checked_corners
 from colonview.domain.errors import ColonviewError
 from colonview.domain.import_options import LATER_WINS, TRIM
-from colonview.domain.scheme import SEGMENTS, Label
+from colonview.domain.scheme import FINDINGS, SEGMENTS, Label
 from colonview.domain.segments import Segments
 from colonview.domain.sources import IMPORTED, Source
 from colonview.domain.spans import Span
@@ -41,6 +43,8 @@ class ParsedRow(NamedTuple):
     picture: str = ""
     """A still's file, which counts for more than its place among the others."""
     source: Source = IMPORTED
+    boxes: tuple[Box, ...] = ()
+    """In the pictures' own pixels. Only a finding keeps them."""
 
     @property
     def where(self) -> str:
@@ -115,9 +119,21 @@ def _spans(state: ImportState, info: RecordingInfo, parsed_rows: Sequence[Parsed
         span = Span(start, stop, label.name, label.track, parsed.author).given_by(parsed.source)
         if label.track == SEGMENTS:
             segments.append((span, parsed))
+        elif parsed.boxes and label.track == FINDINGS:
+            state.check_own_frames(info)
+            boxes = (box for box in parsed.boxes if box.frame < count)
+            others.append(replace(span, boxes=tuple(_displayed(info, parsed, n) for n in boxes)))
         else:
             others.append(span)
     return [*_partition(state, count, segments), *others]
+
+
+def _displayed(info: RecordingInfo, parsed: ParsedRow, box: Box) -> Box:
+    try:
+        corners = checked_corners(box.corners, info.own_size(box.frame))
+    except ColonviewError as error:
+        raise ColonviewError(f"{parsed.where}: {error}") from error
+    return box.at(info.displayed(box.frame, corners))
 
 
 def _check_track(parsed: ParsedRow, label: Label | None) -> None:

@@ -8,11 +8,13 @@ from fractions import Fraction
 from pathlib import Path
 from xml.etree import ElementTree
 
+from colonview.domain.boxes import Box, tidied
 from colonview.domain.errors import ColonviewError
 from colonview.domain.examination import AGE, LESIONS_LISTED, SEX
-from colonview.domain.lesions import HISTOLOGY, LESION, SITE, SIZE, Box
+from colonview.domain.lesions import HISTOLOGY, LESION, SITE, SIZE
 from colonview.domain.procedure_file import shipped_procedure
 from colonview.domain.questions import Answer, Question
+from colonview.domain.sources import IMPORTED
 from colonview.domain.words import folded
 from colonview.formats import real_colon_segments as segments
 from colonview.formats.numbered import MOST_FRAMES
@@ -84,7 +86,7 @@ class Download:
 class Annotations:
     numbers: list[int] = field(default_factory=list)
     """The pictures that were looked at, with or without a box."""
-    boxes: list[Box] = field(default_factory=list)
+    boxes: list[tuple[str, Box]] = field(default_factory=list)
     """Each with its picture's number in place of a frame."""
     damaged: list[int] = field(default_factory=list)
 
@@ -138,7 +140,7 @@ def read_annotations(folder: Path, progress: Callable[[float], None]) -> Annotat
     return found
 
 
-def _boxes(path: Path, number: int) -> list[Box]:
+def _boxes(path: Path, number: int) -> list[tuple[str, Box]]:
     with path.open("rb") as file:
         # The parser refuses entity bombs and never fetches an outside entity.
         root = ElementTree.fromstring(file.read(_MOST_XML_BYTES))
@@ -147,7 +149,8 @@ def _boxes(path: Path, number: int) -> list[Box]:
         corners = [round(float(each.findtext(f"bndbox/{key}", ""))) for key in _CORNERS]
         if max(map(abs, corners)) > 10**6:
             raise ValueError(corners)
-        boxes.append(Box(number, each.findtext("unique_id", "").strip() or "polyp", *corners))
+        lesion = each.findtext("unique_id", "").strip() or "polyp"
+        boxes.append((lesion, Box(number, *tidied(corners), IMPORTED)))
     return boxes
 
 

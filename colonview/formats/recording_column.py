@@ -5,17 +5,20 @@ from dataclasses import replace
 import pandas as pd
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.people import patient_key
 from colonview.domain.pictures import bare_name, has_folder
 from colonview.domain.words import folded
 from colonview.formats.import_state import ImportState
 from colonview.formats.tables.delimited import Table
 
-_TELLING = {
-    word + ending
-    for word in ("case", "exam", "examination", "patient", "subject")
-    for ending in ("", "id", "name", "no", "number")
-}
-"""Headings that tell rows apart even where the project knows none of their cells."""
+
+def _headings(*words: str) -> set[str]:
+    return {word + end for word in words for end in ("", "id", "name", "no", "number")}
+
+
+_OF_PEOPLE = _headings("case", "patient", "subject", "mrn")
+"""They tell rows apart even where the project knows none of their cells."""
+_OF_RECORDINGS = _OF_PEOPLE | _headings("exam", "examination", "path")
 _TRIED = 1000
 """Of a column's distinct cells."""
 
@@ -26,50 +29,78 @@ def by_recording(table: Table, state: ImportState) -> tuple[Table, "pd.Series[st
     A name holds until the next. With no column of them, it is the sheet's, or else the chosen
     recording's, or else the file's.
     """
-    stated = table.header.columns.get("recording")
-    positions = [] if stated is None else [stated]
-    firm = bool(positions) and not any(map(_is_file, table.text("recording").unique()))
-    if not firm:
-        free = set(range(len(table.header.titles))) - set(table.header.columns.values())
-        positions += [n for n in sorted(free) if _names_recordings(table, n, state)]
-    if not positions:
-        name = table.header.source.sheet or ("" if state.chosen else table.header.path.stem)
+    header = table.header
+    stated = [header.columns["recording"]] if "recording" in header.columns else []
+    firm = [n for n in stated if not any(map(_is_file, table.text_at(n).unique()))]
+    free = sorted(set(range(len(header.titles))) - set(header.columns.values()))
+    free = [n for n in free if not firm or folded(header.titles[n]) in _OF_RECORDINGS]
+    if not (positions := stated + [n for n in free if _names_recordings(table, n, state)]):
+        name = header.source.sheet or ("" if state.chosen else header.path.stem)
         return table, pd.Series(name, table.cells.index, object)
     cells = pd.DataFrame({n: table.text_at(n) for n in positions})
-    blocks = (cells != "").any(axis=1).cumsum()
-    cells = cells.groupby(blocks).transform("first")
     if positions[1:]:
-        cells = cells.mask(cells == "").ffill().fillna("")
-    names = cells[positions[0]].astype(object)
-    for own, rows in cells.groupby(positions, sort=False) if positions[1:] else ():
-        files = [each for each in map(str, own) if _is_file(each)]
-        others = [each for each in map(str, own) if each not in files]
-        names[rows.index] = state.whose(table.place(rows.index[0]), others, files, firm=False)
-    filled = table.cells.drop(columns=positions).notna().any(axis=1)
-    if not filled.any():
-        raise ColonviewError(f"{table.header.source} has names of recordings, but no labels.")
-    columns = {"recording": positions[0]} | table.header.columns
-    return Table(replace(table.header, columns=columns), table.cells[filled]), names[filled]
+        firm += [n for n in positions if any(_is_name(state, cell) for cell in _some(table, n))]
+        names = _of_several(table, cells, firm, state)
+    else:
+        names = cells[positions[0]].mask(cells[positions[0]] == "").ffill().fillna("")
+    if not (filled := table.cells.drop(columns=positions).notna().any(axis=1)).any():
+        raise ColonviewError(f"{header.source} has names of recordings, but no labels.")
+    header = replace(header, columns={"recording": positions[0]} | header.columns)
+    return Table(header, table.cells[filled]), names[filled]
+
+
+def _of_several(
+    table: Table, cells: pd.DataFrame, firm: list[int], state: ImportState
+) -> "pd.Series[str]":
+    """A row that has nothing but a bare file name is still in the block above."""
+    heading = cells.map(lambda cell: bool(cell) and (has_folder(cell) or not _is_file(cell)))
+    blocks = heading.any(axis=1).cumsum()
+    cells = cells.mask(cells == "").groupby(blocks).ffill().fillna("")
+    names = pd.Series("", cells.index, object)
+    for _, rows in cells.groupby(list(cells.columns), sort=False):
+        own = rows.iloc[0]
+        unknown = (own[n] for n in firm if own[n] and not state.matches(own[n]))
+        files, others = [n for n in own if _is_file(n)], [n for n in own if not _is_file(n)]
+        place = table.place(rows.index[0])
+        names[rows.index] = next(unknown, "") or state.whose(place, others, files, firm=False)
+    return names
 
 
 def _is_file(cell: str) -> bool:
     return has_folder(cell) or bare_name(cell) != cell
 
 
+def _is_name(state: ImportState, cell: str) -> bool:
+    return any(patient_key(each.name) == patient_key(cell) for each in state.matches(cell))
+
+
+def _some(table: Table, position: int) -> list[str]:
+    return [each for each in table.text_at(position).unique()[:_TRIED] if each]
+
+
 def _names_recordings(table: Table, position: int, state: ImportState) -> bool:
-    title, raw = table.header.titles[position], table.cells[position].dropna()
+    header, raw = table.header, table.cells[position].dropna()
     if raw.empty or (pd.api.types.is_float_dtype(raw) and (raw % 1).any()):
         return False
-    distinct = [each for each in table.text_at(position).unique()[:_TRIED] if each]
-    known = [each for each in distinct if state.matches(each)]
-    if folded(title) in _TELLING:
-        return bool(known or distinct[1:]) or "recording" in table.header.columns
-    if not all(each.isdigit() for each in known):
-        if raw.index[0] == table.cells.index[0]:
-            return True
-    elif len(known) < max(1, len(distinct)):
-        return False
-    raise ColonviewError(
-        f"{table.header.source}: '{title}' may say which recording a row is of, as {known[0]} is "
-        "one; call it recording if so, and otherwise remove it."
+    title, distinct = header.titles[position], _some(table, position)
+    known = {each: found for each in distinct if (found := state.matches(each))}
+    if folded(title) in _OF_PEOPLE and (distinct[1:] or "recording" in header.columns):
+        return True
+    numbers = all(each.isdigit() for each in known)
+    if not known or folded(title) in _OF_RECORDINGS or (numbers and len(known) < len(distinct)):
+        return bool(known) and folded(title) in _OF_RECORDINGS
+    meant = [recording for found in known.values() for recording in found]
+    patients = all(
+        patient_key(n) != patient_key(r.name) and patient_key(n) == patient_key(r.patient)
+        for n in known
+        for r in known[n]
     )
+    elsewhere = any(
+        each not in meant for each in state.matches(header.source.sheet or header.path.stem)
+    )
+    if numbers or patients or elsewhere or raw.index[0] != table.cells.index[0]:
+        raise ColonviewError(
+            f"{header.source}: '{title}' may say which recording a row is of, as "
+            f"{next(iter(known))} means one; call it recording if so, and otherwise remove it."
+        )
+    return True

@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from colonview.domain.boxes import Box, Corners, tidied
 from colonview.domain.errors import ColonviewError
+from colonview.domain.pictures import Size, placement
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import SEGMENTS, TRACKS, Scheme
@@ -25,6 +28,19 @@ RECORDING_HEADINGS = (
 LABEL_HEADINGS = ("class", "segment", "label name", "colon segment", "section name")
 
 
+class Pictures(Protocol):
+    @property
+    def names(self) -> list[str]:
+        """Each frame's own file; none for a video."""
+
+    def size(self, frame: int) -> Size:
+        """Its own, which can differ from the recording's."""
+
+    def content(self, frame: int) -> bytes: ...
+
+    def close(self) -> None: ...
+
+
 @dataclass(frozen=True, eq=False)
 class RecordingInfo:
     recording: Recording
@@ -32,6 +48,8 @@ class RecordingInfo:
     scheme: Scheme
     numbers: Frames
     """Those in the pictures' file names."""
+    files: Pictures | None = None
+    """None where the recording goes by a pseudonym, or has no pictures."""
 
     def seconds(self, edges: Frames) -> NDArray[np.float64]:
         """The times to write for some frames; NaN where they are not known."""
@@ -46,10 +64,35 @@ class RecordingInfo:
             )
         return milliseconds(self.timestamps.time_of(edge))
 
-    def pictures(self, frames: Frames) -> dict[str, list[str]]:
-        """For stills, a column of their files."""
-        stills = self.recording.stills
-        return {"picture": [stills[n].name for n in frames.tolist()]} if stills else {}
+    def pictures(self, frames: Frames) -> dict[str, Sequence[object]]:
+        """For a folder, a column of its files' names, or failing those of their numbers."""
+        if self.files and self.files.names:
+            return {"picture": [self.files.names[n] for n in frames.tolist()]}
+        return {"picture": self.numbers[frames].tolist()} if self.is_folder else {}
+
+    @cached_property
+    def is_folder(self) -> bool:
+        renumbered = self.numbers[-1] != len(self.numbers) - 1
+        return bool(renumbered) or any(part.is_folder for part in self.recording.parts)
+
+    def own_size(self, frame: int) -> Size:
+        return self.files.size(frame) if self.files else self.recording.size
+
+    def displayed(self, frame: int, corners: Sequence[float]) -> Corners:
+        """From a picture's own pixels."""
+        scales, shifts = self._fit(frame)
+        return tidied((np.array(corners) * scales + shifts).tolist())
+
+    def own(self, box: Box) -> Corners:
+        scales, shifts = self._fit(box.frame)
+        return tidied(((np.array(box.corners) - shifts) / scales).tolist(), 2)
+
+    def _fit(self, frame: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        own, whole = self.own_size(frame), self.recording.size
+        if own == whole:
+            return np.ones(4), np.zeros(4)
+        taken = np.multiply(placement(own, whole), whole)
+        return np.tile(taken / own, 2), np.tile((whole - taken) / 2, 2)
 
     def frame_of(self, picture: str) -> int:
         """Among stills, by the name of its file."""
@@ -70,6 +113,10 @@ class RecordingInfo:
         return not self.timestamps.known or abs(rate / self.rate - 1) < 1e-4
 
     @property
+    def fingerprint(self) -> str:
+        return self.recording.parts[0].fingerprint if self.recording.parts else ""
+
+    @property
     def file_name(self) -> str:
         """The one by which another tool would know it."""
         parts = self.recording.parts
@@ -87,6 +134,10 @@ class Labelled:
     prediction: Prediction | None = None
     tested: Sequence[bool] = ()
     """In each of the project's folds; none for a recording that is in no fold."""
+    sampled: bool = False
+    """Whether its `frames` are at a rate that was asked for."""
+    split: str = ""
+    """Its patient's, in a format that carries pictures."""
 
     @property
     def segments(self) -> Segments:
@@ -108,7 +159,7 @@ class Labelled:
 def alike_tables(
     everything: Sequence[Labelled], table_of: Callable[[Labelled], pd.DataFrame]
 ) -> Iterator[pd.DataFrame]:
-    """One for each recording. If any is of stills, all have a column of pictures."""
-    stills = any(each.info.recording.stills for each in everything)
+    """One for each recording. If any is a folder, all have a column of pictures."""
+    folders = any(each.info.is_folder for each in everything)
     for table in map(table_of, everything):
-        yield table.assign(picture="") if stills and "picture" not in table else table
+        yield table.assign(picture="") if folders and "picture" not in table else table

@@ -20,6 +20,7 @@ class BottomBar(QFrame):
         self._running: tuple[str, float] | None = None
         pages = [actions[f"show_{name}"] for name in ("review", "models", "report", "audit")]
         self.tabs = [button(page.text(), page, "tab") for page in pages]
+        self.models_tab = self.tabs[1]
         for tab, page in zip(self.tabs, pages, strict=True):
             page.enabledChanged.connect(tab.setEnabled)
             tab.setEnabled(page.isEnabled())
@@ -34,7 +35,7 @@ class BottomBar(QFrame):
         self.curves = button("Curves", actions["show_models"])
         self.cancel = button("Cancel", actions["cancel_job"])
         self.evaluate = button("Evaluate…", actions["evaluate"])
-        self.retrain = button("Retrain", actions["retrain"], "primary")
+        self.retrain = button("Retrain", actions["retrain"])
         layout = row(
             *self.tabs,
             8,

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QTableWidget, QTableWidgetItem
 
-from colonview.gui.widgets import LEFT
+from colonview.gui.widgets import LEFT, as_tooltip
 
 
 class Grid(QTableWidget):
@@ -42,3 +44,45 @@ class Listing(Grid):
             self.resizeColumnToContents(column)
             self.setColumnWidth(column, min(300, self.columnWidth(column) + 6))
         self.horizontalHeader().setStretchLastSection(True)
+
+
+class FittedListing(Listing):
+    """It never scrolls sideways: its widest columns give way, and tooltips have the full text."""
+
+    def __init__(self, *headings: str, wrap: bool = False) -> None:
+        """One that may `wrap` gives a narrowed cell more lines, and does not shorten it."""
+        self._wanted: list[int] = []
+        super().__init__(*headings)
+        self.setWordWrap(wrap)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollMode(
+            self.ScrollMode.ScrollPerPixel if wrap else self.ScrollMode.ScrollPerItem
+        )
+        self.horizontalHeader().setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.horizontalHeader().setMinimumSectionSize(1)
+
+    def show_rows(self, rows: Sequence[Sequence[str]]) -> None:
+        super().show_rows(rows)
+        self._wanted, header = [], self.horizontalHeader()
+        for column in range(self.columnCount()):
+            cells = [self.item(number, column) for number in range(len(rows))]
+            for cell in filter(None, (self.horizontalHeaderItem(column), *cells)):
+                cell.setToolTip(as_tooltip(cell.text()))
+            texts = (self.fontMetrics().horizontalAdvance(each[column]) for each in rows)
+            self._wanted.append(max(header.sectionSizeHint(column), max(texts, default=0) + 14))
+        self._fit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _fit(self) -> None:
+        """From the narrowest up, each column gets what it wants, or an even share of the rest."""
+        room, order = self.viewport().width(), sorted(enumerate(self._wanted), key=lambda c: c[1])
+        self.horizontalHeader().setStretchLastSection(False)
+        for done, (column, wanted) in enumerate(order):
+            self.setColumnWidth(column, width := min(wanted, room // (len(order) - done)))
+            room -= width
+        self.horizontalHeader().setStretchLastSection(True)
+        if self.wordWrap():
+            self.resizeRowsToContents()

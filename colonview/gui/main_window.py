@@ -25,6 +25,7 @@ from colonview.gui.actions import (
 from colonview.gui.dialogs.adding import KindDialog
 from colonview.gui.dialogs.keys import KeysSheet
 from colonview.gui.dialogs.restore import RestoreDialog
+from colonview.gui.main_button import MainButton
 from colonview.gui.memory import (
     recent_projects,
     remember_geometry,
@@ -73,6 +74,7 @@ class MainWindow(QMainWindow):
                 "restore": self._choose_backup,
                 "close_project": lambda: self._show(None),
                 "quit": self.close,
+                "manual": self._open_manual,
                 "keys": lambda: KeysSheet(self, self.commands).open(),
                 "health": self._check_health,
             }
@@ -166,6 +168,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(page)
         if view:
             view.situation_changed.connect(self._adapt)
+            MainButton(view)
             view.review_page.picture.setFocus()
             remember_project(view.project.workspace.folder)
         else:
@@ -258,6 +261,15 @@ class MainWindow(QMainWindow):
     def _choose_folder(self, details: Details | None = None) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Add a folder of pictures or videos"):
             self._add([Path(chosen)], details)
+
+    def _open_manual(self) -> None:
+        """There is only one, which keeps its page while it is closed."""
+        from colonview.gui.manual.window import ManualWindow
+
+        manual = self.findChild(ManualWindow) or ManualWindow(self)
+        manual.show()
+        manual.raise_()
+        manual.activateWindow()
 
     def _check_health(self) -> None:
         from colonview.gui.dialogs.health import HealthDialog

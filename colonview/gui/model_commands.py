@@ -37,6 +37,7 @@ from colonview.services.models.current import (
     current_for,
     describe_promotion,
     find_model,
+    listed_models,
     make_current,
 )
 from colonview.services.models.deleting import delete_model
@@ -67,7 +68,9 @@ class ModelCommands:
                 [self._review.recording] if self._review.recording else []
             ),
             "predict_all": lambda: self._predict([]),
-            "evaluate": lambda: EvaluateDialog(self._view, project, self._evaluate).open(),
+            "evaluate": lambda: EvaluateDialog(
+                self._view, project, *self._in_view(), self._evaluate
+            ).open(),
             "train": lambda: TrainDialog(self._view, project, self._kind).open(),
             "pretrain": lambda: PretrainDialog(self._view, project, self._kind).open(),
             "tables": lambda: TablesDialog(self._view, project).open(),
@@ -88,6 +91,22 @@ class ModelCommands:
     @property
     def _kind(self) -> str:
         return self._review.procedure.kind
+
+    def _in_view(self) -> tuple[ModelCard, str]:
+        """The model and the kind of recording: the chosen run's, or else the open recording's."""
+        review, project = self._review, self._project
+        if (run := self._chosen()) and run.card:
+            return run.card, run.recording_kind
+        if not (recording := review.recording):
+            return find_model(project.workspace, None), self._kind
+        finders = [each.name for each in review.candidates.shown]
+        shown = [*(finders if review.reading else ()), review.predictions.name, *finders]
+        cards = (
+            *filter(None, map(project.model, shown)),
+            *current_for(project.workspace, recording).values(),
+            *(card for card in reversed(listed_models(project.workspace)) if card.reads(recording)),
+        )
+        return cards[0] if cards else find_model(project.workspace, None), recording.kind
 
     def retrain(self) -> None:
         project, kind = self._project, self._kind

@@ -78,6 +78,7 @@ class ProjectView(QWidget):
                 "show_report": lambda: self.show_page(2),
                 "show_audit": lambda: self.show_page(3),
                 "save_report": self.report_page.choose_file,
+                "print_report": self._print_report,
                 **signing_handlers(self, self.review, actions["show_report"].trigger),
                 "labels": lambda: LabelsDialog(
                     self, self.project, self.review.procedure.kind
@@ -267,6 +268,11 @@ class ProjectView(QWidget):
             self, "A folder of MS-TCN, CVAT or ELAN labels"
         ):
             self.offer_import(Path(chosen))
+
+    def _print_report(self) -> None:
+        from colonview.gui.reports.printing import ask_to_print
+
+        ask_to_print(self, self.review)
 
     def _edit_details(self) -> None:
         if self.review.recording:

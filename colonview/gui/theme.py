@@ -48,4 +48,5 @@ def apply_theme(application: QApplication) -> None:
     application.setPalette(palette)
     application.setWindowIcon(QIcon(str(colonview_resources.FOLDER / "icon.svg")))
     sheet = (colonview_resources.FOLDER / "theme.qss").read_text(encoding="utf-8")
-    application.setStyleSheet(Template(sheet).substitute(_NAMED))
+    tick = (colonview_resources.FOLDER / "tick.svg").as_posix()
+    application.setStyleSheet(Template(sheet).substitute(_NAMED, tick=tick))

@@ -65,6 +65,15 @@ def button(title: str, press: QAction | Callable[[], object], role: str = "") ->
     return made
 
 
+def make_primary(made: QPushButton, primary: bool) -> None:
+    """Turn a button blue, as its page's main one, or plain again."""
+    if made.property("role") != (role := "primary" if primary else ""):
+        made.setProperty("role", role)
+        made.style().unpolish(made)  # A style sheet does not follow a property by itself.
+        made.style().polish(made)
+        made.update()
+
+
 def row(*items: Item, margin: int = 0, spacing: int = 6) -> QBoxLayout:
     return _box(QBoxLayout.Direction.LeftToRight, items, margin, spacing)
 

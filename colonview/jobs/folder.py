@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from colonview.domain.boxes import Box
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import FEATURE_CACHE, read_json, write_json
 from colonview.domain.job_status import FAILED, SLURM, JobStatus
@@ -25,7 +26,7 @@ from colonview.domain.timestamps import Frames, Timestamps
 from colonview.jobs.slurm.cluster import PathMap
 from colonview.jobs.spec import JobSpec
 from colonview.tasks.cases import Truth
-from colonview.tasks.model_card import LABELS_FILE
+from colonview.tasks.model_card import DAMAGE, LABELS_FILE
 from colonview.tasks.settings import Settings, encoder_file
 
 SPEC_FILE = "spec.json"
@@ -66,7 +67,10 @@ class JobFolder:
         breaks: Mapping[int, Frames],
     ) -> None:
         frozen = {
-            str(recording): [[*s.frames, s.label, s.track, s.lesion, *s.source] for s in spans]
+            str(recording): [
+                [*s.frames, s.label, s.track, s.lesion, *s.source, *(n[:5] for n in s.boxes)]
+                for s in spans
+            ]
             for recording, spans in labels.items()
         }
         write_json(self.labels_file, frozen)
@@ -84,7 +88,12 @@ class JobFolder:
 
     @cached_property
     def spec(self) -> JobSpec:
-        return JobSpec.from_json(read_json(self.path / SPEC_FILE)).relocated(self._paths)
+        try:
+            return JobSpec.from_json(read_json(self.path / SPEC_FILE)).relocated(self._paths)
+        except (*DAMAGE, FileNotFoundError) as error:
+            raise ColonviewError(
+                f"{self.path / SPEC_FILE} is damaged; start the job anew."
+            ) from error
 
     def encoder_source(self, settings: Settings) -> str:
         """Its name, or its file as this machine sees it."""
@@ -103,8 +112,10 @@ class JobFolder:
         """Those that the job's task learns from, as they were when it started."""
         rows = self._labels.get(str(recording.id), [])
         return tuple(
-            Span(a, b, label, track, lesion=lesion).given_by(Source(*source or BY_PERSON))
-            for a, b, label, track, lesion, *source in rows
+            Span(
+                a, b, label, track, lesion=lesion, boxes=tuple(Box(*n) for n in rest[2:])
+            ).given_by(Source(*rest[:2] or BY_PERSON))
+            for a, b, label, track, lesion, *rest in rows
         )
 
     @cached_property
@@ -149,7 +160,8 @@ class JobFolder:
         """Empty if there is none, or if a power cut has spoilt it."""
         for _ in range(_TRIES):
             try:
-                return dict(json.loads(self._heartbeat.read_bytes()))
+                beat = dict(json.loads(self._heartbeat.read_bytes()))
+                return beat if beat.keys() >= {"time", "uptime", "host"} else {}
             except (FileNotFoundError, ValueError):
                 break
             except OSError:  # Windows and NFS refuse a file while it is being replaced.

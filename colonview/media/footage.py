@@ -22,11 +22,12 @@ from colonview.domain.timestamps import Frames
 from colonview.media import array_cache
 from colonview.media.inside import looks_inside
 from colonview.media.opening import open_reader
+from colonview.media.pictures import resized
 from colonview.media.source import DamagedFrameError
 
 Sketches = NDArray[np.int8]
 """A row a picture: how much lighter than its surroundings each cell of a coarse grid is."""
-_SIDE, _CELLS = 120, 20
+_SIDE, _CELLS = 160, 20
 _PROBES = 500
 _MOST_PIXELS, _MOST_FRAMES = 1.5e9, 4500
 """For all the runs. A recording within both is one run."""
@@ -53,16 +54,16 @@ class Signature:
     rate: float
 
 
-def signature_of(
+def signatures_of(
     recording: Recording, rate: float, cache: Path, progress: Callable[[float], None]
-) -> Signature:
-    file = cache / "index" / f"{recording.view_digest(True)}-footage.npz"
-    if stored := array_cache.recall(file):
-        return Signature(*(stored[each.name][()] for each in fields(Signature)))
+) -> list[Signature]:
+    """Of the whole picture, and of its field alone, which black bars or a crop do not change."""
+    files = [cache / "index" / f"{recording.view_digest(True)}-{n}.npz" for n in ("whole", "field")]
+    if all(stored := list(map(array_cache.recall, files))):
+        return [Signature(*(own[each.name][()] for each in fields(Signature))) for own in stored]
     field, sketches, inside = recording.field or Field(0, 0, *recording.size), {}, {}
     area = field.scaled(_SIDE / recording.width, _SIDE / recording.height)
-    mask = area.within(_SIDE, _SIDE)
-    cells = cv2.resize(mask.astype(np.float32), (_CELLS,) * 2, interpolation=cv2.INTER_AREA) > 0.99
+    mask, box = area.within(_SIDE, _SIDE), np.s_[area.top : area.bottom, area.left : area.right]
     with closing(open_reader(recording.parts, cache)) as reader:
         probes, runs = _choose(recording, reader.keyframes, rate)
         frames, probing = np.union1d(probes, runs).tolist(), set(probes.tolist())
@@ -71,26 +72,20 @@ def signature_of(
                 progress(done / len(frames))
             with suppress(DamagedFrameError):
                 picture = reader.read(frame, (_SIDE, _SIDE))
-                sketches[frame] = _sketch(picture)
+                sketches[frame] = _sketch(picture), _sketch(resized(picture[box], (_SIDE, _SIDE)))
                 if frame in probing:
-                    shown = (picture * mask[..., None])[
-                        area.top : area.bottom, area.left : area.right
-                    ]
-                    inside[frame] = looks_inside([shown])[0]
+                    inside[frame] = looks_inside([(picture * mask[..., None])[box]])[0]
 
-    def rows(chosen: Frames) -> tuple[Sketches, Frames]:
+    def rows(chosen: Frames, view: int) -> tuple[Sketches, Frames]:
         read = chosen[np.isin(chosen, list(sketches))]
-        return np.array([sketches[n] for n in read], np.int8).reshape(-1, _CELLS**2), read
+        return np.array([sketches[n][view] for n in read], np.int8).reshape(-1, _CELLS**2), read
 
-    made = Signature(
-        *rows(probes),
-        np.array(list(inside.values()), bool),
-        *rows(runs),
-        cells.ravel(),
-        recording.frame_count,
-        rate,
-    )
-    array_cache.keep(file, vars(made))
+    made, looks = [], np.array(list(inside.values()), bool)
+    for view, shown in enumerate((mask, mask[box])):
+        cells = resized(shown.astype(np.uint8) * np.uint8(255), (_CELLS, _CELLS)).ravel() == 255
+        both = *rows(probes, view), looks, *rows(runs, view)
+        made.append(Signature(*both, cells, recording.frame_count, rate))
+        array_cache.keep(files[view], vars(made[-1]))
     return made
 
 

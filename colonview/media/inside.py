@@ -19,7 +19,7 @@ from colonview.media.pictures import resized
 
 SIDE = 64
 STRIDES = (1, 2, 2, 2, 2)
-_LEAST = 6
+_LEAST = 4
 """Photographs score higher than the drawings that it learnt from, so the bar is set on some."""
 WEIGHTS = colonview_resources.FOLDER / "inside.safetensors"
 

@@ -77,6 +77,24 @@ def find_overlays(samples: Sequence[Marks], field: Mask, *, if_moving: bool) -> 
     return [box for box in found if field[box.top : box.bottom, box.left : box.right].any()]
 
 
+def find_lines(samples: Sequence[Marks], field: Mask) -> list[Field]:
+    """Text that is brief, or lies on a steady or frozen picture. Its shape alone must tell it."""
+    unit, found = _unit(len(field)), []
+    for kind in ([n.light for n in samples], [n.dark for n in samples]) if samples else ():
+        still = np.mean(kind, axis=0) > _ALWAYS
+        for box in _boxes(_opened(_closed(still, 8 * unit, 1), 14 * unit, 2 * unit + 1)):
+            (width, height), part = box.size, np.s_[box.top : box.bottom, box.left : box.right]
+            # Letters stand level, close together, with nothing just above or below them.
+            strokes = (np.diff(still[part].astype(np.int8), prepend=0) > 0).sum(1)
+            busy = np.sum(strokes >= max(5, width / height)) >= max(4 * unit, height / 2)
+            level = (still[part][: height // 2].any(0) & still[part][height // 2 :].any(0)).mean()
+            around = still[max(0, box.top - 4 * unit) : box.bottom + 4 * unit, part[1]].sum()
+            alone = around < 1.12 * still[part].sum()
+            if width >= 3 * height and busy and level > 0.4 and alone and field[part].any():
+                found.append(_padded(box, 14 * unit, 4 * unit, field))
+    return found
+
+
 def _text(strokes: Mask, near: Mask) -> Iterator[Field]:
     """A clock's digits change, so a line goes on as far as there is always some stroke."""
     unit = _unit(len(strokes))

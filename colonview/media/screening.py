@@ -7,9 +7,10 @@ import numpy as np
 
 from colonview.domain.field import Field
 from colonview.domain.pictures import Picture
+from colonview.media.faces import shows_a_face
 from colonview.media.field import FieldReader
 from colonview.media.inside import SIDE, looks_inside
-from colonview.media.overlays import WORKING_SIDE, Marks, find_overlays, marks_of
+from colonview.media.overlays import WORKING_SIDE, Marks, find_lines, find_overlays, marks_of
 from colonview.media.source import DamagedFrameError, Reader
 
 _SAMPLES = 24
@@ -30,7 +31,7 @@ class Screening:
         self._small_field = field.scaled(1 / self._scale, 1 / self._scale).within(*self._size)
         self._whole_field = field.within(*reader.size)
         self.is_inside, self._overlays = cache(self._is_inside), cache(self._overlays_in)
-        self._marks = lru_cache(4 * _STRETCH)(self._marks_at)
+        self._marks = lru_cache(6 * _STRETCH)(self._marks_at)
         self._cover = lru_cache(2)(self._cover_of)
 
     def concealed(self, frame: int, picture: Picture) -> Picture:
@@ -39,7 +40,8 @@ class Screening:
 
     def _is_inside(self, frame: int) -> bool:
         with suppress(DamagedFrameError):
-            return bool(looks_inside([self._cropped.read(frame, (2 * SIDE, 2 * SIDE))])[0])
+            picture = self._cropped.read(frame, (2 * SIDE, 2 * SIDE))
+            return bool(looks_inside([picture])[0]) and not shows_a_face(picture)
         return False
 
     def _cover_of(self, stretch: int) -> Picture:
@@ -53,6 +55,12 @@ class Screening:
             found += self._overlays(
                 tuple(range(start, min(count, start + 2 * length), self._step)), True
             )
+        for start in range(
+            max(0, stretch - 1) * length, min(count, (stretch + 2) * length), length
+        ):
+            start = max(0, min(start, count - length))
+            samples = map(self._marks, range(start, min(count, start + length), self._step))
+            found += find_lines(list(filter(None, samples)), self._small_field)
         shown = self._whole_field.copy()
         for box in (*self._masks, *(each.scaled(self._scale, self._scale) for each in found)):
             shown[box.top : box.bottom, box.left : box.right] = False

@@ -10,10 +10,9 @@ from typing import Protocol
 import numpy as np
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.pictures import Picture, Size
+from colonview.domain.pictures import Picture, Size, placement
 from colonview.domain.timestamps import Frames, Timestamps
 
-_SAME_SHAPE = 0.025
 _SAMPLE_BYTES = 1 << 18
 
 
@@ -70,11 +69,9 @@ def is_dicom(path: Path) -> bool:
 
 def letterboxed(read: Callable[[Size], Picture], own: Size, whole: Size, size: Size) -> Picture:
     """A picture of size `own`, undistorted in a recording of size `whole`, squeezed to `size`."""
-    stretch = own[0] * whole[1] / (own[1] * whole[0])
-    if abs(stretch - 1) < _SAME_SHAPE:
+    if (shares := placement(own, whole)) == (1, 1):
         return read(size)
-    width = max(1, round(size[0] * min(stretch, 1)))
-    height = max(1, round(size[1] / max(stretch, 1)))
+    width, height = (max(1, round(side * share)) for side, share in zip(size, shares, strict=True))
     canvas = np.zeros((size[1], size[0], 3), np.uint8)
     left, top = (size[0] - width) // 2, (size[1] - height) // 2
     canvas[top : top + height, left : left + width] = read((width, height))

@@ -9,8 +9,7 @@ from typing import Self
 
 from colonview.domain.errors import ColonviewError, DamagedProjectError
 from colonview.domain.job_status import LOCAL
-from colonview.domain.lesions import Box
-from colonview.domain.pictures import PICTURE_SUFFIXES
+from colonview.domain.pictures import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from colonview.domain.procedure import Procedure
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import REFERENCE
@@ -21,7 +20,6 @@ from colonview.domain.timestamps import Frames, Timestamps
 from colonview.domain.words import listed
 from colonview.media.opening import open_reader
 from colonview.media.source import Reader
-from colonview.store.boxes import BoxStore
 from colonview.store.database import BACKUPS, Database
 from colonview.store.encoders import EncoderStore
 from colonview.store.labels import LabelStore
@@ -70,7 +68,6 @@ class Workspace:
         self.database = Database(self.folder / DATABASE_FILE)
         self.recordings = RecordingStore(self.database)
         self.labels = LabelStore(self.database)
-        self.boxes = BoxStore(self.database)
         self.predictions = PredictionStore(self.folder / "predictions", self.recordings.keys)
         self.models = ModelStore(self.folder / "models")
         self.encoders = EncoderStore(self.folder / "encoders")
@@ -128,14 +125,20 @@ class Workspace:
         known = listed([each.name for each in recordings]) or "none yet"
         raise ColonviewError(f"The project has no recording '{name}'; it has {known}.")
 
+    def check(self, *, thoroughly: bool = False) -> None:
+        self.database.check(thoroughly=thoroughly)
+        self.recordings.all()
+
     def check_writable(self, path: Path) -> None:
         """Refuse to let an output replace, or change, anything that the project rests on."""
         file, parts = path.resolve(), {p for each in self.recordings.all() for p in each.parts}
         own = file.is_relative_to(self.folder) and file.relative_to(self.folder).parts[:1]
-        if path.is_dir() or (own and own[0] in OWN_FILES):
-            raise ColonviewError(f"{path} is a folder, or a part of the project; name a new file.")
+        if path.is_dir() or file.name == DATABASE_FILE or (own and own[0] in OWN_FILES):
+            raise ColonviewError(f"{path} is a folder, or a part of a project; name a new file.")
         # A picture more in a recording's folder would shift its frames.
         pictorial = file.name.lower().endswith((*PICTURE_SUFFIXES, "groups.csv"))
+        if file.suffix.lower() in VIDEO_SUFFIXES and file.exists():
+            raise ColonviewError(f"{path} is a video; name a new file.")
         for part in parts:
             folders = file.parents if part.stills and file.exists() else [file.parent]
             if any(_is_same(part.path, each) for each in (file, *(folders if pictorial else ()))):
@@ -174,9 +177,6 @@ class Workspace:
         )
         return [span for t in TRACKS for span in self.labels.spans_in(label_set, t, frames)]
 
-    def boxes_at(self, recording: Recording, frame: int) -> list[Box]:
-        return self.boxes.at(recording.id, frame)
-
     def breaks(self, recording: Recording) -> Frames:
         """The frames that do not follow on from the one before."""
         return self.recordings.breaks(recording)
@@ -187,9 +187,9 @@ class Workspace:
     def entries(self, recording: Recording, reader: str = REFERENCE) -> Entries:
         return self.labels.entries(self.labels.set_of(recording.id, reader))
 
-    def status(self, recording: Recording) -> str:
+    def status(self, recording: Recording, reader: str = REFERENCE) -> str:
         """New, in progress, reviewed or signed."""
-        return self.labels.history.status(self.labels.set_of(recording.id, REFERENCE) or 0)
+        return self.labels.history.status(self.labels.set_of(recording.id, reader) or 0)
 
     def reader(self, recording: Recording) -> Reader:
         return open_reader(recording.parts, self.cache)

@@ -97,31 +97,33 @@ class Database:
         """It reads every page, so is for when a person opens the project."""
         query = "PRAGMA integrity_check(1)" if thoroughly else "PRAGMA quick_check(1)"
         if (finding := self.value(query)) != "ok":
-            raise self._damaged(" ".join(finding.replace("*** in database main ***", "").split()))
+            raise self.damaged(" ".join(finding.replace("*** in database main ***", "").split()))
         for table, columns in schema.JSON_COLUMNS.items():
             sound = " AND ".join(f"json_valid(CAST({each} AS TEXT))" for each in columns)
             if self.value(f"SELECT 1 FROM {table} WHERE NOT ({sound})"):
-                raise self._damaged(f"a row of {table} cannot be read")
+                raise self.damaged(f"a row of {table} cannot be read")
         for count, times, numbers in self.rows(
             "SELECT frame_count, times, numbers FROM recordings"
             " LEFT JOIN frame_tables ON recording = id"
         ):
             tables = [(times, count + 1), *([(numbers, count)] if numbers else [])]
             if any(len(self.unpacked(packed)) != 8 * length for packed, length in tables):
-                raise self._damaged("a table of frames has the wrong length")
+                raise self.damaged("a table of frames has the wrong length")
         for (packed,) in self.rows("SELECT frames FROM viewed"):
+            self.unpacked(packed)
+        for (packed,) in self.rows("SELECT report FROM signed_reports") if thoroughly else ():
             self.unpacked(packed)
         if self.value(
             "SELECT 1 FROM spans JOIN label_sets ON label_sets.id = label_set"
             " JOIN recordings ON recordings.id = recording WHERE stop > frame_count"
         ):
-            raise self._damaged("a label lies outside its recording")
+            raise self.damaged("a label lies outside its recording")
 
     def unpacked(self, packed: bytes) -> bytes:
         try:
             return zlib.decompress(packed)
         except (zlib.error, TypeError) as error:
-            raise self._damaged("a table of frames cannot be read") from error
+            raise self.damaged("a table of frames, or a signed report, cannot be read") from error
 
     def copy_to(self, path: Path) -> None:
         with (
@@ -131,7 +133,7 @@ class Database:
         ):
             self._connection.backup(copy)
 
-    def _damaged(self, how: object) -> DamagedProjectError:
+    def damaged(self, how: object) -> DamagedProjectError:
         return DamagedProjectError(
             f"{self.path} is damaged ({how}); 'colonview restore' brings back a backup."
         )
@@ -150,7 +152,7 @@ class Database:
         if version:
             self._keep_before_migrating(version)
         elif not new:
-            raise self._damaged("it is empty")
+            raise self.damaged("it is empty")
         with self.transaction(), self._explaining():
             for step in schema.MIGRATIONS[self.value("PRAGMA user_version") :]:
                 for statement in step:
@@ -177,6 +179,6 @@ class Database:
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise self._damaged(error) from error
+                raise self.damaged(error) from error
             usual = f"It could not be read or written: {error}."
             raise ColonviewError(f"{_CAUSES.get(code, usual)} ({self.path})") from error

@@ -58,10 +58,7 @@ def purge(
                 [{"start": each, "after": len(each) + 1} for each in _NAMING_A_FILE],
             )
             if database.execute("PRAGMA user_version").fetchone()[0] > 1:
-                database.execute(
-                    "DELETE FROM signed_reports"
-                    " WHERE is_patient(json_extract(report, '$.data.patient'))"
-                )
+                database.execute("DELETE FROM signed_reports WHERE is_patient(patient)")
             _purge_settings(database, is_patient, predictions)
         database.execute("VACUUM")  # Earlier edits left their text in pages that are now free.
 

@@ -12,9 +12,8 @@ from colonview.domain.review_status import CLOSED, IN_PROGRESS, REFERENCE
 from colonview.domain.spans import Change, FrameRange, Span
 from colonview.store.database import Database
 from colonview.store.history import DETAILS, EDITED, REDID, UNDID, Event, HistoryStore
-from colonview.store.span_rows import dump_spans, load_spans, span_of, span_row
+from colonview.store.span_rows import COLUMNS, REWRITING, dump_spans, load_spans, span_of, span_row
 
-_SPAN = "start, stop, label, track, author, id, lesion, sources"
 DONE, UNDONE = "done", "undone"
 
 
@@ -74,13 +73,15 @@ class LabelStore:
         return Change(load_spans(removed), load_spans(added), json.loads(entries))
 
     def spans(self, label_set: int | None, track: str) -> tuple[Span, ...]:
-        query = f"SELECT {_SPAN} FROM spans WHERE label_set = ? AND track = ? ORDER BY start, stop"
+        query = (
+            f"SELECT {COLUMNS} FROM spans WHERE label_set = ? AND track = ? ORDER BY start, stop"
+        )
         return tuple(map(span_of, self._database.rows(query, label_set, track)))
 
     def spans_in(self, label_set: int, track: str, frames: FrameRange) -> tuple[Span, ...]:
         """Those that overlap a range."""
         query = (
-            f"SELECT {_SPAN} FROM spans WHERE label_set = ? AND track = ?"
+            f"SELECT {COLUMNS} FROM spans WHERE label_set = ? AND track = ?"
             " AND stop > ? AND start < ?"
         )
         return tuple(map(span_of, self._database.rows(query, label_set, track, *frames)))
@@ -141,7 +142,9 @@ class LabelStore:
 
         def moved(span: Span) -> Span:
             sources = tuple((at and edges[at], source) for at, source in span.sources)
-            return replace(span, start=edges[span.start], stop=edges[span.stop], sources=sources)
+            boxes = tuple(box._replace(frame=edges[box.frame]) for box in span.boxes)
+            start, stop = edges[span.start], edges[span.stop]
+            return replace(span, start=start, stop=stop, sources=sources, boxes=boxes)
 
         self.rewrite(recording, moved)
 
@@ -153,14 +156,8 @@ class LabelStore:
         """Alter every span, now and in the history, as if it had always been so."""
         database = self._database
         sets = "label_set IN (SELECT id FROM label_sets WHERE recording = ?)"
-        spans = database.rows(f"SELECT {_SPAN} FROM spans WHERE {sets}", recording)
-        database.for_each(
-            "UPDATE spans SET start = ?, stop = ?, label = ?, sources = ? WHERE id = ?",
-            [
-                (*s.frames, s.label, span_row(s)[-1], s.id)
-                for s in map(changed, map(span_of, spans))
-            ],
-        )
+        spans = database.rows(f"SELECT {COLUMNS} FROM spans WHERE {sets}", recording)
+        database.for_each(REWRITING, [span_row(changed(span_of(row))) for row in spans])
         changes = database.rows(
             f"SELECT rowid, removed, added FROM changes WHERE {sets}", recording
         )
@@ -172,11 +169,14 @@ class LabelStore:
             ],
         )
 
+    def uses(self, label: str) -> bool:
+        return bool(self._database.value("SELECT 1 FROM spans WHERE label = ? LIMIT 1", label))
+
     def with_label(self, kind: str, label: str) -> list[tuple[int, str, Span]]:
         """Each span of a label in one kind of recording, with the recording's id and the reader."""
         rows = self._database.rows(
-            "SELECT recording, reader, start, stop, label, track, author, spans.id, lesion, sources"
-            " FROM spans JOIN label_sets ON label_sets.id = label_set"
+            "SELECT recording, reader, start, stop, label, track, author, spans.id, lesion,"
+            " sources, boxes FROM spans JOIN label_sets ON label_sets.id = label_set"
             " JOIN recordings ON recordings.id = recording WHERE kind = ? AND label = ?",
             *(kind, label),
         )
@@ -239,7 +239,7 @@ class LabelStore:
             "DELETE FROM spans WHERE id = ?", [(span.id,) for span in change.removed]
         )
         self._database.for_each(
-            f"INSERT INTO spans (label_set, {_SPAN}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            f"INSERT INTO spans (label_set, {COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [(label_set, *span_row(span)) for span in change.added],
         )
         for key, (_, value) in change.entries.items():

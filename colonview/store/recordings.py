@@ -29,6 +29,12 @@ class RecordingStore:
         self._folder = database.path.parent
 
     def all(self) -> list[Recording]:
+        try:
+            return with_kin(self._read())
+        except (AttributeError, TypeError, ValueError) as error:
+            raise self._database.damaged("a recording cannot be read") from error
+
+    def _read(self) -> list[Recording]:
         recordings, columns = [], (*_COLUMNS, "links")
         for row in self._database.rows(f"SELECT {', '.join(columns)} FROM recordings ORDER BY id"):
             values = dict(zip(columns, row, strict=True))
@@ -39,7 +45,7 @@ class RecordingStore:
                 Part.from_row(row, self._folder) for row in json.loads(values["parts"])
             )
             recordings.append(Recording(**values))
-        return with_kin(recordings)
+        return recordings
 
     def add(
         self, recording: Recording, timestamps: Timestamps, numbers: Frames | None

@@ -101,13 +101,17 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
     [
         upgrade_from_1.read_by_finding,
         "ALTER TABLE spans ADD COLUMN sources TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE spans ADD COLUMN boxes TEXT NOT NULL DEFAULT ''",
         upgrade_from_1.trace_sources,
+        upgrade_from_1.put_boxes_in_spans,
+        "DROP TABLE boxes",
         "ALTER TABLE history ADD COLUMN status TEXT NOT NULL DEFAULT 'in progress'",
         "UPDATE history SET status = action WHERE action IN ('reviewed', 'signed')",
         """CREATE TABLE signed_reports (
             recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
             event INTEGER NOT NULL,
-            report TEXT NOT NULL,
+            patient TEXT NOT NULL,
+            report BLOB NOT NULL,
             PRIMARY KEY (recording, event)
         )""",
         "ALTER TABLE viewed RENAME TO viewed_1",
@@ -144,9 +148,8 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
 JSON_COLUMNS = {
     "settings": ["value"],
     "recordings": ["parts", "coalesce(field, 0)", "facts", "links", "masks"],
-    "spans": ["iif(sources = '', 0, sources)"],
+    "spans": ["iif(sources = '', 0, sources)", "iif(boxes = '', 0, boxes)"],
     "entries": ["value"],
     "changes": ["removed", "added", "entries"],
-    "signed_reports": ["report"],
 }
 """SQLite's own checks do not see inside them."""

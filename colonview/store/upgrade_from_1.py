@@ -4,11 +4,13 @@ import json
 import re
 import sqlite3
 from collections.abc import Sequence
+from dataclasses import replace
 
+from colonview.domain.boxes import Box
 from colonview.domain.coverage import covered
 from colonview.domain.sources import BY_PERSON, IMPORTED, RUNNING_ON, UNSEEN, Source
 from colonview.domain.spans import FrameRange, Span
-from colonview.store.span_rows import dump_spans, span_of, span_row
+from colonview.store.span_rows import COLUMNS, REWRITING, dump_spans, load_spans, span_of, span_row
 
 _IMPORTS = ("Import ", "Label the synthetic")
 _GUIDED = ("Move the transition", "Label frame")
@@ -68,15 +70,33 @@ def trace_sources(database: sqlite3.Connection) -> None:
             spans = replay.edit(summary, _spans(removed), _spans(added), list(json.loads(entries)))
             query = "UPDATE changes SET removed = ?, added = ? WHERE rowid = ?"
             database.execute(query, (*map(dump_spans, spans), row))
-        query = (
-            "SELECT start, stop, label, track, author, id, lesion, sources FROM spans"
-            " WHERE label_set = ?"
-        )
+        query = f"SELECT {COLUMNS} FROM spans WHERE label_set = ?"
         spans_now = map(span_of, database.execute(query, (label_set,)).fetchall())
-        database.executemany(
-            "UPDATE spans SET sources = ? WHERE id = ?",
-            [(span_row(replay.traced.get(span, span))[-1], span.id) for span in spans_now],
+        database.executemany(REWRITING, [span_row(replay.traced.get(s, s)) for s in spans_now])
+
+
+def put_boxes_in_spans(database: sqlite3.Connection) -> None:
+    """They lay in a table of their own, and showed wherever a span named their lesion."""
+    for (recording,) in database.execute("SELECT DISTINCT recording FROM boxes").fetchall():
+        boxes: dict[str, list[Box]] = {}
+        query = (
+            "SELECT lesion, frame, x0, y0, x1, y1 FROM boxes WHERE recording = ? ORDER BY 2, 3, 4"
         )
+        for lesion, *place in database.execute(query, (recording,)):
+            boxes.setdefault(lesion, []).append(Box._make((*place, IMPORTED, "")))
+
+        def boxed(span: Span, boxes: dict[str, list[Box]] = boxes) -> Span:
+            return replace(span, boxes=tuple(boxes.get(span.lesion, ())))
+
+        own = "label_set IN (SELECT id FROM label_sets WHERE recording = ?)"
+        rows = database.execute(f"SELECT {COLUMNS} FROM spans WHERE {own}", (recording,)).fetchall()
+        database.executemany(REWRITING, [span_row(boxed(span_of(row))) for row in rows])
+        query = f"SELECT rowid, removed, added FROM changes WHERE {own}"
+        for row, *texts in database.execute(query, (recording,)).fetchall():
+            new = (dump_spans(map(boxed, load_spans(text))) for text in texts)
+            database.execute(
+                "UPDATE changes SET removed = ?, added = ? WHERE rowid = ?", (*new, row)
+            )
 
 
 class _Replay:
@@ -119,5 +139,7 @@ class _Replay:
 
 
 def _spans(text: str) -> list[Span]:
-    spans = (span_of([int(start), int(stop), *rest, ""]) for start, stop, *rest in json.loads(text))
+    spans = (
+        span_of([int(start), int(stop), *rest, "", ""]) for start, stop, *rest in json.loads(text)
+    )
     return [span for span in spans if span.start < span.stop]

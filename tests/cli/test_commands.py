@@ -78,7 +78,7 @@ def test_an_imported_prediction_is_scored_on_all_labelled_frames(run, project, t
         ("undo {} clip", "nothing to undo"),
         ("export {} --format word --out {}/x", "cannot be exported"),
         ("export {} --out {}/x --prediction none", "no prediction 'none'"),
-        ("export {} --out {}/project.sqlite/x", "a part of the project"),
+        ("export {} --out {}/project.sqlite/x", "a part of a project"),
         ("train {}", "label the segments"),
         ("train {} --set steps=many", "steps cannot be 'many'"),
         ("train {} --set steps=0", "steps cannot be '0'"),

@@ -6,7 +6,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.services.labels.editing import Editor
 from colonview.services.recordings.adding import Details, add_recordings
 from tests.support.capsule import write_pictures
-from tests.support.exchange import import_file
+from tests.support.exchange import boxes_at, import_file
 from tests.support.shared import shared
 
 NUMBERS = [100, 105, 110, 115, 140, 145]
@@ -108,7 +108,7 @@ def test_kvasir_frames_that_are_not_listed_are_not_read(workspace, tmp_path):
     assert labels(workspace, "some") == {
         *(("read", 0, 0), ("read", 2, 4), ("polyp", 2, 3), ("pylorus", 3, 3), ("blood", 4, 4))
     }
-    assert workspace.boxes.at(recording.id, 3) == [(3, "polyp 12", 12, 20, 52, 60)]
+    assert boxes_at(workspace, recording, 3) == [("polyp 12", 12, 20, 52, 60)]
     assert labels(workspace, "def") == {("ulcer", 3, 3), ("read", 3, 3)}
 
 

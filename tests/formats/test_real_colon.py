@@ -11,7 +11,7 @@ from colonview.services.papers.reproduction import Reproduction
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import set_details
 from tests.support.clips import number_on
-from tests.support.exchange import export_file, import_file
+from tests.support.exchange import boxes_at, export_file, import_file
 from tests.support.real_colon import write_download, write_tables, write_video
 from tests.support.shared import shared
 
@@ -40,7 +40,7 @@ def test_a_download_gives_pictures_segments_polyps_boxes_and_details(workspace, 
         *((f"{name}_1", 20, 24), (f"{name}_2", 22, 22), (f"{name}_1", 30, 30))
     ]
     assert spans(workspace, name, "read") == [("read-polyp", 0, 49)]
-    assert workspace.boxes.at(video.id, 30) == [(30, f"{name}_1", 40, 30, 100, 90)]
+    assert boxes_at(workspace, video, 30) == [(f"{name}_1", 40, 30, 100, 90)]
     assert workspace.entries(video)[f"lesion:{name}_1"]["site"] == "transverse"
     assert workspace.entries(video)["bbps_total"] == 8.5
     Editor(workspace, video).undo()
@@ -174,7 +174,7 @@ def test_a_half_extracted_video_grows_with_its_labels_boxes_and_history_in_place
     ]
     assert spans(workspace, "001-001", "findings") == [("001-001_1", 20, 24), ("001-001_2", 22, 22)]
     assert spans(workspace, "001-001", "read") == [("read-polyp", 0, 49)]
-    assert [len(workspace.boxes.at(video.id, n)) for n in (15, 22, 23)] == [0, 2, 1]
+    assert [len(boxes_at(workspace, video, n)) for n in (15, 22, 23)] == [0, 2, 1]
     assert import_file(workspace, root).rows == 0
     for _ in range(3):
         Editor(workspace, video).undo()

@@ -7,6 +7,8 @@ import pytest
 
 import colonview
 from colonview.domain.errors import ColonviewError
+from colonview.services.recordings.catalogue import set_details
+from colonview.services.workspace import Workspace
 from tests.support.clips import Recipe, write_clip
 from tests.support.courses import add_course
 from tests.support.exchange import import_file
@@ -118,3 +120,32 @@ def test_unknown_cases_and_bare_numbers_are_never_put_on_the_chosen_recording(wo
     with pytest.raises(ColonviewError, match="row 2: It names no recording"):
         import_file(workspace, file)
     assert findings(workspace) == {}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("Case,Patient,{}\none,P1,{}\nnine,,{}", "no recording 'nine'"),
+        ("Case,Patient,{}\none,P1,{}\nnine,P1,{}", "no recording 'nine'"),
+        ("Recording,Patient,{}\none,P1,{}\n,P9,{}", "no recording 'P9'"),
+        ("Recording,Patient,{}\none,P1,{}\none,P2,{}", "'one' is one, but 'P2' is two"),
+        ("Lesion,{}\nP1,{}\nP2,{}", "'Lesion' may say which recording"),
+    ],
+)
+def test_columns_that_disagree_stop_the_import(workspace, run, tmp_path, content, message):
+    for name, patient in (("one", "P1"), ("two", "P2")):
+        set_details(workspace, add_course(workspace, name, "- 9"), patient=patient)
+    (file := tmp_path / "one.csv").write_text(content.format("Label,Start,End", *["polyp,1,2"] * 2))
+    assert message in run("import", workspace.folder, file)[2]
+
+
+@pytest.mark.parametrize("file", ["cvat.xml", "elan.eaf", "label-studio.json", "spans.csv"])
+def test_two_videos_with_one_default_name_are_told_apart(projects, run, tmp_path, file):
+    for folder in projects:
+        with Workspace.open(folder) as workspace:
+            set_details(workspace, workspace.recordings.all()[0], "video")
+    run("export", projects[1], "--format", file.split(".")[0], "--out", out := tmp_path / file)
+    if file == "spans.csv":
+        out.write_text(out.read_text().replace("video", "D:/room 2/video.mp4"))
+    assert run("import", projects[0], out)[0] == 1
+    assert run("import", projects[0], out, "--recording", "video")[0] == 0

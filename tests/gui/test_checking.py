@@ -68,7 +68,7 @@ def test_a_clinician_goes_from_a_prediction_to_a_signed_pdf(
     guided.press("Shift+P")
     QTest.keyClicks(guided.dialog().fields["size_mm"], "7")
     guided.submit()
-    assert guided.page.exam.lesions.item(0).text() == "1: 7 mm, ascending"
+    assert guided.page.exam.lesions.item(0).text() == "Polyp 1 at 0:02: 7 mm, ascending"
     guided.press("Ctrl+3")
     assert guided.view.report_page.sheets.count() == 1
     guided.click(guided.view.report_page.sign)

@@ -3,6 +3,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 from colonview.domain.spans import FrameRange
+from colonview.services.exchange.formats import export_choices
 from colonview.services.labels.editing import Editor
 from tests.support.courses import add_course, written
 
@@ -39,17 +40,18 @@ def test_every_format_is_exported_from_the_one_dialog(user, tmp_path, monkeypatc
     monkeypatch.setattr(
         QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "out/labels"), "")
     )
-    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
     monkeypatch.setattr("colonview.jobs.local.start_worker", lambda _: None)
-    user.press("3")
-    for number in range(10):
+    user.press("3", "Ctrl+Shift+B", "Return")
+    for number, choice in enumerate(export_choices()):
+        folder = tmp_path / "out" / (choice.name if choice.name in ("coco", "yolo") else "")
+        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_, to=folder: str(to))
         user.press("Ctrl+E")
         user.dialog().format.setCurrentIndex(number)
         user.click(user.dialog().confirm)
         assert user.message.startswith("Exported")
     assert {each.name for each in (tmp_path / "out").iterdir()} >= {
         *("labels.csv", "labels.xlsx", "labels.json", "labels.interface.txt", "groundTruth"),
-        *("clip.csv", "clip.xml", "clip.eaf", "clip.vtt"),
+        *("clip.csv", "clip.xml", "clip.eaf", "clip.vtt", "coco", "yolo"),
     }
 
 

@@ -41,6 +41,6 @@ def test_a_full_collection_waits_until_the_heap_has_grown(qtbot):
     finally:
         gc.callbacks.pop()
     assert 2 not in generations
-    kept.extend(map(str, range(sys.getallocatedblocks() // 3)))
+    kept.extend(map(str, range(sys.getallocatedblocks())))
     allocate_until(lambda: bool(freed_on))
     assert freed_on == [threading.main_thread()]

@@ -15,11 +15,11 @@ def test_a_label_is_added_given_a_key_used_and_renamed(qtbot, workspace, recordi
     listing = user.dialog()
     user.click(listing.add)
     QTest.keyClicks(user.dialog().title, "diverticulum")
-    user.dialog().key.setCurrentText("Shift+V")
+    user.dialog().key.setCurrentText("Shift+J")
     user.submit()
     listing.accept()
     user.settle()
-    user.press("I", "Right", "O", "Shift+V")
+    user.press("I", "Right", "O", "Shift+J")
     assert [(s.label, *s.frames) for s in user.review.spans_at(0)] == [("diverticulum", 0, 2)]
     user.press("F4")
     listing = user.dialog()

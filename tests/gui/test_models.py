@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
+from colonview.gui.boxes.drawing import caption
 from colonview.gui.theme import colour
 from colonview.services.jobs.learning import start_training
 from colonview.services.jobs.running import Jobs
@@ -159,6 +160,7 @@ def test_a_dropped_real_colon_folder_shows_its_boxes_on_their_frames_only(qtbot,
         user.go_to(frame)
         drawn.append(left_edge_is_drawn())
     assert drawn == [False, True, False, True]
-    assert user.review.boxes(24)[0][1] == "5 mm, transverse, AD"
+    (box,) = user.page.keys.boxes.boxes_at(24)
+    assert caption(user.review, box) == "Polyp, 5 mm, transverse, adenoma"
     user.press("Del")
     assert not left_edge_is_drawn()

@@ -18,7 +18,7 @@ from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
-from tests.support.clips import Recipe, write_clip
+from tests.support.footage import footage, write_video
 from tests.support.jobs import wait_until, weights_of
 from tests.support.slurm import obstacle, one_node
 
@@ -58,7 +58,7 @@ def test_recordings_and_folds_fan_out_and_are_gathered(run, tiny, tmp_path):
     here.mkdir()
     with Workspace.create(folder) as workspace:
         for number in range(3):
-            clip = write_clip(here / f"v{number}.mp4", Recipe(ticks=tuple(range(100 + number))))
+            clip = write_video(here / f"v{number}.mp4", footage(number, 100))
             (added,) = add_recordings(workspace, [clip], Details(centre=f"c{number}")).added
             for name, start in (("insertion", 0), ("caecum", 50)):
                 Editor(workspace, added).label(name, FrameRange(start, added.frame_count))
@@ -103,7 +103,8 @@ def test_a_job_that_is_pre_empted_and_cut_short_ends_with_the_same_weights(cache
     subprocess.run(["scancel", *(row.split()[0] for row in listed if "gather" in row)], check=True)
     assert jobs.wait(job_id).state == "finished"
     assert Submission.load(job).trace > 0
-    steps = [e["curve"]["step"] for e in job.parts()[0].events() if "curve" in e]
+    points = [e["curve"] for e in job.parts()[0].events() if "curve" in e]
+    steps = [each["step"] for each in points if "kept" not in each]
     assert len(steps) == len(set(steps)), "it went back to an earlier checkpoint"
 
     threads = torch.get_num_threads()

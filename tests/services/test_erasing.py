@@ -10,6 +10,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.services.jobs.running import Jobs
 from colonview.services.project.backups import back_up
 from colonview.services.recordings.catalogue import set_details
+from tests.support.courses import add_course
 from tests.support.footage import footage, write_video
 from tests.support.version_1 import store_as_version_1
 
@@ -120,3 +121,17 @@ def test_removing_can_be_taken_back_from_its_backup(workspace, recording, run):
     assert not any(workspace.cache.glob("*/*"))
     run("restore", workspace.folder)
     assert json.loads(run("list", workspace.folder, "--json")[1])[0]["labelled_frames"] == 10
+
+
+def test_a_removed_recording_is_its_last_patients(workspace, run):
+    for name in ("mistyped", "true", "spare"):
+        set_details(workspace, add_course(workspace, name, "caecum 9"), patient="ZQ4711")
+    run("remove", workspace.folder, "spare")
+    run("exam", workspace.folder, "mistyped", "patient=P2")
+    run("remove", workspace.folder, "mistyped")
+    run("erase", workspace.folder, "--patient", "ZQ4711", "--yes")
+    run("restore", workspace.folder)
+    assert [each["name"] for each in json.loads(run("list", workspace.folder, "--json")[1])] == [
+        "mistyped"
+    ]
+    assert holding(workspace.folder, SECRETS) == set()

@@ -6,17 +6,22 @@ import numpy as np
 import pytest
 
 import colonview
+from colonview.domain.boxes import Box, overlap
 from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import FrameRange
 from colonview.services.jobs.learning import start_retraining
+from colonview.services.jobs.predicting import start_prediction
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
+from colonview.services.models.predictions import load_prediction
 from colonview.services.models.recipes import resolve_settings
 from colonview.services.models.transfer import export_model, start_model_import
+from colonview.services.recordings.adding import Details
+from colonview.services.recordings.stills import add_stills
 from colonview_training.detecting.stepper import HeadStepper
 from colonview_training.features.encoder import Encoder
 from tests.support.jobs import weights_of
-from tests.support.spots import PLACES, SIDE
+from tests.support.spots import PLACES, SIDE, write_picture
 
 
 def test_recipe_quick_scores_patches_and_recipe_paper_does_not():
@@ -129,3 +134,19 @@ def test_an_unreadable_frame_is_left_out_and_tried_again_once_it_is_mended(spott
     assert "left out" not in run("predict", workspace.folder, "--model", "ours")[2]
     curve = workspace.predictions.load("ours", study.id).curve("polyp")
     assert (card.metrics.training.coverage, curve[7] > curve[:5].max()) == (100 * 29 / 30, True)
+
+
+def test_boxes_teach_which_of_two_things_that_always_come_together_is_the_finding(spotted):
+    folder, workspace = spotted.scratch / "both", spotted.workspace
+    for n in range(48):
+        write_picture(folder / ("normal", "polyp")[n % 2] / f"{n}.png", n, list(PLACES) * (n % 2))
+    (stills,) = add_stills(workspace, [folder], Details(kind="capsule")).added
+    for name, (x, y) in PLACES.items():
+        editor = Editor(workspace, stills)
+        for span in workspace.spans(stills, "findings"):
+            box = Box(span.start, x - 12, y - 12, x + 12, y + 12)
+            editor.alter("Box", [span], [span.with_boxes([box])])
+        spotted.train(name, warm_start=False)
+        Jobs(workspace).wait(start_prediction(workspace, name, [stills.name]))
+        heat = load_prediction(workspace, name, stills).heat_map("polyp", 1)
+        assert overlap(heat.box(stills.size), box.corners) > 0.2

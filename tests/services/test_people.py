@@ -50,15 +50,21 @@ def test_the_same_footage_is_one_person_however_it_was_saved(workspace, tmp_path
         write_video(tmp_path / "remuxed.mkv", whole),
         write_video(tmp_path / "smaller.mp4", whole, 30, (240, 180)),
         write_video(tmp_path / "cut.mp4", whole[23:43], 26),
+        write_video(
+            tmp_path / "barred.mp4", [np.pad(n, ((0, 0), (50, 50), (0, 0))) for n in whole]
+        ),
     ]
     for copy in copies:
         assert "has the same footage as whole" in add(workspace, copy).remarks[0]
-    assert people(workspace) == [["whole", "copied", "remuxed", "smaller", "cut"], ["other"]]
+    assert people(workspace) == [
+        ["whole", "copied", "remuxed", "smaller", "cut", "barred"],
+        ["other"],
+    ]
     for each in workspace.recordings.all():
         lay_over(workspace, {each: track(f"caecum {each.frame_count}").spans}, "Label")
         sign_off(workspace, each, "reviewed")
     figure = audit(workspace).groups[0][1]["caecal_intubation"]
-    assert (figure.denominator, sum(figure.excluded.values())) == (2, 4)
+    assert (figure.denominator, sum(figure.excluded.values())) == (2, 5)
     original = workspace.recording("whole")
     fold = Fold(
         patients={"training": [], "validation": []},
@@ -94,13 +100,8 @@ def test_an_old_projects_recordings_are_compared_before_they_are_counted(workspa
 def test_a_dicom_id_groups_recordings_and_is_not_stored(workspace, tmp_path):
     for seed, patient in enumerate(["ZQ4711", "zq4711", "ZQ4712", "Anonymous", "Anonymous"]):
         add(workspace, write_dicom(tmp_path / f"IM{seed}", footage(seed)[:12], PatientID=patient))
-    assert [each.patient for each in workspace.recordings.all()] == [
-        "IM0",
-        "IM0",
-        "IM2",
-        "IM3",
-        "IM4",
-    ]
+    assert [len(names) for names in people(workspace)] == [1, 1, 1, 1]
+    assert workspace.recording("IM0").patient == workspace.recording("IM1").patient != "IM0"
     files = [each for each in workspace.folder.rglob("*") if each.is_file()]
     assert not any(b"zq471" in each.read_bytes().lower() for each in files)
 

@@ -54,13 +54,13 @@ def test_json_has_the_times_and_null_for_what_is_missing(examined):
     assert (data["lesions"][0]["site"], data["lesions"][0]["histology"]) == ("rectum", None)
 
 
-def test_the_pdf_is_one_page_and_keeps_text_as_text(examined, tmp_path):
+def test_the_pdf_keeps_text_as_text(examined, tmp_path):
     assert examined("--out", tmp_path / "report.pdf")[0] == 0
-    (page,) = PdfReader(tmp_path / "report.pdf").pages
-    words = page.extract_text()
+    pages = PdfReader(tmp_path / "report.pdf").pages
+    words = " ".join(page.extract_text() for page in pages)
     assert words.count(AWKWARD) == 2
     assert "not a medical device" in words
-    assert [number_on(np.array(each.image)) for each in page.images] == [30, 65]
+    assert [number_on(np.array(each.image)) for page in pages for each in page.images] == [65, 30]
 
 
 def test_the_page_needs_no_other_file_and_shows_only_the_field(
@@ -88,7 +88,7 @@ def test_a_report_needs_no_pictures_and_refuses_an_unknown_suffix(workspace, run
     pages = PdfReader(tmp_path / "r.pdf").pages
     words = " ".join(page.extract_text() for page in pages)
     assert len(pages) <= 2
-    for expected in ("not a full read", "50 %", "185 more lesions", "Gastric transit not recorded"):
+    for expected in ("not a full read", "50 %", "frame 104 +198", "Gastric transit not recorded"):
         assert expected in words
     assert ".pdf, .html, .json" in run("report", workspace.folder, "case", "--out", "r.doc")[2]
 

@@ -31,11 +31,11 @@ def normal(workspace, recording, finding):
 
 def test_a_label_is_added_renamed_and_removed_from_the_command_line(workspace, recording, run):
     project = workspace.folder
-    assert run("labels", project, "--add", "diverticlum", "--key", "Shift+V")[0] == 0
+    assert run("labels", project, "--add", "diverticlum", "--key", "Shift+J")[0] == 0
     run("label", project, "clip", "diverticlum", "--first", 3, "--last", 4)
     run("label", project, "clip", "diverticlum", "--first", 8, "--last", 9)
     run("labels", project, "--edit", "diverticlum", "--title", "Diverticulum", "--colour", "teal")
-    (label,) = [n for n in json.loads(run("labels", project, "--json")[1]) if n["key"] == "Shift+V"]
+    (label,) = [n for n in json.loads(run("labels", project, "--json")[1]) if n["key"] == "Shift+J"]
     assert (label["name"], label["colour"]) == ("diverticulum", "teal")
     run("undo", project, "clip")
     assert spans(workspace, recording) == [("diverticulum", 3, 5)]

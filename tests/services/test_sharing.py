@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+import skimage.data
 from PIL import Image
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
 from colonview.domain.prediction import Prediction
 from colonview.domain.spans import FrameRange, Span
+from colonview.media.inside import inside_logit
 from colonview.services.exchange.sharing import Share
 from colonview.services.labels.editing import Editor
 from colonview.services.labels.laying import lay_over
@@ -102,7 +104,7 @@ def added(workspace, path, pictures):
 
 
 def test_what_does_not_look_inside_is_left_out_with_a_second_either_side(workspace, tmp_path):
-    pictures = list(footage(1))
+    pictures = [each for each in footage(3, 240) if inside_logit(each) > 7][:80]
     pictures[30] = room(0)
     case = added(workspace, tmp_path / "case.mp4", pictures)
     guess = Prediction.from_spans(80, track("rectum 70, outside 10").spans)
@@ -117,6 +119,18 @@ def test_what_does_not_look_inside_is_left_out_with_a_second_either_side(workspa
         Share(workspace, case, FrameRange(28, 33), stills=True).write(tmp_path / "out")
     Editor(workspace, case).label("rectum", FrameRange(35, 50))
     assert shared_frames(35, 50) == 15
+
+
+def test_a_face_that_fills_the_view_is_left_out_whatever_its_colour(
+    workspace, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("colonview.media.inside._LEAST", -np.inf)
+    pictures = list(footage(1))
+    pictures[30] = cv2.resize(skimage.data.astronaut()[65:175, 170:280], (320, 240))
+    case = added(workspace, tmp_path / "case.mp4", pictures)
+    share = Share(workspace, case, FrameRange(0, 80))
+    share.write(tmp_path / "out")
+    assert share.written[0].tolist() == [*range(20), *range(41, 80)]
 
 
 def test_text_insets_and_masks_are_black_and_the_tissue_is_not(workspace, run, tmp_path):
@@ -166,3 +180,13 @@ def test_nothing_is_shared_without_a_field_until_a_person_confirms_one(workspace
     assert "No field was found" in run(*command, "--yes")[2]
     set_field(workspace, case, None)
     assert run(*command, "--yes")[0] == 0
+
+
+def test_a_name_over_a_frozen_picture_is_black(workspace, tmp_path):
+    frozen = cv2.putText(footage(3)[39].copy(), "SMITH John", (90, 150), 0, 0.45, (255, 255, 255))
+    case = added(
+        workspace, tmp_path / "case.mp4", [*footage(3)[:40], *[frozen] * 40, *footage(3)[40:]]
+    )
+    Editor(workspace, case).label("caecum", FrameRange(0, 120))
+    shown = np.array(read_video(Share(workspace, case, "caecum").write(tmp_path / "out")[0]))
+    assert shown[40:80, 140:151, 90:155].max() < 32 < shown[40:80, 60:120, 90:220].mean()

@@ -97,7 +97,7 @@ def test_a_picture_in_two_groups_joins_them_and_one_in_opposite_classes_has_no_l
 ):
     shutil.copy(folder / "polyp/1.png", folder / "normal/3.png")
     result = add(workspace, folder)
-    assert same_people(result.added) == [["set0", "set1"]]
+    assert same_people(workspace.recordings.all()) == [["set0", "set1"]]
     assert "polyp/1.png, normal/3.png" in result.remarks[0]
     assert not {"polyp/1.png", "normal/3.png"} & {row[1] for row in labels(workspace)}
 

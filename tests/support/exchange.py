@@ -11,3 +11,8 @@ def import_file(workspace, path, format=None, *, recording=None, as_prediction=N
 
 def export_file(workspace, path, format, **options):
     return Export(format, **options).run(workspace, path)
+
+
+def boxes_at(workspace, recording, frame):
+    spans = workspace.spans(recording, "findings")
+    return [(span.lesion, *box.corners) for span in spans for box in span.boxes_at(frame)]

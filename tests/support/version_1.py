@@ -18,6 +18,10 @@ def store_as_version_1(workspace):
         for file in workspace.folder.glob(f"predictions/*/{key}.npz"):
             file.rename(file.with_stem(str(identity)))
     for statement in (
+        "CREATE TABLE boxes AS SELECT recording, lesion, value ->> 0 AS frame, value ->> 1 AS x0,"
+        " value ->> 2 AS y0, value ->> 3 AS x1, value ->> 4 AS y1 FROM spans, json_each(boxes)"
+        " JOIN label_sets ON label_sets.id = label_set WHERE boxes != ''",
+        "ALTER TABLE spans DROP COLUMN boxes",
         "ALTER TABLE spans DROP COLUMN sources",
         "ALTER TABLE history DROP COLUMN status",
         *(f"ALTER TABLE recordings DROP COLUMN {name}" for name in ADDED),

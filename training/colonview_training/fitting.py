@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import replacing
-from colonview.domain.scores import CurvePoint
+from colonview.domain.scores import KEPT, CurvePoint
 from colonview.tasks.settings import Settings
 
 _LOSS_POINTS = 120
@@ -111,6 +111,10 @@ class Fitting:
         network.zero_grad()
         if state["best"]:
             network.load_state_dict(state["best"])
+        for point in state["curves"]:
+            if point["step"] == state.get("kept_step"):  # An older checkpoint has none.
+                point[KEPT] = 1
+                self.on_point(point)
         self._store(state | {"step": steps, "best": None})
         return list(state["curves"])
 
@@ -120,7 +124,7 @@ class Fitting:
             late = point["step"] - self.steps_before >= self.settings.select_after
             if key.startswith("validation") and late and score >= state["best_score"]:
                 best = copy.deepcopy(self.learner.network.state_dict())
-                state.update(best_score=score, best=best)
+                state.update(best_score=score, best=best, kept_step=point["step"])
 
     def _store(self, state: dict[str, Any]) -> None:
         with replacing(self.checkpoint) as scratch, scratch.open("wb") as file:
@@ -128,7 +132,8 @@ class Fitting:
 
     def _restore(self) -> dict[str, Any]:
         if not self.checkpoint.exists():
-            return {"step": 0, "curves": [], "best_score": -1.0, "best": None}
+            last = self.steps_before + self.settings.steps
+            return {"step": 0, "curves": [], "best_score": -1.0, "best": None, "kept_step": last}
         state: dict[str, Any] = torch.load(self.checkpoint, map_location="cpu", weights_only=True)
         self.learner.network.load_state_dict(state.pop("network"))
         if "optimiser" in state:

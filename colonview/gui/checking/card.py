@@ -12,7 +12,7 @@ from colonview.gui.checking.guide import Guide
 from colonview.gui.checking.settling import Settling
 from colonview.gui.state.review import Review
 from colonview.gui.state.tiles import OPEN
-from colonview.gui.widgets import STRETCH, button, column, row, text
+from colonview.gui.widgets import STRETCH, as_tooltip, button, column, row, text
 
 _REASONS = {
     TIMING: "Sets the {phase} time",
@@ -47,6 +47,7 @@ class Card(QFrame):
             key: button(title, actions[name], "primary" if "Enter" in title else "small")
             for key, (title, name) in _BUTTONS.items()
         }
+        self.buttons["yes"].setToolTip(as_tooltip("Accept, and go on   Enter or Y"))
         answers = row(*self.buttons.values(), STRETCH, spacing=4)
         self.setLayout(column(self.heading, self.question, self.hint, answers, margin=7, spacing=4))
 

@@ -35,6 +35,7 @@ class Guide(QObject):
         second = self._player.frames_a_second
         return moving | {
             "accept": self.accept,
+            "confirm": self.accept,
             "transition_here": lambda: self.move(self._player.position),
             "nudge_back": lambda: self.nudge(-1),
             "nudge_on": lambda: self.nudge(1),

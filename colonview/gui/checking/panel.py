@@ -1,19 +1,16 @@
 """Beside the picture: the question to answer, and the indicators as they stand."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QGridLayout, QLabel
+from PySide6.QtWidgets import QComboBox
 
-from colonview.domain.indicators import BOTH, INCOMPLETE, LABELS
-from colonview.domain.scheme import EVENTS
 from colonview.gui.actions import Actions
 from colonview.gui.checking.card import Card
 from colonview.gui.checking.diagram import Diagram
 from colonview.gui.checking.guide import Guide
 from colonview.gui.checking.settling import Settling
+from colonview.gui.indicator_rows import IndicatorRows
 from colonview.gui.state.review import Review
-from colonview.gui.widgets import RIGHT, STRETCH, Panel, as_tooltip, column, text
-
-_BRIEFLY = {BOTH: "part predicted", INCOMPLETE: "incomplete"}
+from colonview.gui.widgets import STRETCH, Panel, column, text
 
 
 class CheckPanel(Panel):
@@ -24,11 +21,9 @@ class CheckPanel(Panel):
         self.agreement, self.reader = text(role="quiet", wrap=True), QComboBox()
         self.reader.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.reader.textActivated.connect(review.compare_with)
-        self.indicators: dict[str, tuple[QLabel, QLabel, QLabel]] = {}
-        grid = self._grid = QGridLayout()
-        grid.setVerticalSpacing(2)
-        grid.setColumnStretch(0, 1)
-        parts = self.card, self.reader, self.agreement, grid, self.diagram
+        self._rows = IndicatorRows(review)
+        self.indicators = self._rows.rows
+        parts = self.card, self.reader, self.agreement, self._rows, self.diagram
         self.hold(column(*parts, STRETCH, margin=8, spacing=6))
         for signal in (
             guide.changed,
@@ -44,21 +39,11 @@ class CheckPanel(Panel):
         if review.recording is None:
             return
         self.card.refresh()
-        rules, values = (
-            review.procedure.indicators,
-            review.course.indicators(review.tracks[EVENTS].spans),
-        )
+        rules = review.procedure.indicators
         drawn = [("time_in", (name,)) for name in review.procedure.diagram]
-        keys = [key for key, rule in rules.items() if (rule.function, rule.labels) not in drawn]
-        if keys != list(self.indicators):
-            self._lay_out(keys)
-        for key, (title, value, source) in self.indicators.items():
-            basis = values[key].basis
-            title.setText(rules[key].title)
-            value.setText(str(values[key]))
-            source.setText(_BRIEFLY.get(basis, basis))
-            source.setEnabled(basis != LABELS)
-            source.setToolTip(as_tooltip(f"Source: {basis}." if basis else ""))
+        self._rows.show_indicators(
+            [key for key, rule in rules.items() if (rule.function, rule.labels) not in drawn]
+        )
         self.diagram.refresh()
         second = review.readers.second
         self.agreement.setText(str(second.figures()) if second else "")
@@ -71,16 +56,3 @@ class CheckPanel(Panel):
     def _follow_viewing(self) -> None:
         if self.isVisible():
             self.card.refresh()
-
-    def _lay_out(self, keys: list[str]) -> None:
-        for old in (label for labels in self.indicators.values() for label in labels):
-            self._grid.removeWidget(old)
-            old.hide()
-            old.deleteLater()
-        self.indicators = {
-            k: (text(wrap=True), text(role="value"), text(role="basis")) for k in keys
-        }
-        for number, labels in enumerate(self.indicators.values()):
-            for place, label in enumerate(labels):
-                label.setAlignment(RIGHT if place else label.alignment())
-                self._grid.addWidget(label, number, place)

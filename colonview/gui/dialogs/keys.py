@@ -9,12 +9,13 @@ from colonview.gui.widgets import RIGHT, column, holder, keys_of, row, text
 _MOUSE = (
     ("Drag", "Scrub; on a transition, end or threshold, move it"),
     ("Shift+drag", "Mark a range"),
+    ("On the picture", "Drag to draw, move or size a box; Shift always draws"),
     ("Double-click", "Mark a segment"),
     ("Ctrl+wheel", "Zoom"),
     ("Wheel", "Pan; on the picture, zoom"),
 )
 _COLUMNS = (
-    ("Label", "Edit", "Mouse"),
+    ("Label", "Edit", "Mouse", "Help"),
     ("Play", "Go", "Report"),
     ("Findings", "View", "Model", "File"),
 )

@@ -1,13 +1,18 @@
 """A form of questions, such as a lesion's."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import cast
 
-from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QPlainTextEdit, QWidget
 
 from colonview.domain.examination import NOTES
 from colonview.domain.questions import NOT_RECORDED, Answer, Question
+from colonview.domain.recording import Recording
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.widgets import text
+from colonview.services.recordings.times import date_of_file
+
+_EXAMPLES = {"date": "year-month-day", "time": "h:mm:ss"}
 
 
 class QuestionsDialog(FormDialog):
@@ -35,13 +40,23 @@ class QuestionsDialog(FormDialog):
         return True
 
 
+def offer_date(field: QWidget, form: QFormLayout, recording: Recording) -> None:
+    """Fill in the date that the recording's file gives, and say so beneath it."""
+    if isinstance(field, QLineEdit) and (day := date_of_file(recording)):
+        field.setText(day)
+        place, _ = cast(tuple[int, object], form.getWidgetPosition(field))
+        form.insertRow(
+            place + 1, "", text("As the file gives it. Correct it if it is wrong.", "quiet")
+        )
+
+
 def _field(question: Question, answer: str) -> QComboBox | QLineEdit | QPlainTextEdit:
     if question is NOTES:
         notes = QPlainTextEdit(answer, tabChangesFocus=True)
         notes.setMaximumHeight(110)
         return notes
     if not question.choices:
-        return QLineEdit(answer, placeholderText=NOT_RECORDED)
+        return QLineEdit(answer, placeholderText=_EXAMPLES.get(question.form, NOT_RECORDED))
     box = QComboBox(maxVisibleItems=20)
     for key, words in {"": NOT_RECORDED, **question.choices}.items():
         box.addItem(words, key)

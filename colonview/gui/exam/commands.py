@@ -6,14 +6,16 @@ from PySide6.QtWidgets import QWidget
 
 from colonview.domain.coverage import covered, true_runs
 from colonview.domain.errors import ColonviewError
-from colonview.domain.examination import NOTES
-from colonview.domain.lesions import SITE, Lesion, find_lesions
+from colonview.domain.examination import CAPTION, DATE, NOTES, stills_in
+from colonview.domain.lesions import Lesion, find_lesions
 from colonview.domain.review_status import CLOSED
 from colonview.domain.scheme import FINDINGS
 from colonview.domain.spans import FrameRange
 from colonview.domain.words import either
-from colonview.gui.dialogs.questions import QuestionsDialog
+from colonview.gui.dialogs.questions import QuestionsDialog, offer_date
+from colonview.gui.exam.lesion_dialog import LesionDialog
 from colonview.gui.state.review import EXAMINING, Review
+from colonview.gui.widgets import text
 from colonview.services.labels import examining
 
 
@@ -25,6 +27,8 @@ class ExamCommands:
         return {
             "particulars": self.ask_particulars,
             "lesion": lambda: self.describe(self._lesion_here()),
+            "caption": lambda: self.caption(self._player.position),
+            "capture_times": self.ask_capture_times,
             "show_exam": lambda: self._review.show_tab(EXAMINING),
         }
 
@@ -39,9 +43,39 @@ class ExamCommands:
         self._player.pause()
         procedure = review.procedure
         questions = (*procedure.fields.values(), *procedure.preparation.questions, NOTES)
-        QuestionsDialog(
+        dialog = QuestionsDialog(
             self._parent, "The examination", questions, review.entries, self._record
+        )
+        if review.recording and not (self._signed_off or DATE.key in review.entries):
+            offer_date(dialog.fields[DATE.key], dialog.form, review.recording)
+        dialog.open()
+
+    def ask_capture_times(self) -> None:
+        self._player.pause()
+        if not (questions := self._review.procedure.capture_questions):
+            raise ColonviewError("This kind of recording takes its times from its file.")
+        dialog = QuestionsDialog(
+            self._parent, "Capture times", questions, self._review.entries, self._record
+        )
+        advice = (
+            "Give the rate if it was steady. If it varied, give the times that the pictures show, "
+            "which then come before the rate."
+        )
+        dialog.form.insertRow(0, text(advice, "quiet", wrap=True))
+        dialog.open()
+
+    def caption(self, frame: int) -> None:
+        def store(typed: dict[str, str]) -> None:
+            self._review.edit(lambda e: examining.caption_still(e, frame, typed[CAPTION.key]))
+
+        self._player.pause()
+        now = {CAPTION.key: stills_in(self._review.entries).get(frame, "")}
+        QuestionsDialog(
+            self._parent, f"Frame {frame:,} in the report", [CAPTION], now, store
         ).open()
+
+    def remove_still(self, frame: int) -> None:
+        self._review.edit(lambda editor: examining.caption_still(editor, frame, None))
 
     def score(self, region: str, score: int) -> None:
         """The same score again takes it back."""
@@ -69,25 +103,14 @@ class ExamCommands:
     def describe(self, lesion: Lesion | None) -> None:
         """With none, a new one in the marked range or this frame."""
         self._player.pause()
-        procedure, name, answers, frames = self._review.procedure, None, {}, None
-        if not procedure.has_lesions:
-            raise ColonviewError(f"No label of {procedure.kind} is a lesion.")
-        if lesion and lesion.name:
-            name, answers = lesion.name, dict(lesion.details)
-        else:
-            frames = lesion.sightings[0].frames if lesion else self._here
-            site = examining.suggested_site(procedure, self._review.course.track, frames.start)
-            # With a site, giving its histology would be more than an addendum.
-            answers[SITE.key] = "" if lesion and self._signed_off else site
-
-        def store(typed: dict[str, str]) -> None:
-            self._review.edit(lambda editor: examining.record_lesion(editor, name, typed, frames))
-            self._review.mark(None)
-
-        title = f"Lesion {name}" if name else "New lesion"
-        QuestionsDialog(
-            self._parent, title, list(procedure.lesion_fields.values()), answers, store
-        ).open()
+        if not (lesion or self._review.procedure.has_lesions):
+            raise ColonviewError(
+                f"No label of {self._review.procedure.kind} is a lesion, and no finding is here."
+            )
+        frames = (
+            None if lesion and lesion.name else lesion.sightings[0].frames if lesion else self._here
+        )
+        LesionDialog(self._parent, self._review, lesion, frames, self._signed_off).open()
 
     def add_sighting(self, lesion: Lesion) -> None:
         frames = self._here
@@ -113,8 +136,15 @@ class ExamCommands:
         return self._review.marked or FrameRange(self._player.position, self._player.position + 1)
 
     def _lesion_here(self) -> Lesion | None:
-        here = set() if self._review.marked else set(self._review.spans_at(self._player.position))
-        return next((each for each in self.lesions if here.intersection(each.sightings)), None)
+        """The one that is picked, or else a polyp before the gravest other finding."""
+        review = self._review
+        here = {span.id for span in review.spans_at(self._player.position) if not review.marked}
+        found = (each for each in self.lesions if any(span.id in here for span in each.sightings))
+        return max(
+            found,
+            key=lambda n: (review.picked in n.sightings, n.label.lesion, n.label.gravity),
+            default=None,
+        )
 
     def _record(self, typed: dict[str, str]) -> None:
         self._review.edit(lambda editor: examining.record(editor, typed))

@@ -6,12 +6,14 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QBoxLayout, QListWidget, QPushButton, QWidget
 
-from colonview.domain.lesions import Lesion, describe_lesion
+from colonview.domain.examination import stills_in
+from colonview.domain.lesions import Lesion
 from colonview.domain.procedure import Procedure
 from colonview.domain.questions import NOT_RECORDED
 from colonview.domain.scheme import EVENTS, Label
 from colonview.gui.actions import Actions
 from colonview.gui.exam.commands import ExamCommands
+from colonview.gui.reading.marked import finding_words, place_of
 from colonview.gui.state.review import Review
 from colonview.gui.widgets import (
     STRETCH,
@@ -50,26 +52,33 @@ class ExamPanel(Panel):
             return
         self._procedure, self.scores, self.regions, self.landmarks = procedure, {}, {}, {}
         self.particulars, self.total = ElidedText(), text(role="quiet")
-        self._found: list[Lesion] = []
+        self._found: list[Lesion | int] = []
+        """Findings, and then the frames of captioned stills."""
         self.lesions = QListWidget()
         self.lesions.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.lesions.setMinimumHeight(44)
         self.lesions.setSizePolicy(
             self.sizePolicy().Policy.Ignored, self.sizePolicy().Policy.Ignored
         )
-        self.lesions.clicked.connect(lambda: self._with_lesion(lambda it: commands.show(it.frame)))
-        self.lesions.doubleClicked.connect(lambda: self._with_lesion(commands.describe))
+        self.lesions.clicked.connect(
+            lambda: self._with_chosen(lambda it: commands.show(it.frame), commands.show)
+        )
+        self.lesions.doubleClicked.connect(
+            lambda: self._with_chosen(commands.describe, commands.caption)
+        )
         self.lesions.currentRowChanged.connect(self._enable)
         self.describe, self.again, self.remove = (
-            self._button(title, partial(self._with_lesion, act))
-            for title, act in (
-                ("Edit…", commands.describe),
-                ("Seen here too", commands.add_sighting),
-                ("Remove", commands.remove),
+            self._button(title, partial(self._with_chosen, on_lesion, on_still))
+            for title, on_lesion, on_still in (
+                ("Edit…", commands.describe, commands.caption),
+                ("Seen here too", commands.add_sighting, commands.show),
+                ("Remove", commands.remove, commands.remove_still),
             )
         )
         self.new = self._button("New…", lambda: commands.describe(None))
         self.new.setToolTip(as_tooltip("A lesion in this frame or the marked range.   Shift+P"))
+        self.new.setEnabled(procedure.has_lesions)
+        still = button("Add this frame…", actions["caption"], "small")
         top = row(self.particulars, button("Edit…", actions["particulars"], "small"))
         top.setStretch(0, 1)
         rating, scheme = procedure.preparation, procedure.scheme
@@ -84,7 +93,18 @@ class ExamPanel(Panel):
         sections = [
             (column(heading, *map(self._region, rating.regions), spacing=2), rating.regions),
             (column(text("Landmark pictures", "heading"), *landmarks, spacing=2), landmarks),
-            (column(text("Lesions", "heading"), *lesions, spacing=4), procedure.has_lesions),
+            (
+                row(button("Capture rate or times…", actions["capture_times"], "small"), STRETCH),
+                procedure.capture_questions,
+            ),
+            (
+                column(
+                    row(text("Findings and pictures", "heading"), STRETCH, still),
+                    *lesions,
+                    spacing=4,
+                ),
+                True,
+            ),
             (row(text("Range is", "quiet"), *events, STRETCH, spacing=4), events),
         ]
         layout = column(top, margin=8, spacing=4)
@@ -150,25 +170,34 @@ class ExamPanel(Panel):
         self._commands.show(self._frame_of(landmark))
 
     def _show_lesions(self) -> None:
-        before, chosen = {each.name for each in self._found}, self.lesions.currentRow()
-        self._found = self._commands.lesions
+        review, chosen = self._review, self.lesions.currentRow()
+        before = {n if isinstance(n, int) else n.name for n in self._found}
+        lesions, stills = self._commands.lesions, stills_in(review.entries)
+        self._found = [*lesions, *stills]
         self.lesions.clear()
-        for number, each in enumerate(self._found):
-            seen = f" (seen {len(each.sightings)} times)" if len(each.sightings) > 1 else ""
-            about = describe_lesion(each.details) or "not described"
-            if not (name := each.name):
-                label = self._review.scheme.describe(each.sightings[0].label)
-                name = f"{label.title} at frame {each.frame:,}"
-            self.lesions.addItem(f"{name}: {about}{seen}")
-            chosen = chosen if each.name in before else number
+        self.lesions.addItems([finding_words(review, each) for each in lesions])
+        self.lesions.addItems(
+            [
+                f"Picture {place_of(review, n)}: {words or 'no caption'}"
+                for n, words in stills.items()
+            ]
+        )
+        keys = (n if isinstance(n, int) else n.name for n in self._found)
+        chosen = next((number for number, key in enumerate(keys) if key not in before), chosen)
         self.lesions.setCurrentRow(min(chosen, len(self._found) - 1))
         self._enable()
 
     def _enable(self) -> None:
-        chosen = self.lesions.currentRow()
-        for each in (self.describe, self.again, self.remove):
-            each.setEnabled(0 <= chosen < len(self._found))
-        self.again.setEnabled(self.again.isEnabled() and bool(self._found[chosen].name))
+        row = self.lesions.currentRow()
+        chosen = self._found[row] if 0 <= row < len(self._found) else None
+        self.describe.setEnabled(chosen is not None)
+        self.remove.setEnabled(chosen is not None)
+        self.again.setEnabled(isinstance(chosen, Lesion) and bool(chosen.name))
 
-    def _with_lesion(self, act: Callable[[Lesion], object]) -> None:
-        act(self._found[self.lesions.currentRow()])
+    def _with_chosen(
+        self, on_lesion: Callable[[Lesion], object], on_still: Callable[[int], object]
+    ) -> None:
+        if isinstance(chosen := self._found[self.lesions.currentRow()], Lesion):
+            on_lesion(chosen)
+        else:
+            on_still(chosen)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyqtgraph as pg
 
-from colonview.domain.scores import CurvePoint
+from colonview.domain.scores import KEPT, CurvePoint
 from colonview.domain.splits import TRAINING, VALIDATION
 from colonview.gui.theme import colour, series_colour
 
@@ -16,8 +16,10 @@ class Curves(pg.GraphicsLayoutWidget):
     def __init__(self) -> None:
         super().__init__()
         self.loss, self.score = quiet_plot(self), quiet_plot(self)
-        self.score.setYRange(0, 100)
+        self.score.setYRange(0, 100, padding=0.08)
         self.setMinimumHeight(110)
+        self.kept = {plot: _dots_on(plot) for plot in (self.loss, self.score)}
+        """The marks of the steps whose weights were kept."""
 
     def show_runs(self, runs: Sequence[Sequence[CurvePoint]], measures: Sequence[str]) -> None:
         """Each run has its own measure, so the title names all that are drawn."""
@@ -33,6 +35,13 @@ class Curves(pg.GraphicsLayoutWidget):
             (self.score, scores, f"By step: {' or '.join(filter(None, named)) or 'score'}"),
         ):
             plot.clear()
+            kept = [
+                {"pos": (point["step"], point[key]), "brush": series_colour(number)}
+                for number, (points, key) in enumerate(zip(runs, keys, strict=True))
+                for point in points
+                if KEPT in point and key in point
+            ]
+            title += " (● weights kept)" if kept else ""
             plot.setTitle(title, color=colour("quiet").name(), size="9pt")
             for number, (points, key) in enumerate(zip(runs, keys, strict=True)):
                 if chosen := [point for point in points if key in point]:
@@ -44,6 +53,15 @@ class Curves(pg.GraphicsLayoutWidget):
                         pen=pg.mkPen(series_colour(number), width=2),
                         antialias=True,
                     )
+            self.kept[plot].setData(kept)
+
+
+def _dots_on(plot: pg.PlotItem) -> pg.ScatterPlotItem:
+    """They belong to the plot's view, so that clearing its curves leaves them."""
+    dots = pg.ScatterPlotItem(size=10, pen=pg.mkPen(colour("text"), width=1.5), antialias=True)
+    dots.setZValue(1000)
+    plot.getViewBox().addItem(dots, ignoreBounds=True)
+    return dots
 
 
 def quiet_plot(widget: pg.GraphicsLayoutWidget) -> pg.PlotItem:

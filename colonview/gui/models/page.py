@@ -17,19 +17,21 @@ from colonview.domain.job_status import (
 from colonview.domain.scheme import SEGMENTS
 from colonview.domain.scores import Evaluation
 from colonview.domain.timecode import local_time
+from colonview.domain.words import listed
 from colonview.gui.actions import Actions
 from colonview.gui.dialogs.sequences import SequencesDialog
-from colonview.gui.listing import Listing
+from colonview.gui.listing import FittedListing, Listing
 from colonview.gui.models.curves import Curves
 from colonview.gui.models.finding_scores import FindingScoresView
 from colonview.gui.models.scores import SegmentScoresView
 from colonview.gui.models.side_by_side import SideBySide
 from colonview.gui.start_screen import invitation
 from colonview.gui.state.review import Review
-from colonview.gui.widgets import ElidedText, button, column, holder, row, text
+from colonview.gui.widgets import ElidedText, button, column, holder, make_primary, row, text
 from colonview.services.jobs.runs import Run, list_runs
 from colonview.services.models.confusions import confused_places
 from colonview.services.models.current import current_models, listed_models
+from colonview.services.models.training_data import has_labels
 from colonview.tasks.detecting.scores import FindingEvaluation
 from colonview.tasks.detecting.task import DETECTING
 from colonview.tasks.segmenting.scores import SegmentEvaluation
@@ -57,7 +59,7 @@ class ModelsPage(QStackedWidget):
         self._review, self._project = review, review.project
         self._runs: list[Run] = []
         self._current: set[str] = set()
-        self.table = Listing(*_HEADINGS, "Scored on")
+        self.table = FittedListing(*_HEADINGS, "Scored on")
         self.table.setSelectionMode(Listing.SelectionMode.ExtendedSelection)
         self.table.itemSelectionChanged.connect(self._show_selection)
         self.title = ElidedText("title")
@@ -73,7 +75,9 @@ class ModelsPage(QStackedWidget):
         self.use = button("Make current", actions["make_current"])
         self.resume = button("Resume", actions["resume_job"])
         self.compare = button("Compare all", self._compare_all)
-        self.compare.setToolTip("Or choose some runs with Ctrl and a click.")
+        self.compare.setToolTip(
+            "All of this task and kind of recording. Or choose some with Ctrl and a click."
+        )
         self.stack = button("Show on the timeline", self._show_bands)
         self._filler = holder(column())
         self._filler.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
@@ -89,21 +93,31 @@ class ModelsPage(QStackedWidget):
         )
         for widget in (self.curves, self.scores, self.finding_scores, self.side_by_side):
             content.setStretchFactor(widget, 2 if widget is self.curves else 4)
+        self._to_review = button("Go to Review", actions["show_review"], "primary")
+        self._retrain = button("Retrain", actions["retrain"])
         empty = invitation(
             "No model yet",
             "Label at least one recording, then press Retrain. Curves and scores appear here.",
-            button("Retrain", actions["retrain"], "primary"),
+            self._to_review,
+            self._retrain,
             button("Train…", actions["train"]),
             button("Import a model…", actions["import_model"]),
         )
         self.addWidget(holder(empty))
         self.addWidget(holder(content))
         self._project.jobs_changed.connect(self.show_runs)
+        self._project.contents_changed.connect(self.show_runs)
 
     @property
     def selected(self) -> list[Run]:
-        rows = sorted(index.row() for index in self.table.selectionModel().selectedRows())
-        return [self._runs[number] for number in rows if number < len(self._runs)]
+        """In the table's order, those of the runs picked that compare with the first one picked."""
+        picked = self._picked()
+        alike = {run.status.id for run in picked if run.is_like(picked[0])}
+        return [run for run in self._runs if run.status.id in alike]
+
+    @property
+    def has_runs(self) -> bool:
+        return bool(self._runs)
 
     @property
     def chosen(self) -> Run | None:
@@ -116,8 +130,13 @@ class ModelsPage(QStackedWidget):
         if not self.isVisible():
             return
         project, before = self._project, [run.status.id for run in self._runs]
-        self._runs = list_runs(listed_models(project.workspace), project.statuses.values())
+        cards = listed_models(project.workspace)
+        self._runs = list_runs(cards, project.statuses.values(), project.jobs.recording_kind)
         self.setCurrentIndex(int(bool(self._runs)))
+        if not self._runs:
+            labelled = has_labels(project.workspace, project.recordings)
+            make_primary(self._retrain, labelled)
+            self._to_review.setVisible(not labelled)
         self._current = {card.id for card in current_models(project.workspace)}
         self.table.show_rows([self._cells(run) for run in self._runs])
         rows = min(max(len(self._runs), 2), 5) + 1.2
@@ -128,12 +147,22 @@ class ModelsPage(QStackedWidget):
             self.table.selectionModel().setCurrentIndex(self.table.model().index(first, 0), _ROW)
         self._show_selection()
 
+    def _picked(self) -> list[Run]:
+        """In the order in which they were picked."""
+        rows = (index.row() for index in self.table.selectionModel().selectedRows())
+        return [self._runs[number] for number in rows if number < len(self._runs)]
+
+    def _rivals(self) -> list[Run]:
+        """All that can be compared with the chosen run, itself included."""
+        chosen = self.chosen
+        return [run for run in self._runs if chosen and run.comparable and run.is_like(chosen)]
+
     def _cells(self, run: Run) -> list[str]:
         status, card, metrics = run.status, run.card, run.status.metrics
         name = (card.title if card else status.model) + (
             "  (current)" if status.id in self._current else ""
         )
-        subject = f"{card.kind} {', '.join(card.targets)}" if card else ""
+        subject = f"{run.recording_kind} {', '.join(card.targets if card else ())}".strip()
         if card and card.starter and card.id == status.id:
             return [name, subject, "Starter", *[""] * 5]
         started = local_time(status.created)
@@ -149,9 +178,9 @@ class ModelsPage(QStackedWidget):
 
     def _compare_all(self) -> None:
         """As one change of selection, since each redraws the comparison."""
-        chosen = QItemSelection()
+        chosen, rivals = QItemSelection(), {run.status.id for run in self._rivals()}
         for number, run in enumerate(self._runs):
-            if run.comparable:
+            if run.status.id in rivals:
                 chosen.select(index := self.table.model().index(number, 0), index)
         self.table.selectionModel().select(chosen, _ROW | QItemSelectionModel.SelectionFlag.Clear)
 
@@ -168,7 +197,7 @@ class ModelsPage(QStackedWidget):
         self._filler.setVisible(alone and not (status.metrics or status.curves))
         self.use.setVisible(alone and card is not None and card.id not in self._current)
         self.resume.setVisible(alone and status.stopped)
-        comparable = {run.status.id for run in self._runs if run.comparable}
+        comparable = {run.status.id for run in self._rivals()}
         self.compare.setVisible(len(comparable) > 1 and comparable != {r.status.id for r in runs})
         self.stack.setVisible(any(run.card for run in runs))
         if alone:
@@ -187,6 +216,9 @@ class ModelsPage(QStackedWidget):
             )
             self.notes.setText(unlike if len(tested) > 1 else "")
             self.side_by_side.show_runs(runs)
+        if unlike_runs := [run.status.model for run in self._picked() if not run.is_like(runs[0])]:
+            reason = "only runs of one task, on one kind of recording, are compared"
+            self.notes.setText(f"Left out {listed(unlike_runs)}: {reason}. {self.notes.text()}")
         self.notes.setVisible(bool(self.notes.text()))
 
     def _show_run(self, run: Run) -> None:

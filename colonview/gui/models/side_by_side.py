@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QWidget
 from colonview.domain.prediction import DECODED, RAW
 from colonview.domain.scores import Evaluation
 from colonview.domain.words import percent
-from colonview.gui.listing import Listing
+from colonview.gui.listing import FittedListing
 from colonview.gui.models.finding_curves import FindingCurves
 from colonview.gui.theme import series_colour
-from colonview.gui.widgets import row, swatch
+from colonview.gui.widgets import column, row, swatch, text
 from colonview.services.jobs.runs import Run
 from colonview.tasks.detecting.scores import FindingEvaluation
 from colonview.tasks.segmenting.settings import SegmenterSettings
@@ -22,12 +22,14 @@ class SideBySide(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.totals, self.recordings = Listing(), Listing()
+        self.totals, self.recordings = FittedListing(wrap=True), FittedListing(wrap=True)
         self.curves = FindingCurves()
         self._shown: list[Evaluation | None] = []
         self._names: list[str] = []
         self.recordings.cellClicked.connect(lambda n: self.recording_chosen.emit(self._names[n]))
-        self.setLayout(layout := row(self.totals, self.curves, self.recordings, spacing=14))
+        self._heading = text(role="heading")
+        each = column(self._heading, self.recordings)
+        self.setLayout(layout := row(self.totals, self.curves, each, spacing=14))
         for place, share in enumerate((6, 4, 4)):
             layout.setStretch(place, share)
 
@@ -45,7 +47,8 @@ class SideBySide(QWidget):
         alone = [{r.name: percent(r.value) for r in p.recordings} if p else {} for p in parts]
         _fill(self.totals, "Score", runs, totals)
         measures = " or ".join(dict.fromkeys(part.measure for part in parts if part))
-        self._names = _fill(self.recordings, f"{measures} of each recording", runs, alone)
+        self._heading.setText(f"{measures or 'Score'} of each recording")
+        self._names = _fill(self.recordings, "Recording", runs, alone)
         self.curves.setVisible(any(isinstance(part, FindingEvaluation) for part in parts))
         self.curves.show_scores(parts)
 
@@ -62,12 +65,12 @@ def _scored_on(run: Run, scores: Evaluation) -> str:
 
 
 def _fill(
-    table: Listing, title: str, runs: Sequence[Run], columns: Sequence[Mapping[str, str]]
+    table: FittedListing, title: str, runs: Sequence[Run], columns: Sequence[Mapping[str, str]]
 ) -> list[str]:
-    table.show_headings([title, *(run.status.model for run in runs), ""])
+    table.show_headings([title, *(run.status.model for run in runs)])
     for number in range(len(runs)):
         if heading := table.horizontalHeaderItem(number + 1):
             heading.setIcon(swatch(series_colour(number)))
     names = list(dict.fromkeys(name for each in columns for name in each))
-    table.show_rows([[name, *(each.get(name, "") for each in columns), ""] for name in names])
+    table.show_rows([[name, *(each.get(name, "") for each in columns)] for name in names])
     return names

@@ -5,6 +5,7 @@ frame it shows every one, however long that takes, because a lesion may be in on
 """
 
 import time
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QObject, QSize, Qt, QTimer, Signal
@@ -56,6 +57,8 @@ class Player(QObject):
         self.above_threshold: Mask | None = None
         self.careful = False
         """Whether paced playing slows down near candidates."""
+        self.skipped: Sequence[FrameRange] = ()
+        """What free playing jumps over, in order."""
         self.paced = False
         """Whether every frame is shown, at a speed in frames a second."""
         self.timed = True
@@ -248,9 +251,12 @@ class Player(QObject):
         moment += int((time.perf_counter_ns() - started) * self.speed * self.direction)
         if (latest := self._latest_moment()) is not None and moment > latest:
             self._origin = time.perf_counter_ns(), (moment := latest)
-        if not table.time_of(start) <= moment < table.time_of(stop):
+        beyond = self._beyond_skipped(frame := table.frame_at(moment))
+        if not table.time_of(start) <= moment < table.time_of(stop) or beyond in (-1, stop):
             self._reach_end()
-        elif (frame := table.frame_at(moment)) != self._wanted:
+        elif beyond is not None:
+            self.seek(beyond)
+        elif frame != self._wanted:
             self._wanted = frame
             self._order_coming()
             self._present()
@@ -259,6 +265,12 @@ class Player(QObject):
             and start < frame < stop - 1
         ):
             self.seek(frame + self.direction)  # The recorder was paused here.
+
+    def _beyond_skipped(self, frame: int) -> int | None:
+        before = bisect_right(self.skipped, frame, key=lambda each: each.start)
+        if self.loop or not before or frame >= (stretch := self.skipped[before - 1]).stop:
+            return None
+        return stretch.stop if self.direction > 0 else stretch.start - 1
 
     def _turn_page(self) -> None:
         if self.page != self._page_of(self._wanted) or (now := time.perf_counter()) < self._due:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial, reduce
 from operator import sub
+from typing import Protocol
 
 from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import (
@@ -19,7 +20,6 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from colonview.domain.errors import MissingPicturesError
-from colonview.domain.lesions import Box
 from colonview.gui.player.outline import outline_of
 from colonview.gui.player.player import Player
 from colonview.gui.theme import colour
@@ -27,6 +27,17 @@ from colonview.gui.widgets import CENTRE, STRETCH, button, column, row
 
 _GUTTER = 2
 _MOST_ZOOM = 12
+
+
+class Dragging(Protocol):
+    """Takes the drags that do not pan. `area` is where the frame's picture lies."""
+
+    def cursor(
+        self, frame: int, area: QRectF, at: QPointF, free: bool, forced: bool
+    ) -> Qt.CursorShape | None: ...
+    def press(self, frame: int, area: QRectF, at: QPointF, forced: bool) -> None: ...
+    def move(self, at: QPointF) -> None: ...
+    def release(self) -> None: ...
 
 
 class Screen(QWidget):
@@ -38,19 +49,20 @@ class Screen(QWidget):
     def __init__(
         self,
         player: Player,
-        boxes: Callable[[int], list[tuple[Box, str]]],
+        dragging: Dragging,
         overlay: Callable[[QPainter, QRectF, int], None],
         find: QAction,
     ) -> None:
         super().__init__()
-        self._player, self._boxes, self._overlay = player, boxes, overlay
-        self._boxed, self.outlined = False, True
+        self._player, self._dragging, self._overlay = player, dragging, overlay
+        self._boxing, self.outlined = False, True
         self._zoom, self._shift = 1.0, QPointF()
         self._held: QPointF | None = None
         self.search = button("Find it…", find, "primary")
         self.search.hide()
         self.setLayout(column(STRETCH, 110, row(STRETCH, self.search, STRETCH), STRETCH))
         self.setMinimumSize(320, 200)
+        self.setMouseTracking(True)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -74,23 +86,13 @@ class Screen(QWidget):
         corner = QPoint(place % columns * pitch.width(), place // columns * pitch.height())
         return QRect(whole.topLeft() + corner, size)
 
-    def follow_boxes(self) -> None:
-        recording = self._player.recording
-        if (
-            (recording and recording.stills)
-            or self._boxed
-            or any(map(self._boxes, self._player.page))
-        ):
-            self.update()
-
     def zoom(self, factor: float, around: QPointF | None = None) -> None:
         """Of a single picture."""
         before, most = self._zoom, _MOST_ZOOM if self._player.tiles == 1 else 1
         self._zoom = min(max(before * factor, 1), most)
         fixed = QPointF() if around is None else around - QRectF(self.rect()).center()
         self._shift = fixed + (self._shift - fixed) * (self._zoom / before)
-        hand, arrow = Qt.CursorShape.OpenHandCursor, Qt.CursorShape.ArrowCursor
-        self.setCursor(hand if self._zoom > 1 else arrow)
+        self.setCursor(self._usual_cursor)
         self.resizeEvent()
 
     def fit(self) -> None:
@@ -104,15 +106,30 @@ class Screen(QWidget):
         self.zoom(1.25 ** (event.angleDelta().y() / 120), event.position())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        player, self._held = self._player, event.position() - self._shift
-        for frame in player.page if player.tiles > 1 else ():
-            if self.picture_area(frame).contains(event.position().toPoint()):
-                player.pause()
-                player.seek(frame)
+        player, frame = self._player, self._frame_at(event)
+        if event.button() != Qt.MouseButton.LeftButton:
+            return
+        self._boxing = self._box_cursor(event) is not None
+        self._held = None if self._boxing else event.position() - self._shift
+        if frame is not None and (self._boxing or player.tiles > 1):
+            player.pause()
+            player.seek(frame)  # The picture in view may lag the playhead.
+        if frame is not None and self._boxing:
+            area = QRectF(self.picture_area(frame))
+            self._dragging.press(frame, area, event.position(), _with_shift(event))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._held is not None:
+        if self._boxing:
+            self._dragging.move(event.position())
+        elif self._held is not None:
             self._pan(event.position() - self._held)
+        else:
+            self.setCursor(self._box_cursor(event) or self._usual_cursor)
+
+    def mouseReleaseEvent(self, _: QMouseEvent) -> None:
+        boxing, self._boxing, self._held = self._boxing, False, None
+        if boxing:
+            self._dragging.release()
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         self._player.pause()
@@ -132,7 +149,6 @@ class Screen(QWidget):
 
     def paintEvent(self, _: QPaintEvent) -> None:
         player = self._player
-        self._boxed = False
         with QPainter(self) as painter:
             shown = {
                 frame: self.picture_area(frame)
@@ -158,6 +174,24 @@ class Screen(QWidget):
         recording = self._player.recording
         return QSize(*recording.size).expandedTo(QSize(1, 1)) if recording else self.size()
 
+    @property
+    def _usual_cursor(self) -> Qt.CursorShape:
+        return Qt.CursorShape.OpenHandCursor if self._zoom > 1 else Qt.CursorShape.ArrowCursor
+
+    def _frame_at(self, event: QMouseEvent) -> int | None:
+        at, shown = (
+            event.position().toPoint(),
+            zip(self._player.page, self._player.images, strict=True),
+        )
+        frames = (frame for frame, image in shown if not image.isNull())
+        return next((frame for frame in frames if self.picture_area(frame).contains(at)), None)
+
+    def _box_cursor(self, event: QMouseEvent) -> Qt.CursorShape | None:
+        if self._player.tiles > 1 or (frame := self._frame_at(event)) is None:
+            return None
+        area, free = QRectF(self.picture_area(frame)), self._zoom == 1
+        return self._dragging.cursor(frame, area, event.position(), free, _with_shift(event))
+
     def _follow_player(self) -> None:
         self.search.setVisible(isinstance(self._player.problem, MissingPicturesError))
         if self._player.thorough:
@@ -173,10 +207,10 @@ class Screen(QWidget):
         self.update()
 
     def _grid(self) -> tuple[int, int, QSize]:
-        """The columns and rows that make the pictures largest, and the room for each."""
+        """The full columns and rows that make the pictures largest, and the room for each."""
         tiles, shape, grids = self._player.tiles, self._shape, []
-        for columns in range(1, tiles + 1):
-            rows = -(-tiles // columns)
+        for columns in (count for count in range(1, tiles + 1) if tiles % count == 0):
+            rows = tiles // columns
             across, down = (self.width() + _GUTTER) // columns, (self.height() + _GUTTER) // rows
             grids.append((columns, rows, QSize(across - _GUTTER, down - _GUTTER)))
         return max(
@@ -191,9 +225,6 @@ class Screen(QWidget):
         if self.outlined and recording and recording.field and not player.direction:
             painter.setPen(QPen(colour("accent", 150), 1, Qt.PenStyle.DashLine))
             painter.drawPath(outline_of(recording.field, QRectF(area), recording.width))
-        for box, caption in self._boxes(frame):
-            self._draw_box(painter, area, box, caption)
-            self._boxed = True
         if player.above_threshold is not None and player.above_threshold[frame]:
             corner = area.topRight() + QPoint(-11, 3)
             painter.fillRect(QRect(corner, QSize(9, 9)), colour("warning"))
@@ -201,18 +232,6 @@ class Screen(QWidget):
             painter.setPen(QPen(colour("accent"), 2))
             painter.drawRect(area.adjusted(1, 1, -1, -1))
 
-    def _draw_box(self, painter: QPainter, area: QRect, box: Box, caption: str) -> None:
-        assert self._player.recording
-        scale = area.width() / self._player.recording.width
-        edges = (box.left, box.top, box.right - box.left, box.bottom - box.top)
-        outline = QRectF(*(scale * edge for edge in edges)).translated(area.topLeft())
-        painter.setPen(QPen(colour("box"), 2))
-        painter.drawRect(outline)
-        tag = QRectF(painter.fontMetrics().boundingRect(caption)).adjusted(-4, 0, 4, 0)
-        tag.moveTo(
-            min(outline.left() - 1, self.width() - tag.width()),
-            max(0, outline.top() - tag.height()),
-        )
-        painter.fillRect(tag, colour("box"))
-        painter.setPen(colour("well"))
-        painter.drawText(tag, CENTRE, caption)
+
+def _with_shift(event: QMouseEvent) -> bool:
+    return bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)

@@ -4,10 +4,11 @@ import numpy as np
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from colonview.domain.prediction import USUAL_SPECIFICITY
-from colonview.domain.scheme import READ
+from colonview.domain.scheme import FINDINGS, READ
 from colonview.domain.words import share_of
 from colonview.gui.actions import Actions
 from colonview.gui.reading.gallery import Gallery
+from colonview.gui.reading.marked import MarkedList
 from colonview.gui.reading.similar import Similar
 from colonview.gui.reading.similar_panel import SimilarPanel
 from colonview.gui.reading.verdicts import Verdicts
@@ -31,6 +32,7 @@ from colonview.gui.widgets import (
 from colonview.tasks.model_card import ModelCard
 
 _EMPTY, _CANDIDATES, _SIMILAR, _WAITING = range(4)
+_FEW_ROWS = 3
 
 
 class ReadingPanel(QWidget):
@@ -62,7 +64,7 @@ class ReadingPanel(QWidget):
         source.setStretch(0, 1)
         self._predict = button("Predict this recording", actions["predict"], "primary")
         empty = invitation(
-            "No candidates yet",
+            "No findings yet",
             "Mark a finding with its key, or from the Findings menu; for a range, press I and O "
             "first. Shift+F finds frames like this one. Mark what you have cleared as read. "
             "Retrain then learns to find more.",
@@ -85,7 +87,15 @@ class ReadingPanel(QWidget):
         reading = row(self.coverage, self.careful)
         reading.setStretch(0, 1)
         footer = row(self.viewed, STRETCH, self.clear_viewed)
-        self.setLayout(column(self._pages, reading, footer, margin=6, spacing=4))
+        self.marked, self._heading = MarkedList(review), text(role="heading")
+        self._predict_too = button("Predict", actions["predict"], "small")
+        describe = button("Describe…", actions["lesion"], "small")
+        heading = row(self._heading, STRETCH, self._predict_too, describe, spacing=4)
+        self._listing = holder(column(heading, self.marked, spacing=2))
+        layout = column(self._pages, self._listing, reading, footer, margin=6, spacing=4)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        review.labels_changed.connect(self._show_page)
         self._candidates.changed.connect(self._show_choices)
         self._candidates.judged.connect(self._show_progress)
         similar.changed.connect(self._show_page)
@@ -119,6 +129,14 @@ class ReadingPanel(QWidget):
         self._pages.setCurrentIndex(page)
         able = recording and any(c.findings and c.suits(recording) for c in project.models)
         self._predict.setVisible(bool(able))
+        self._predict_too.setVisible(bool(able) and page == _EMPTY)
+        count = len(review.tracks[FINDINGS].spans)
+        self._heading.setText(f"Marked ({count:,})")
+        self.marked.follow()
+        self._pages.setVisible(page != _EMPTY or not count)
+        self._listing.setVisible(count > 0 and page != _SIMILAR)
+        few = min(count, _FEW_ROWS) * self.marked.sizeHintForRow(0) + 4 if count else 0
+        self.marked.setMaximumHeight(self.maximumHeight() if page == _EMPTY else few)
 
     def _show_choices(self) -> None:
         review, candidates = self._review, self._candidates

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from colonview.domain.boxes import Box
 from colonview.domain.candidates import core_of
 from colonview.domain.coverage import true_runs
 from colonview.domain.scheme import READ
@@ -79,9 +80,9 @@ class Verdicts:
         if candidates.states[number] == state == CONFIRMED:
             self._say("That one is already confirmed.")
         elif state == CONFIRMED:
-            self._review.edit(
-                lambda e: e.helped_by(shown.name).label(target, core_of(shown.curve, frames))
-            )
+            corners, core = candidates.proposed_box(peak), core_of(shown.curve, frames)
+            box = Box(peak, *corners) if corners else None
+            self._review.edit(lambda e: e.helped_by(shown.name).label(target, core, box=box))
         else:
             # A picture also stands for the frames that share its sample.
             seen = self._review.seen()[slice(*frames)]

@@ -29,14 +29,17 @@ class ReportPage(QWidget):
         self.sign = button("Sign…", actions["sign"], "primary")
         self.reviewed = button("Mark as reviewed", actions["reviewed"])
         self.save = button("Save as PDF, HTML or JSON…", actions["save_report"])
+        self.print = button("Print…", actions["print_report"])
         self.anew = button("Sign anew…", actions["sign"])
         more = (
-            button("Age, indication, notes…", actions["particulars"]),
+            button("Date, age, indication, notes…", actions["particulars"]),
             button("History…", actions["history"]),
             self.anew,
         )
         state, steps = (self.name, self.status, self.loose_ends), (self.sign, self.reviewed)
-        side = holder(column(*state, 8, *steps, self.save, 8, *more, STRETCH, margin=14))
+        side = holder(
+            column(*state, 8, *steps, self.save, self.print, 8, *more, STRETCH, margin=14)
+        )
         side.setFixedWidth(290)
         self.setLayout(row(area, side, spacing=0))
         for signal in (review.opened, review.labels_changed, review.prediction_changed):

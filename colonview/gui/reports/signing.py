@@ -9,6 +9,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.review_status import REVIEWED, SIGNED
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.listing import Listing
+from colonview.gui.reports.missing_fields import MissingFields
 from colonview.gui.state.review import LABELLING, Review
 from colonview.gui.widgets import text
 from colonview.services.labels.editing import Editor
@@ -72,6 +73,7 @@ class SignDialog(FormDialog):
         self.name = QLineEdit(str(QSettings().value(_SIGNER, workspace.author)))
         self.name.selectAll()
         self.form.addRow("Recording", text(review.recording.name, wrap=True))
+        self.missing = MissingFields(self.form, review)
         self.form.addRow("Your name", self.name)
         self.problem.setText("\n".join(loose_ends(workspace, review.recording)))
 
@@ -79,6 +81,8 @@ class SignDialog(FormDialog):
         """It stays in front while the report's pictures are read, so that no edit slips in."""
         recording, name = self._review.recording, checked_person(self.name.text())
         assert recording
+        self.missing.store()
+        recording = self._review.project.workspace.recording(recording.name)
 
         def sign(workspace: Workspace) -> str:
             sign_off(workspace, recording, SIGNED, name)

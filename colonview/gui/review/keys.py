@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from colonview.gui.actions import Actions
+from colonview.gui.boxes.editing import BoxEditing
 from colonview.gui.checking.guide import Guide
 from colonview.gui.checking.quick_pass import QuickPass
 from colonview.gui.checking.settling import Settling
@@ -28,13 +29,14 @@ class Keys:
         self.navigation = Navigation(review, self.tour)
         self.verdicts, self.exam = Verdicts(review), ExamCommands(page, review)
         self.guide, self.settling = Guide(review), Settling(review)
-        self.quick_pass = QuickPass(review)
+        self.quick_pass, self.boxes = QuickPass(review), BoxEditing(review)
         self.guide.finished.connect(self._to_candidates)
         review.opened.connect(self._use_scheme)
         self._usual = self.corrections.handlers() | self.navigation.handlers()
         self._usual |= {"take_second": self._to_disagreements, "show_check": self._start_check}
         self._usual |= self.verdicts.handlers() | {"similar": self.similar.begin}
-        self._usual["play_unseen"] = self.quick_pass.play
+        self._usual |= {"play_unseen": self.quick_pass.play, "box": self.boxes.take_next}
+        self._usual |= dict.fromkeys(("shorter_box", "taller_box"), self.boxes.take_next)
         actions.bind({name: partial(self._press, name) for name in self._usual})
         actions.bind(self.exam.handlers())
 
@@ -50,6 +52,8 @@ class Keys:
 
     def _special(self) -> Handlers:
         review, verdicts = self._review, self.verdicts
+        if self.boxes.held:
+            return self.boxes.handlers()
         if review.reading and self.similar.search:
             return self.similar.handlers() | (
                 {"unmark": self._usual["unmark"]} if review.marked else {}

@@ -7,6 +7,8 @@ from colonview.gui.review.tour import Tour
 from colonview.gui.state.review import Review
 
 _LOOP_SECONDS = 2
+_AGREED = "Labels and prediction agree everywhere."
+_ALL_BUT_AGREED = "Nothing to check: each difference lies between two frames that the model read."
 
 
 class Navigation:
@@ -36,6 +38,7 @@ class Navigation:
             "next_transition": lambda: self._to_transition(1),
             "previous_check": lambda: self._to_check(-1),
             "next_check": lambda: self._to_check(1),
+            "next_difference": self._to_difference,
         }
 
     def go_to(self, frame: int) -> None:
@@ -69,17 +72,29 @@ class Navigation:
             return
         starts = [each.start for each in review.places_to_check()]
         if not starts:
-            agreed = "Labels and prediction agree everywhere."
+            agreed = _ALL_BUT_AGREED if review.differences else _AGREED
             review.project.said.emit(agreed if review.prediction else "There is no prediction yet.")
             return
-        frame = self._neighbour(starts, direction)
-        if frame is None:
-            frame = starts[0 if direction > 0 else -1]
-        self.go_to(frame)
         review.project.said.emit(
-            f"Place {starts.index(frame) + 1} of {len(starts)} to check. "
+            f"Place {self._go_round(starts, direction)} of {len(starts)} to check. "
             "Enter accepts the prediction here; N moves on."
         )
+
+    def _to_difference(self) -> None:
+        """The next mark of the timeline's Differs row."""
+        if starts := [each.start for each in self._review.differences]:
+            self._review.project.said.emit(
+                f"Difference {self._go_round(starts, 1)} of {len(starts)}. "
+                "Enter accepts the prediction here."
+            )
+
+    def _go_round(self, frames: Sequence[int], direction: int) -> int:
+        """Go to the next of them, or after the last to the first, and give its number from 1."""
+        frame = self._neighbour(frames, direction)
+        if frame is None:
+            frame = frames[0 if direction > 0 else -1]
+        self.go_to(frame)
+        return frames.index(frame) + 1
 
     def _neighbour(self, frames: Sequence[int], direction: int) -> int | None:
         here = self._player.position

@@ -2,10 +2,13 @@
 
 from functools import partial
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint, QRectF, Qt
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget
 
 from colonview.gui.actions import Actions
+from colonview.gui.boxes.dragging import BoxDragging
+from colonview.gui.boxes.drawing import draw_boxes
 from colonview.gui.checking.panel import CheckPanel
 from colonview.gui.dialogs.go_to import GoToDialog
 from colonview.gui.exam.panel import ExamPanel
@@ -19,6 +22,7 @@ from colonview.gui.review.keys import Keys
 from colonview.gui.review.notices import Banner, Refusal
 from colonview.gui.review.recording_list import RecordingList
 from colonview.gui.review.segments_panel import SegmentsPanel
+from colonview.gui.review.skipping import Skipping
 from colonview.gui.review.transition_editor import TransitionEditor
 from colonview.gui.start_screen import invitation
 from colonview.gui.state.review import CHECKING, EXAMINING, TABS, Review
@@ -40,15 +44,17 @@ class ReviewPage(QStackedWidget):
         self._review, self._actions = review, actions
         self.keys = keys = Keys(self, review, actions)  # First: the legend needs its actions.
         review.opened.connect(self._show_recording)
+        self._skipping = Skipping(review, actions)
         self.recordings = RecordingList(review, actions)
-        self.picture = Screen(
-            review.player, review.boxes, partial(draw_overlay, review), actions["relink"]
-        )
+        dragging = BoxDragging(review, keys.boxes, actions)
+        self.picture = Screen(review.player, dragging, self._draw_over, actions["relink"])
+        keys.boxes.changed.connect(self.picture.update)
+        review.tab_changed.connect(self.picture.update)
         self.picture.spot_chosen.connect(keys.similar.begin)
         self.picture.painted.connect(review.viewing.add)
         review.candidates.changed.connect(self.picture.update)
         review.candidates.brought_changed.connect(self.picture.update)
-        review.labels_changed.connect(self.picture.follow_boxes)
+        review.candidates.judged.connect(self.picture.update)
         review.project.contents_changed.connect(self.picture.update)
         self.transport = Transport(review.player, actions)
         self.segments = SegmentsPanel(review, actions)
@@ -137,6 +143,10 @@ class ReviewPage(QStackedWidget):
     def show_picture_alone(self, alone: bool) -> None:
         for widget in (self.recordings, self._beside, self.timeline):
             widget.setVisible(not alone)
+
+    def _draw_over(self, painter: QPainter, area: QRectF, frame: int) -> None:
+        draw_overlay(self._review, painter, area, frame)
+        draw_boxes(self._review, self.keys.boxes, painter, area, frame)
 
     def _fit(self) -> None:
         self.timeline.fit()

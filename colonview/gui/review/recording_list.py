@@ -230,13 +230,10 @@ class _EntryPainter(QStyledItemDelegate):
         line = QRectF(
             option.rect.left() + 10, option.rect.top() + 5, option.rect.width() - 18, height
         )
-        measure = option.fontMetrics.horizontalAdvance
-        crowded = measure(f"{recording.name} {entry.status}") > line.width()
-        status = "" if crowded and entry.status not in CLOSED else entry.status
-        room = int(line.width()) - measure(status) - (4 if status else 0)
+        room = int(line.width()) - option.fontMetrics.horizontalAdvance(f"  {entry.status}")
         name = option.fontMetrics.elidedText(recording.name, Qt.TextElideMode.ElideMiddle, room)
         painter.setPen(colour("read" if entry.status in CLOSED else "quiet"))
-        painter.drawText(line, RIGHT, status)
+        painter.drawText(line, RIGHT, entry.status)
         painter.setPen(colour("text"))
         painter.drawText(line, LEFT, name)
         line.translate(0, height)

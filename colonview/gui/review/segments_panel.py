@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QGridLayout, QPushButton
 
 from colonview.domain.scheme import READ, SEGMENTS, Label
 from colonview.gui.actions import Actions
+from colonview.gui.indicator_rows import IndicatorRows
 from colonview.gui.review.prediction_choice import PredictionChoice
 from colonview.gui.state.review import LABELLING, Review
 from colonview.gui.theme import colour, ink_on
@@ -34,11 +35,13 @@ class SegmentsPanel(Panel):
         self.label = text(role="title")
         self.label.setContentsMargins(8, 4, 8, 4)
         self._context = ElidedText("quiet")
+        self.time = IndicatorRows(review)
         self.predictions = PredictionChoice(review, actions)
         self.chances = LabelBars()
         self.note = text(role="quiet", wrap=True)
         self._predict = button("Predict this recording", actions["predict"])
-        self._check = button("", actions["next_check"])
+        self.differences = button("", lambda: actions.run("next_difference"))
+        self.differences.setToolTip(as_tooltip("Go to the next mark in the Differs row"))
         self._fill = button("Fill unlabelled", actions["accept_unlabelled"])
         self._legend = QGridLayout()
         self._legend.setSpacing(0)
@@ -49,12 +52,12 @@ class SegmentsPanel(Panel):
         heading.setStretch(1, 1)
         labels = button("Labels…", actions["labels"], "small")
         content = column(
-            *(self.label, self._context, 4),
+            *(self.label, self._context, self.time),
             heading,
-            *(self.chances, self.note, self._predict, row(self._check, self._fill), 4),
+            *(self.chances, self.note, self._predict, row(self.differences, self._fill)),
             *(row(self._legend_heading, STRETCH, labels), self._legend, STRETCH),
             margin=8,
-            spacing=4,
+            spacing=3,
         )
         self.hold(content)
         review.opened.connect(self._show_legend)
@@ -88,13 +91,16 @@ class SegmentsPanel(Panel):
         review = self._review
         predicted = review.prediction is not None
         unaided = review.readers.own or review.predictions.hidden
-        for widget in (self.chances, self._check, self._fill):
+        for widget in (self.chances, self.differences, self._fill):
             widget.setVisible(predicted)
         self._predict.setVisible(review.can_segment and not (predicted or unaided))
-        places = len(review.places_to_check())
-        self._check.setText(f"Differences ({places:,})")
-        self._check.setEnabled(places > 0)
+        self.differences.setText(f"Differences ({len(review.differences):,})")
+        self.differences.setEnabled(bool(review.differences))
         self._fill.setEnabled(review.segments.labelled_frames < review.segments.frame_count)
+        rules = (
+            review.procedure.indicators if review.recording and not review.recording.stills else {}
+        )
+        self.time.show_indicators([key for key, rule in rules.items() if rule.is_time][:1])
         self._show_note()
         self._show_frame()
 

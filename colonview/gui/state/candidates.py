@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from colonview.domain.boxes import Corners
 from colonview.domain.candidates import (
     Candidates,
     Chances,
@@ -19,7 +20,7 @@ from colonview.domain.scheme import EVENTS, FINDINGS, READ, Label
 from colonview.domain.span_track import SpanTrack
 from colonview.gui.state.open_project import OpenProject
 from colonview.gui.state.predictions import Predictions
-from colonview.gui.state.tiles import CLEARED, CONFIRMED, Tile, Tiles
+from colonview.gui.state.tiles import CLEARED, CONFIRMED, OPEN, Tile, Tiles
 from colonview.services.models.predictions import (
     choose_threshold,
     chosen_threshold,
@@ -114,6 +115,19 @@ class CandidateList(Tiles):
         likeliest = max(self.shown, key=lambda each: each.curve[frame])
         shown = likeliest if number is None else self.shown_of(number)
         return shown.prediction.heat_map(shown.label.name, frame)
+
+    def proposed_box(self, frame: int) -> Corners | None:
+        """On the likeliest frame of a candidate that is still to be judged."""
+        recording, number = self._predictions.recording, self.at(frame)
+        if number is None or self.states[number] != OPEN or self.candidates.peaks[number] != frame:
+            return None
+        shown = self.shown_of(number)
+        heat = shown.prediction.heat_map(shown.label.name, frame)
+        return (
+            heat.box(recording.size)
+            if heat and recording and shown.label.track == FINDINGS
+            else None
+        )
 
     def set_thresholds(self, thresholds: dict[Shown, float]) -> None:
         for shown, value in thresholds.items():

@@ -9,8 +9,8 @@ from PySide6.QtCore import QObject, Signal
 from colonview.domain.comparison import differences, suggestions
 from colonview.domain.coverage import Mask
 from colonview.domain.errors import SignedError
+from colonview.domain.examination import CAPTURE_RATE
 from colonview.domain.indicators import Course
-from colonview.domain.lesions import LESION, Box, describe_lesion
 from colonview.domain.prediction import DECODED, RAW, Prediction
 from colonview.domain.procedure_file import DEFAULT_KIND, shipped_procedure
 from colonview.domain.recording import Recording
@@ -23,12 +23,14 @@ from colonview.domain.timestamps import Timestamps
 from colonview.gui.player.player import Player
 from colonview.gui.player.stills import Stills
 from colonview.gui.state.candidates import CandidateList
+from colonview.gui.state.clear_view import ClearView
 from colonview.gui.state.mean_colours import MeanColours
 from colonview.gui.state.open_project import OpenProject
 from colonview.gui.state.predictions import Predictions
 from colonview.gui.state.readers import Readers
 from colonview.gui.state.viewing import Viewing
 from colonview.services.labels.editing import Edit, Editor
+from colonview.services.recordings.times import capture_times
 
 CHECKING, LABELLING, READING, EXAMINING = TABS = ("Check", "Segments", "Findings", "Exam")
 """What is being worked on. Each has a panel beside the picture, and gives some keys its meaning."""
@@ -56,6 +58,7 @@ class Review(QObject):
         self.segments = Segments(1)
         self.tracks = dict.fromkeys(_OTHER_TRACKS, SpanTrack(1))
         self.entries: Entries = {}
+        self._capture_times = self.player.timestamps
         self.tab = self._segment_tab = LABELLING
         self._tab_chosen = False
         self.readers = Readers(project.workspace)
@@ -70,6 +73,7 @@ class Review(QObject):
         self.stills = Stills(project.workspace, self)
         self.player.frame_cache.proxy.changed.connect(self.stills.retry)
         self.colours = MeanColours(project.workspace, self.player.frame_cache, self)
+        self.clear_view = ClearView(project, self.player)
         self._suggestions: list[FrameRange] | None = None
         self._course: Course | None = None
         self.differences: list[FrameRange] = []
@@ -109,8 +113,8 @@ class Review(QObject):
     def course(self) -> Course:
         if self._course is None:
             predicted = self.prediction.segments if self.prediction else None
-            timestamps = replace(self.player.timestamps, known=self.player.timed)
-            self._course = Course(self.segments, predicted, self.procedure, timestamps)
+            times = self._capture_times
+            self._course = Course(self.segments, predicted, self.procedure, times, self.entries)
         return self._course
 
     @property
@@ -157,17 +161,6 @@ class Review(QObject):
             if each.stop - each.start >= stride or not self.segments.at(each.start).label
         ]
 
-    def boxes(self, frame: int) -> list[tuple[Box, str]]:
-        """Those of the lesions labelled at a frame, with a caption each."""
-        seen = {span.lesion for span in self.spans_at(frame) if span.lesion}
-        if not (seen and self.recording):
-            return []
-        return [
-            (box, describe_lesion(self.entries.get(LESION + box.lesion, {})) or box.lesion)
-            for box in self.project.workspace.boxes_at(self.recording, frame)
-            if box.lesion in seen
-        ]
-
     def open(self, recording: Recording | None) -> None:
         workspace = self.project.workspace
         timestamps = workspace.timestamps(recording) if recording else Timestamps.at_rate(1, 1)
@@ -185,6 +178,7 @@ class Review(QObject):
         self.player.above_threshold = None
         start = self.project.bookmark.frame_in(recording) if recording else 0
         self.player.load(recording, self.procedure, timestamps, start)
+        self.clear_view.open(recording)
         self._read_labels()
         self.predictions.reload(recording, blind=bool(self.readers.own))
         self._compare()
@@ -196,7 +190,7 @@ class Review(QObject):
     def close(self) -> None:
         self._note_place()
         self.viewing.open(None)
-        for each in (self.player, self.stills, self.colours):
+        for each in (self.player, self.stills, self.colours, self.clear_view):
             each.close()
 
     def show_tab(self, tab: str) -> None:
@@ -329,12 +323,19 @@ class Review(QObject):
         workspace, recording = self.project.workspace, self.recording
         self.segments = self.stored_segments() if recording else Segments(1)
         count, reader = self.segments.frame_count, self.readers.own
-        self.entries = workspace.entries(recording, reader) if recording else {}
+        self._read_entries()
         self.readers.reload(recording)
         self.tracks |= {
             track: SpanTrack(count, workspace.spans(recording, track, reader) if recording else ())
             for track in _OTHER_TRACKS
         }
+
+    def _read_entries(self) -> None:
+        workspace, recording, self._course = self.project.workspace, self.recording, None
+        self.entries = workspace.entries(recording, self.readers.own) if recording else {}
+        self._capture_times = replace(self.player.timestamps, known=self.player.timed)
+        if recording and CAPTURE_RATE.key in self.entries:
+            self._capture_times = capture_times(workspace, recording, self.entries)
 
     def _follow(self, edit: Edit | None) -> None:
         """Only the tracks that it touched, since a study's findings are many."""
@@ -347,7 +348,7 @@ class Review(QObject):
             added = (span for span in edit.change.added if span.track == name)
             self.tracks[name] = self.tracks[name].changed(edit.change.removed, added)
         if edit.change.entries:
-            self.entries = self.project.workspace.entries(self.recording, self.readers.own)
+            self._read_entries()
         if self.readers.second:
             self.readers.reload(self.recording)
         if SEGMENTS in touched:

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPen
 
+from colonview.domain.clear_view import CLEAR, TITLES, Clarity
 from colonview.domain.coverage import Mask
 from colonview.domain.scheme import Scheme
-from colonview.domain.sources import IMPORT, PERSON, RUN_ON, SEEN
+from colonview.domain.sources import IMPORT, PERSON, RUN_ON, SEEN, TRACKED
 from colonview.domain.span_track import SpanTrack
 from colonview.domain.spans import FrameRange, Span
 from colonview.gui.theme import colour, ink_on
@@ -18,7 +19,8 @@ from colonview.gui.widgets import CENTRE
 
 _NARROWEST_TITLE = 24
 _LINE = 1.5
-_SOURCE_COLOURS = {PERSON: "line", IMPORT: "raised", SEEN: "read"}
+_SOURCE_COLOURS = {PERSON: "line", IMPORT: "raised", SEEN: "read", TRACKED: "faint"}
+_UNCLEAR_COLOURS = ("well", "quiet", "faint", "text", "#c4664f", "line")
 _BRIEFLY = {RUN_ON: "unseen"}
 
 
@@ -59,6 +61,19 @@ class Runs:
         ]
         table = np.array(joined, np.int64).reshape(-1, 3)
         return cls(table[:, :2], table[:, 2], list(styles))
+
+    @classmethod
+    def of_clarity(cls, clarity: Clarity) -> "Runs":
+        starts = np.flatnonzero(np.diff(clarity, prepend=CLEAR - 1))
+        edges, kinds = (
+            np.column_stack([starts, [*starts[1:], len(clarity)]]),
+            clarity[starts].astype(np.int64),
+        )
+        styles = [
+            (colour(fill), (title, title.split()[0]))
+            for fill, title in zip(_UNCLEAR_COLOURS, TITLES, strict=True)
+        ]
+        return cls(edges, kinds, list(styles)).only(kinds != CLEAR)
 
     @classmethod
     def plain(cls, ranges: Sequence[FrameRange], fill: QColor) -> "Runs":

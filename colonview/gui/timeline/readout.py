@@ -4,6 +4,7 @@ from PySide6.QtCore import QPoint, QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QWidget
 
+from colonview.domain.clear_view import CLEAR, TITLES
 from colonview.domain.timecode import format_time
 from colonview.gui.state.review import Review
 from colonview.gui.widgets import LabelBars, column, text
@@ -42,7 +43,13 @@ class Readout(QFrame):
         )
         here = (part for part in review.by_source(spans) if part.start <= frame < part.stop)
         lines = {f"{review.scheme.describe(p.label).title}: {p.source}": None for p in here}
-        self.label.setText("\n".join(lines) or "Not labelled")
+        clarity = review.clear_view.clarity
+        view = (
+            [f"{TITLES[clarity[frame]]}, by an estimate"]
+            if clarity is not None and clarity[frame] != CLEAR
+            else []
+        )
+        self.label.setText("\n".join([*(lines or ["Not labelled"]), *view]))
         findings = ((each.label.name, float(each.curve[frame])) for each in review.candidates.shown)
         known = dict(sorted((pair for pair in findings if pair[1] >= 0), key=lambda p: -p[1]))
         known |= dict(review.prediction.at(frame)) if review.prediction else {}

@@ -36,6 +36,7 @@ class Timeline(Strip):
         self.phases = Band("Phase", 18, hatched=True)
         self.labels = Band("Labels", 30, hatched=True)
         self.sources = Band("Source", 16)
+        self.unclear = Band("Unclear", 16)
         self.predicted = Band("Prediction", 24)
         self.differs = Band("Differs", 12)
         self.second, self.second_findings = Band("", 24, hatched=True), Band("", 12)
@@ -68,6 +69,7 @@ class Timeline(Strip):
         review.labels_changed.connect(self._show_labels)
         review.prediction_changed.connect(self._show_prediction)
         review.candidates.changed.connect(self._show_candidates)
+        review.clear_view.changed.connect(self._show_labels)
         review.tab_changed.connect(self._show_labels)
         review.viewing.changed.connect(self.viewed.update)
         review.viewing.changed.connect(self._show_sources)
@@ -161,6 +163,10 @@ class Timeline(Strip):
         rows += [self.phases] if any(label.phase for label in scheme.labels) else []
         rows += [self.labels, self.sources] if self.sources.runs else [self.labels]
         rows += self._second_reader()
+        if (clarity := review.clear_view.clarity) is not None:
+            if self._is_new("clarity", clarity):
+                self.unclear.show_runs(Runs.of_clarity(clarity))
+            rows += [self.unclear] if self.unclear.runs else []
         if review.recording and review.recording.stills and not review.segments.spans:
             rows = []
         unaided = review.readers.own or review.predictions.hidden

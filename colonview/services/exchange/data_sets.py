@@ -52,9 +52,8 @@ class DataSetImport:
         with workspace.database.transaction():
             for study, _ in self._studies:
                 recording = self._find(study, only) or self._add_without_pictures(study)
-                came, boxes = study.on(self._numbers(study, recording))
+                came = study.on(self._numbers(study, recording))
                 spans[recording] = [replace(span, author=self._given.author) for span in came]
-                workspace.boxes.add(recording.id, boxes)
                 if not recording.parts:
                     self._remark("No pictures yet", recording.name)
             lay_over(workspace, spans, summary)
@@ -66,7 +65,7 @@ class DataSetImport:
         spans = {}
         for study, _ in self._studies:
             recording = self._find(study, only) or self._workspace.recording(study.name)
-            spans[recording] = study.on(self._numbers(study, recording))[0]
+            spans[recording] = study.on(self._numbers(study, recording))
         return spans
 
     def _remark(self, what: str, which: str) -> None:

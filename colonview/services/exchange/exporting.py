@@ -1,22 +1,25 @@
 """Labels and predictions as files, which appear together or not at all."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from colonview.analysis.splits import holdout, same_people
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import write_together
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import CLOSED, REFERENCE
-from colonview.domain.scheme import SEGMENTS
+from colonview.domain.scheme import READ, SEGMENTS
 from colonview.domain.sources import UNSEEN, Source
 from colonview.domain.splits import TEST
 from colonview.domain.words import either, listed
 from colonview.formats.catalogue import format_named, writable
 from colonview.formats.format import Content, Format, Layout
+from colonview.formats.pictured import pictures_of
 from colonview.formats.recording_info import Labelled
 from colonview.services.exchange.outgoing import labels_to_export, nameless
 from colonview.services.exchange.recording_lookup import info_of
@@ -24,8 +27,10 @@ from colonview.services.exchange.transfer import Transfer
 from colonview.services.jobs.predicting import start_export_of_features
 from colonview.services.models.folds import project_folds
 from colonview.services.models.predictions import load_prediction, predicted_recordings
+from colonview.services.models.protocols import known_splits, stored_splits
 from colonview.services.progress import Progress, no_progress
 from colonview.services.recordings.adding import check_rate
+from colonview.services.recordings.recognising import recognise_all
 from colonview.services.workspace import Workspace
 
 _File = tuple[Path, Iterable[bytes]]
@@ -53,16 +58,23 @@ class Export:
     def run(self, workspace: Workspace, path: Path, progress: Progress = no_progress) -> Transfer:
         form = format_named(self.format, writable(), "exported")
         if self.rate is not None and form.usual_rate is None:
-            sampled = " and ".join(each.name for each in writable() if each.usual_rate is not None)
+            sampled = ", ".join(each.name for each in writable() if each.usual_rate is not None)
             raise ColonviewError(f"Format {form.name} has no rate; {sampled} do.")
         check_rate(self.rate)
+        if form.pictured:
+            recognise_all(workspace, progress)
         recordings = self._recordings(workspace)
         if form.layout is not Layout.ONE_FILE and not (
             self.pseudonyms or path.suffix in form.suffixes
         ):
             _check_names(recordings, workspace.recordings.all(), form)
         everything = self._gather(workspace, form, recordings, progress)
-        written = write_together(_checked(workspace, _files(form, path, everything)))
+        if form.pictured:
+            everything = self._with_splits(workspace, form, path, everything)
+        with ExitStack() as opened:
+            for own in filter(None, (each.info.files for each in everything)):
+                opened.callback(own.close)
+            written = write_together(_checked(workspace, _files(form, path, everything)))
         notes, job = list(self._notes(form, everything)), ""
         if self.pseudonyms and path.is_dir():
             files = (each for each in path.rglob("[!.]*") if each.is_file() and each not in written)
@@ -79,7 +91,37 @@ class Export:
                 notes.append(f"Without pictures, there are no features for {listed(bare)}.")
         count = sum(len(each.frames if form.row_a_frame else each.spans) for each in everything)
         unit = "row" if form.row_a_frame else "span"
+        if form.row_a_box:
+            pictures = (
+                (n.boxes for n in pictures_of(everything))
+                if form.pictured
+                else (s.boxes for e in everything for s in e.spans)
+            )
+            count, unit = sum(map(len, pictures)), "box"
         return Transfer(form.name, count, [each.name for each in recordings], notes, unit, job)
+
+    def _with_splits(
+        self, workspace: Workspace, form: Format, path: Path, everything: Sequence[Labelled]
+    ) -> list[Labelled]:
+        """Patients keep the split that they have here. Those with boxes are dealt out first."""
+        if self.pseudonyms:
+            raise ColonviewError(
+                f"Format {form.name} carries whole pictures, which can show names, so it takes no "
+                "pseudonyms. Export format boxes, or make clips to share."
+            )
+        if any(path.glob("images/*")):
+            raise ColonviewError(f"{path} already has pictures, which would mix with these.")
+        useful = [
+            n
+            for n in everything
+            if n.info.files and any(s.boxes or s.track == READ for s in n.spans)
+        ]
+        useful.sort(key=lambda each: not any(span.boxes for span in each.spans))
+        recordings = [each.info.recording for each in useful]
+        splits = holdout(
+            same_people(recordings), known_splits(stored_splits(workspace), recordings)
+        )
+        return [replace(each, split=splits[each.info.recording.patient]) for each in useful]
 
     def _recordings(self, workspace: Workspace) -> list[Recording]:
         if self.prediction and self.reader:
@@ -129,26 +171,30 @@ class Export:
                 marks = labels_to_export(
                     workspace, each, self.reader, Content.SOURCES in form.holds
                 )
-            if self.rate is not None:
+            if self.rate is not None and not (form.pictured and each.stills):
                 if not info.timestamps.known:
                     raise ColonviewError(
                         f"{each.name} has no known frame rate, so export every frame."
                     )
                 rows = np.intersect1d(rows, info.timestamps.sample(self.rate))
             if self.pseudonyms:
-                info = replace(info, recording=replace(each, name=pseudonyms[each.id], parts=()))
+                info = replace(
+                    info, recording=replace(each, name=pseudonyms[each.id], parts=()), files=None
+                )
                 marks = list(map(nameless, marks))
             segmented = any(span.track == SEGMENTS for span in marks)
             tested = [
                 fold.get(each.patient) == TEST for fold in folds.get(each.kind, ()) if segmented
             ]
-            everything.append(Labelled(info, marks, rows, prediction, tested))
+            everything.append(
+                Labelled(info, marks, rows, prediction, tested, self.rate is not None)
+            )
         return everything
 
     def _notes(self, form: Format, everything: Sequence[Labelled]) -> Iterator[str]:
         if losses := form.losses(bool(self.prediction)):
             yield losses
-        if self.rate is not None:
+        if self.rate is not None and not form.pictured:
             yield f"At {self.rate:g} rows a second, transitions are only that exact."
         coarse = (each for each in everything if each.prediction and each.prediction.coarse)
         if names := [each.info.recording.name for each in coarse]:
@@ -185,6 +231,9 @@ def _check_names(
 
 
 def _checked(workspace: Workspace, files: Iterable[_File]) -> Iterator[_File]:
+    folders = set()
     for path, chunks in files:
-        workspace.check_writable(path)
+        if path.exists() or (path.parent, path.suffix) not in folders:
+            workspace.check_writable(path)
+            folders.add((path.parent, path.suffix))
         yield path, chunks

@@ -81,7 +81,7 @@ class Import:
                 state.note(NOTHING_NEW)
         if lookup.invented:
             state.note(f"Added without pictures: {len(lookup.invented):,}.")
-        unit = "row" if form.tables else "span"
+        unit = "box" if form.row_a_box else "row" if form.tables else "span"
         return Transfer(
             form.name, state.rows, [r.name for r in recordings.values()], state.notes, unit
         )
@@ -129,6 +129,7 @@ class Import:
         state = ImportState(
             find=lookup.find,
             matches=lookup.matches,
+            locate=lookup.locate,
             invent=lookup.invent,
             chosen=lookup.chosen,
             options=self.options,
@@ -189,5 +190,6 @@ class Import:
             "frames labelled": int(np.sum(changed & (old == NO_CLASS))),
             "frames relabelled": int(np.sum(changed & (old != NO_CLASS))),
             "other spans added": len(others),
+            **({"boxes": boxes} if (boxes := sum(len(span.boxes) for span in spans)) else {}),
             "": "added without pictures" if recording.id < 0 else "reopened" if closed else "",
         }

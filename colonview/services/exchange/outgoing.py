@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import cache, partial
 
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import READ, TRACKS
+from colonview.domain.scheme import READ, TRACKS, unread_for
 from colonview.domain.seen import as_seen, overall_source
+from colonview.domain.sources import Source
 from colonview.domain.spans import Span
 from colonview.services.labels.viewing import seen_frames
 from colonview.services.workspace import Workspace
@@ -18,7 +19,16 @@ def labels_to_export(
     scheme, count = workspace.scheme(recording.kind), recording.frame_count
     segments = workspace.segments(recording, reader).joined().spans
     others = [span for track in TRACKS[1:] for span in workspace.spans(recording, track, reader)]
-    others = [span for span in others if span.track != READ or scheme.find(span.label)]
+    # That nobody looked for a finding matters only once it has been marked somewhere.
+    idle = {
+        n
+        for n in {s.label for s in others}
+        if n.startswith(unread_for(""))
+        and not workspace.labels.uses(n.removeprefix(unread_for("")))
+    }
+    others = [
+        s for s in others if s.track != READ or (scheme.find(s.label) and s.label not in idle)
+    ]
     if not sourced:
         return [*segments, *others]
     seen = cache(partial(seen_frames, workspace, recording, reader))
@@ -28,5 +38,9 @@ def labels_to_export(
 
 def nameless(span: Span) -> Span:
     """A prediction is often called after its file, and so perhaps after a patient."""
-    source = span.source._replace(model=span.source.model and "a model")
-    return replace(span, author="").given_by(source)
+
+    def plain(source: Source) -> Source:
+        return source._replace(model=source.model and "a model")
+
+    boxes = tuple(box._replace(source=plain(box.source), author="") for box in span.boxes)
+    return replace(span, author="", lesion="", boxes=boxes).given_by(plain(span.source))

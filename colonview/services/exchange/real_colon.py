@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from colonview.domain.boxes import Box
 from colonview.domain.coverage import Mask, covered, true_runs
 from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
@@ -210,7 +211,6 @@ class _Import:
         if arrived.any():
             edges = np.searchsorted(numbers, np.append(had, had[-1] + 1))
             self._workspace.labels.move_frames(known.id, edges.tolist())
-            self._workspace.boxes.move_frames(known.id, edges.tolist())
             known = store.set_frames(known, timestamps, numbers)
             self.grown.append(known)
         return known, arrived
@@ -248,23 +248,19 @@ class _Import:
         fresh = np.isin(numbers, annotations.numbers)
         fresh &= arrived | ~covered((s for s in earlier if s.track == READ), count)
         frame_of = dict(zip(numbers[fresh].tolist(), np.flatnonzero(fresh).tolist(), strict=True))
-        boxes = [
-            b._replace(frame=frame_of[b.frame]) for b in annotations.boxes if b.frame in frame_of
-        ]
-        workspace.boxes.add(recording.id, boxes)
+        boxes = {span.lesion: list[Box]() for span in earlier if span.lesion}
+        for lesion, box in (each for each in annotations.boxes if each[1].frame in frame_of):
+            boxes.setdefault(lesion, []).append(box._replace(frame=frame_of[box.frame]))
         masks = {(read_for(POLYP), READ, ""): fresh} | {
-            (POLYP, FINDINGS, lesion): np.isin(
-                np.arange(count), [b.frame for b in boxes if b.lesion == lesion]
-            )
-            for lesion in sorted(
-                {b.lesion for b in boxes} | {s.lesion for s in earlier if s.lesion}
-            )
+            (POLYP, FINDINGS, lesion): np.isin(np.arange(count), [b.frame for b in boxes[lesion]])
+            for lesion in sorted(boxes)
         }
         spans = []
         for (label, track, lesion), mask in masks.items():
             old = [span for span in earlier if (span.track, span.lesion) == (track, lesion)]
             runs = true_runs(mask | (covered(old, count) & ~arrived))
-            if runs != [span.frames for span in old]:
+            if boxes.get(lesion) or runs != [span.frames for span in old]:
                 self.superseded += old
-                spans += [Span(*run, label, track, AUTHOR, lesion=lesion) for run in runs]
+                own = tuple(sorted([*boxes.get(lesion, ()), *(b for s in old for b in s.boxes)]))
+                spans += [Span(*n, label, track, AUTHOR, lesion=lesion, boxes=own) for n in runs]
         return spans

@@ -2,13 +2,14 @@
 
 import re
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.people import patient_key
-from colonview.domain.pictures import bare_name, has_folder
+from colonview.domain.pictures import bare_name, file_stem, has_folder
 from colonview.domain.recording import Recording
 from colonview.domain.timestamps import Timestamps
 from colonview.formats.import_state import Shape
@@ -16,9 +17,13 @@ from colonview.formats.ms_tcn import identity
 from colonview.formats.numbered import MOST_FRAMES
 from colonview.formats.recording_info import RecordingInfo
 from colonview.media.source import file_fingerprint
+from colonview.services.exchange.picture_files import PictureFiles
 from colonview.services.recordings.catalogue import checked_recording_name
 from colonview.services.workspace import Workspace
 
+_RECORDERS_NAME = re.compile(
+    r"(vid(eo)?|capture|rec(ording)?|mov(ie)?|output|untitled)[ _-]?(00\d+)?|00\d+"
+)
 _LOCAL_PATH = re.compile(r"([A-Za-z]:)?[/\\]\w")
 _MOST_INVENTED = 100_000_000
 """Frames in all."""
@@ -27,7 +32,8 @@ _MOST_INVENTED = 100_000_000
 def info_of(workspace: Workspace, recording: Recording) -> RecordingInfo:
     timestamps = workspace.timestamps(recording)
     numbers = workspace.recordings.picture_numbers(recording)
-    return RecordingInfo(recording, timestamps, workspace.scheme(recording.kind), numbers)
+    files = PictureFiles(workspace, recording) if recording.parts else None
+    return RecordingInfo(recording, timestamps, workspace.scheme(recording.kind), numbers, files)
 
 
 class RecordingLookup:
@@ -68,6 +74,47 @@ class RecordingLookup:
         theirs = self._having("patient", key)
         return [each for each in theirs if self.chosen and self.chosen.recording == each] or theirs
 
+    def locate(self, picture: str, owner: RecordingInfo | None) -> tuple[RecordingInfo, int] | None:
+        """The frame that a picture's file is, or was saved from. Its path may name the owner."""
+        *folders, file = _steps(picture)
+        stem = file.rpartition(".")[0] or file
+        numbered = re.fullmatch(r"(?:(.*)[_-])?(\d{1,9})", stem)
+        for name in (*folders, numbered[1] or "" if numbered else ""):
+            key = patient_key(name)
+            if (
+                not owner
+                and len(named := self._having("name", key) or self._having("as a file", key)) == 1
+            ):
+                owner = self.of(named[0])
+        if owner and not owner.is_folder:
+            return (owner, int(numbered[2])) if numbered else None
+        found = [
+            each for each in self._pictures.get(stem.casefold(), ()) if owner in (None, each[0])
+        ]
+        if exact := [
+            n
+            for n in found
+            if f"/{picture}".replace("\\", "/").rpartition(".")[0].endswith(f"/{n[2]}")
+        ]:
+            found = exact
+        found = [each for each in found if each[0] is self.chosen] or found
+        if found[1:]:
+            names = (f"{name} of {info.recording.name}" for info, _, name in found[:2])
+            raise ColonviewError(f"'{picture}' could be {' or '.join(names)}.")
+        if not found and self.chosen and not (owner or self.chosen.is_folder) and numbered:
+            return self.chosen, int(numbered[2])
+        return found[0][:2] if found else None
+
+    @cached_property
+    def _pictures(self) -> dict[str, list[tuple[RecordingInfo, int, str]]]:
+        """By their files' stems, each with its frame and its path without a suffix."""
+        found: dict[str, list[tuple[RecordingInfo, int, str]]] = {}
+        for info in map(self.of, self._recordings):
+            for frame, name in enumerate(info.files.names if info.files else ()):
+                path = name.rpartition(".")[0]
+                found.setdefault(path.rpartition("/")[2].casefold(), []).append((info, frame, path))
+        return found
+
     def _at(self, typed: str) -> list[Recording]:
         """A file that only ends like one of ours may be another recorder's."""
         steps = _steps(patient_key(typed))
@@ -81,6 +128,8 @@ class RecordingLookup:
         found = next(filter(None, tails), self._having("name", bare_name(steps[-1])))
         if named := [each for each in found if patient_key(each.name) in steps]:
             return named
+        if _RECORDERS_NAME.fullmatch(bare_name(steps[-1])):
+            found = self._having("path", "/".join(steps[-2:]))
         return found if found[1:] else [each for each in found if each.is_named_after(typed)]
 
     def _having(self, what: str, key: str) -> list[Recording]:
@@ -89,7 +138,7 @@ class RecordingLookup:
     def _enter(self, each: Recording) -> None:
         name = patient_key(each.name)
         keys = [("exactly", each.name), ("name", name), ("plainly", identity(name))]
-        keys += [("name", self._pseudonyms.get(each.id, name))]
+        keys += [("name", self._pseudonyms.get(each.id, name)), ("as a file", file_stem(name))]
         keys += [("patient", patient_key(each.patient))] if each.patient_known else []
         for part in each.parts:
             steps = _steps(patient_key(part.path.as_posix()))

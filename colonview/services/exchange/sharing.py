@@ -1,5 +1,6 @@
 """Clips and stills that show the endoscope's field alone, under a pseudonym."""
 
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -130,10 +131,11 @@ class Share:
         from colonview.media.pictures import write_png
 
         self._clear_previews(shared)
-        write_png(
-            file := self._workspace.cache / "previews" / f"{self._recording.digest}.png",
-            self.preview(),
-        )
+        picture, name = self.preview(), f"{self._recording.digest}.png"
+        try:
+            write_png(file := self._workspace.cache / "previews" / name, picture)
+        except OSError:
+            write_png(file := Path(tempfile.mkdtemp(prefix="colonview-"), name), picture)
         return file
 
     def write(self, folder: Path, progress: Progress = no_progress) -> list[Path]:
@@ -163,8 +165,8 @@ class Share:
                     Image.fromarray(next(pictures)).save(scratch, "PNG")
                 else:
                     write_clip(scratch, pictures, self._recording.size, timestamps)
-                named = replace(self._recording, name=paths[-1].stem)
-                info = RecordingInfo(named, timestamps, scheme, frames)
+                named = replace(self._recording, name=paths[-1].stem, parts=())
+                info = RecordingInfo(named, timestamps, scheme, np.arange(len(frames)))
                 tables.append(table_of(Labelled(info, self._renumbered(frames), frames)))
             paths.append(folder / f"{stem}labels.csv")
             pending.enter_context(replacing(paths[-1])).write_bytes(b"".join(csv_chunks(tables)))
@@ -238,7 +240,7 @@ class Share:
         spans = labels_to_export(self._workspace, self._recording, REFERENCE, sourced=True)
         edges = np.searchsorted(frames, [span.frames for span in spans]).tolist()
         moved = [
-            replace(nameless(span), start=start, stop=stop)
+            replace(nameless(span), start=start, stop=stop, boxes=())
             for span, (start, stop) in zip(spans, edges, strict=True)
             if start < stop
         ]

@@ -123,7 +123,10 @@ def _sample_rate(task: Task, data: TrainingData) -> float:
 
 def _signature(settings: Settings, folds: list[Assignment], data: TrainingData) -> str:
     labels = sorted(
-        (each.view_digest(settings.field_only), [(*span.frames, span.label) for span in spans])
+        (
+            each.view_digest(settings.field_only),
+            [(*s.frames, s.label, *(n[:5] for n in s.boxes)) for s in spans],
+        )
         for each, spans in data.labels.items()
         if each.patient in folds[0]
     )

@@ -103,6 +103,12 @@ class Jobs:
                 self._ended[job_id] = revision, found[job_id]
         return found
 
+    def recording_kind(self, job_id: str) -> str:
+        """That of a job's recordings; empty if it has none, or its spec cannot be read."""
+        with suppress(ColonviewError):
+            return next((each.kind for each in self.folder(job_id).spec.recordings), "")
+        return ""
+
     def will_find(self, job_id: str, recording: Recording) -> bool:
         """Whether a job is to give a recording probabilities of findings."""
         spec = self.folder(job_id).spec

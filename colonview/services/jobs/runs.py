@@ -1,9 +1,17 @@
 """Models and jobs as one list of runs. A model stays in it after its job's folder is deleted."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from colonview.domain.job_status import ENCODE, FINISHED, IMPORT, PREDICT, TRAIN, JobStatus
+from colonview.domain.job_status import (
+    ENCODE,
+    EVALUATE,
+    FINISHED,
+    IMPORT,
+    PREDICT,
+    TRAIN,
+    JobStatus,
+)
 from colonview.tasks.catalogue import NETWORKS
 from colonview.tasks.model_card import ModelCard
 from colonview.tasks.task import Task
@@ -15,6 +23,8 @@ class Run:
     card: ModelCard | None
     """The model that it made or used."""
     task: Task | None
+    recording_kind: str = ""
+    """The kind of recording that it learnt from, or was scored on."""
 
     @property
     def measure(self) -> str:
@@ -26,8 +36,16 @@ class Run:
         """It has scores, or curves that are still growing."""
         return bool(self.status.metrics or (self.status.active and self.status.curves))
 
+    def is_like(self, other: "Run") -> bool:
+        """Whether their scores measure the same thing, on the same kind of recording."""
+        return (self.recording_kind, self.task) == (other.recording_kind, other.task)
 
-def list_runs(cards: Sequence[ModelCard], statuses: Iterable[JobStatus]) -> list[Run]:
+
+def list_runs(
+    cards: Sequence[ModelCard],
+    statuses: Iterable[JobStatus],
+    kind_of_job: Callable[[str], str] = lambda _: "",
+) -> list[Run]:
     """Newest first. A finished prediction or encoding has nothing to show, and is left out."""
     known = {s.id: s for s in statuses if not (s.kind in (PREDICT, ENCODE) and s.state == FINISHED)}
     for card in cards:
@@ -46,4 +64,11 @@ def list_runs(cards: Sequence[ModelCard], statuses: Iterable[JobStatus]) -> list
     named = {card.name: card for card in cards}
     starters = {card.id for card in cards if card.starter}
     ordered = sorted(known.values(), key=lambda s: (s.id not in starters, s.created), reverse=True)
-    return [Run(s, named.get(s.model), NETWORKS.get(s.network)) for s in ordered]
+    runs = []
+    for status in ordered:
+        made = named.get(status.model)
+        # A starter can be evaluated on another kind than its own.
+        kind = kind_of_job(status.id) if not made or status.kind == EVALUATE else ""
+        task = made.task if made else NETWORKS.get(status.network)
+        runs.append(Run(status, made, task, kind or (made.kind if made else "")))
+    return runs

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from colonview.domain.boxes import Box
 from colonview.domain.coverage import Mask, covered, read_frames, true_runs
 from colonview.domain.errors import ColonviewError
 from colonview.domain.examination import HELPED
@@ -52,8 +53,10 @@ class Editor:
         self._helper, self._proposal = prediction or "", proposal
         return self
 
-    def label(self, text: str, frames: FrameRange, track: str | None = None) -> Edit | None:
-        """Paint a segment over a range, or add a span to another track."""
+    def label(
+        self, text: str, frames: FrameRange, track: str | None = None, box: Box | None = None
+    ) -> Edit | None:
+        """Paint a segment over a range, or add a span to another track, perhaps with a box."""
         label = self._scheme.label(text)
         if track and folded(track) != label.track:
             raise ColonviewError(f"'{label.name}' belongs on track {label.track}, not {track}.")
@@ -68,7 +71,10 @@ class Editor:
             there = {span.frames for span in self._overlapping(label.name, frames)}
             singly = (FrameRange(n, n + 1) for n in range(*frames))
             pieces = singly if self.recording.stills else [frames]
-            new = (self._stroke(*each, text) for each in pieces if each not in there)
+            boxes = (
+                (box._replace(source=self._source, author=self.workspace.author),) if box else ()
+            )
+            new = (replace(self._stroke(*n, text), boxes=boxes) for n in pieces if n not in there)
             return self._commit(summary, Change((), tuple(s.given_by(self._source) for s in new)))
 
     def mark_read(self, ranges: Sequence[FrameRange]) -> Edit | None:

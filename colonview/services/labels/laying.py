@@ -1,17 +1,20 @@
 """Labels from elsewhere, laid over those of any number of recordings as one edit."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from colonview.domain.boxes import Box, overlap
 from colonview.domain.coverage import covered
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import REFERENCE
 from colonview.domain.scheme import READ, SEGMENTS, TRACKS
 from colonview.domain.segments import Segments
 from colonview.domain.sources import IMPORTED, Source
+from colonview.domain.span_track import SpanTrack
 from colonview.domain.spans import Change, Entries, Span, new_id
 from colonview.domain.timestamps import SECOND, Timestamps
 from colonview.services.workspace import Workspace
@@ -41,13 +44,15 @@ def lay_over(
             new = [span.given_by(source) for span in new] if source else new
             segments = workspace.segments(recording, reader)
             there = {s for t in TRACKS[1:] for s in workspace.spans(recording, t, reader)}
-            before = [*segments.spans, *(there & going)]
             strokes = [span for span in new if span.track == SEGMENTS]
+            others = [span for span in new if span.track != SEGMENTS]
+            boxed, fresh = _boxed(there - going, [span for span in others if span.boxes], author)
+            before = [*segments.spans, *(there & going), *boxed]
             after = [
                 *_painted(segments, strokes, workspace.timestamps(recording)).spans,
-                *_news(
-                    there - going, [s for s in new if s.track != SEGMENTS], segments.frame_count
-                ),
+                *_news(there - going, [s for s in others if not s.boxes], segments.frame_count),
+                *boxed.values(),
+                *fresh,
             ]
             change = Change.between(before, after).entering(
                 workspace.entries(recording, reader), entered.get(recording.id, {})
@@ -72,6 +77,44 @@ def _painted(segments: Segments, strokes: Sequence[Span], timestamps: Timestamps
     kept = sum(abs(times[new] - times[old]) <= _ROUNDING for old, new in nearest.items())
     painted = segments.edit(strokes, vouching=2 * kept < len(proposed) or not proposed)
     return segments if np.array_equal(painted.classes(names), segments.classes(names)) else painted
+
+
+def _boxed(
+    there: set[Span], given: Sequence[Span], author: str
+) -> tuple[dict[Span, Span], list[Span]]:
+    """Boxes join a finding that is marked there. Gives those as they become, and the rest."""
+    track = SpanTrack(0, tuple(sorted(there, key=lambda span: span.start)) if given else ())
+    matches = [
+        (fit, number, old)
+        for number, span in enumerate(given)
+        for old in track.between(span.start, span.last)
+        if (fit := _fit(old, span))
+    ]
+    joined, taken, rest = dict[Span, Span](), set[tuple[int, int]](), dict(enumerate(given))
+    for _, number, old in sorted(matches, key=lambda match: -match[0]):
+        places = {(old.id, box.frame) for box in given[number].boxes}
+        if number in rest and taken.isdisjoint(places):
+            taken |= places
+            boxes = [_as_stored(box, old, author) for box in rest.pop(number).boxes]
+            joined[old] = joined.get(old, old).with_boxes(boxes)
+    return joined, [
+        replace(s, boxes=tuple(n._replace(author=n.author or s.author) for n in s.boxes))
+        for s in rest.values()
+    ]
+
+
+def _fit(old: Span, new: Span) -> float:
+    """Above 0 where they can be one finding."""
+    if old.label != new.label or (old.lesion and new.lesion and old.lesion != new.lesion):
+        return 0
+    shared = [overlap(a.corners, b.corners) for b in new.boxes for a in old.boxes_at(b.frame)]
+    return max(shared, default=0.01) + 0.001 * (old.frames == new.frames and len(shared) > 1)
+
+
+def _as_stored(box: Box, span: Span, author: str) -> Box:
+    """One that has only been out and back keeps its source."""
+    same = (n for n in span.boxes_at(box.frame) if math.dist(n.corners, box.corners) < 0.05)
+    return next(same, box._replace(author=box.author or author))
 
 
 def _news(there: set[Span], given: Sequence[Span], frame_count: int) -> list[Span]:

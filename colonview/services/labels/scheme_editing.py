@@ -132,6 +132,12 @@ def follow_procedures(workspace: Workspace) -> None:
             _follow(workspace, workspace.procedure(kind))
 
 
+def note_known_labels(workspace: Workspace, kind: str, but: Sequence[str]) -> None:
+    """The labels that `but` names will then be taken for new ones."""
+    names = [label.name for label in workspace.scheme(kind).labels if label.name not in but]
+    workspace.database.set_setting(_KNOWN + kind, names)
+
+
 def _follow(workspace: Workspace, procedure: Procedure) -> None:
     kind, scheme, database = procedure.kind, procedure.scheme, workspace.database
     names = [label.name for label in scheme.labels]

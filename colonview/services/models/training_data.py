@@ -8,7 +8,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.procedure import Procedure
 from colonview.domain.recording import Recording
 from colonview.domain.records import from_json
-from colonview.domain.scheme import READ, SEGMENTS
+from colonview.domain.scheme import FINDINGS, READ, SEGMENTS
 from colonview.domain.sources import RUNNING_ON
 from colonview.domain.spans import Span
 from colonview.domain.splits import TEST, TRAINING, VALIDATION, Assignment
@@ -37,6 +37,11 @@ def training_labels(
     """Empty where none of the targets could be scored."""
     scheme, tracks = workspace.scheme(recording.kind), tracks_by_source(workspace, recording)
     return task.training_labels(scheme, tracks, targets) if task.reads(recording) else []
+
+
+def has_labels(workspace: Workspace, recordings: Iterable[Recording]) -> bool:
+    """Whether any has a segment or a finding, without which there is nothing to learn."""
+    return any(workspace.spans(r, track) for r in recordings for track in (SEGMENTS, FINDINGS))
 
 
 def training_data(snapshot: Snapshot, task: Task, typed_targets: Sequence[str]) -> TrainingData:

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
+from itertools import count
 from pathlib import Path
 
 from colonview.domain.errors import ColonviewError, DamagedProjectError
@@ -37,9 +38,10 @@ def is_due(workspace: Workspace, now: datetime | None = None) -> bool:
 
 def back_up(workspace: Workspace, now: datetime | None = None) -> None:
     """Only a sound database is copied, so damage never pushes out the good backups."""
-    workspace.database.check(thoroughly=True)
-    stamp = (now or datetime.now(UTC)).strftime(_STAMP)
-    workspace.database.copy_to(workspace.folder / BACKUPS / f"{stamp}.sqlite")
+    workspace.check(thoroughly=True)
+    times = ((now or datetime.now(UTC)) + timedelta(seconds=n) for n in count())
+    files = (workspace.folder / BACKUPS / f"{each:{_STAMP}}.sqlite" for each in times)
+    workspace.database.copy_to(next(file for file in files if not file.exists()))
     made = backups(workspace.folder)
     daily = {time.date(): file for file, time in reversed(made.items())}
     for file in made.keys() - {*list(made)[:_LATEST], *list(daily.values())[-_DAYS:]}:
@@ -61,7 +63,7 @@ def open_checked(path: Path) -> Workspace:
     """For a person's opening of a project, as against a thread's."""
     workspace = Workspace.open(path)
     try:
-        workspace.database.check()
+        workspace.check()
         back_up_if_due(workspace)
         with suppress(ColonviewError):  # Such as a mistake in a procedure; it is tried again.
             finish_upgrade(workspace)
@@ -80,7 +82,7 @@ def restore_backup(folder: Path, chosen: Path | None = None) -> str:
     )
     if chosen and not chosen.is_file():
         raise ColonviewError(f"{chosen} is not a file.")
-    if not (source := next(filter(_is_sound, [chosen] if chosen else backups(folder)), None)):
+    if not (source := next(filter(is_sound, [chosen] if chosen else backups(folder)), None)):
         raise ColonviewError(f"{chosen or folder / BACKUPS} holds no backup that is whole.")
     with replacing(database) as scratch:
         shutil.copyfile(source, scratch)
@@ -96,7 +98,7 @@ def restore_backup(folder: Path, chosen: Path | None = None) -> str:
     return f"Restored {when}.{replaced}"
 
 
-def _is_sound(file: Path) -> bool:
+def is_sound(file: Path) -> bool:
     """Tried on a copy, because opening can migrate."""
     with tempfile.TemporaryDirectory() as scratch, suppress(ColonviewError):
         with closing(Database(Path(shutil.copy(file, scratch)))) as database:

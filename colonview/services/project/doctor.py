@@ -26,7 +26,7 @@ from colonview.services.models.encoders import own_encoders
 from colonview.services.models.recipes import saved_settings
 from colonview.services.models.starters import starters
 from colonview.services.places import log_file
-from colonview.services.project.backups import backups
+from colonview.services.project.backups import backups, is_sound
 from colonview.services.recordings.proxies import GIGABYTE
 from colonview.services.workspace import Workspace
 from colonview.tasks.model_card import WEIGHTS_FILE
@@ -119,7 +119,7 @@ def _encoders_in_use(workspace: Workspace) -> Iterator[str]:
 
 
 def _database(workspace: Workspace) -> Iterator[Check]:
-    workspace.database.check(thoroughly=True)
+    workspace.check(thoroughly=True)
     yield Check("Database", f"whole, format {workspace.database.value('PRAGMA user_version')}")
 
 
@@ -135,6 +135,8 @@ def _folder(workspace: Workspace) -> Iterator[Check]:
     made = list(backups(workspace.folder).values())
     latest = f"{len(made)}, the latest of {local_time(made[0])}" if made else ""
     yield Check("Backups", latest or "none yet", OK if made else NOTE)
+    if made and not is_sound(file := next(iter(backups(workspace.folder)))):
+        yield Check("Backups", f"the latest, {file}, is damaged; delete it", PROBLEM)
 
 
 def _recordings(workspace: Workspace) -> Iterator[Check]:

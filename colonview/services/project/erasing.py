@@ -11,6 +11,7 @@ from colonview.domain.files import read_json, write_json
 from colonview.domain.people import patient_key
 from colonview.domain.recording import Recording
 from colonview.domain.splits import TEST
+from colonview.domain.words import listed
 from colonview.services.jobs.running import Jobs
 from colonview.services.models.encoders import own_encoders, pretrained_on
 from colonview.services.recordings.removing import sweep_cache
@@ -35,10 +36,10 @@ class Erasure:
         self.recordings = [each for each in everyone if self._is_patient(each.patient)]
         self._kept = {pseudonyms[r.id]: r for r in everyone if not self._is_patient(r.patient)}
         stored = [each for file in self._databases() for each in self._read(file)]
-        theirs = {each.pseudonym for each in stored if self._is_patient(each.recording.patient)}
-        self._stored = [
-            n for n in stored if n.pseudonym in theirs and n.pseudonym not in self._kept
-        ]
+        latest = {each.pseudonym: each.recording for each in stored}
+        self._others = {n: each for n, each in latest.items() if not self._is_patient(each.patient)}
+        """With those that were removed. The last patient that a recording was given counts."""
+        self._stored = [each for each in stored if each.pseudonym not in self._others]
         self._traces = [each.recording for each in self._stored]
         specs = self._jobs.specs()
         self._traces += filter(self._is_theirs, {r for s in specs.values() for r in s.recordings})
@@ -102,11 +103,11 @@ class Erasure:
         lists = {
             "Learnt from the patient, and kept unless you delete them": self.models,
             "Seemingly of the same person under another patient, and kept": self.namesakes,
-            "Your own files in the project's folder that name the patient, and stay": list(
+            "Your own files in the project's folder that may be of the patient, and stay": sorted(
                 map(str, self._own_files())
             ),
         }
-        return [f"{what}: {', '.join(which)}." for what, which in lists.items() if which]
+        return [f"{what}: {listed(which, 30)}." for what, which in lists.items() if which]
 
     def run(self) -> None:
         """The database goes last, so that an erasure that was cut short can be run again."""
@@ -125,7 +126,7 @@ class Erasure:
             if file.suffix in (".sqlite-journal", ".part"):
                 file.unlink()
         going = {each.pseudonym for each in self._stored}
-        now = {pseudonym: each.patient for pseudonym, each in self._kept.items()}
+        now = {pseudonym: each.patient for pseudonym, each in self._others.items()}
         for file in self._databases():
             try:
                 purge(file, going, self._is_patient, self._without_names, now, gone)
@@ -139,8 +140,12 @@ class Erasure:
         return {each.id for each in self._kept.values()}
 
     def _databases(self) -> list[Path]:
+        """The oldest first."""
         workspace = self._workspace
-        return [*sorted((workspace.folder / BACKUPS).glob("*.sqlite")), workspace.database.path]
+        return [
+            *sorted((workspace.folder / BACKUPS).glob("*.sqlite"), key=_age),
+            workspace.database.path,
+        ]
 
     def _read(self, file: Path) -> Sequence[Stored]:
         with suppress(DamagedProjectError):
@@ -154,7 +159,7 @@ class Erasure:
         if any(recording.is_same(n.recording) for n in self._stored):
             return True
         return self._is_patient(recording.patient) and not any(
-            map(recording.is_same, self._kept.values())
+            map(recording.is_same, self._others.values())
         )
 
     def _without_names(self, text: str) -> str:
@@ -195,6 +200,12 @@ class Erasure:
                 yield path.relative_to(folder)
 
     def _mentions(self, file: Path) -> bool:
+        """One that cannot be searched, such as a picture or a PDF, may."""
         with suppress(OSError, UnicodeDecodeError), file.open(encoding="utf-8") as text:
             return bool(self._mention.search(text.read(_MOST_SEARCHED)))
-        return False
+        return True
+
+
+def _age(backup: Path) -> str:
+    """By the time in its name. One from before a migration has none, and is the oldest."""
+    return "".join(re.findall(r"\d{6,}", backup.name))

@@ -8,6 +8,7 @@ import numpy as np
 
 from colonview.domain.coverage import Mask
 from colonview.domain.indicators import Course
+from colonview.domain.procedure_file import SHIPPED, shipped_procedure
 from colonview.domain.recording import Recording
 from colonview.domain.records import to_json
 from colonview.domain.review_status import SIGNED
@@ -15,10 +16,14 @@ from colonview.domain.scheme import EVENTS, FINDINGS
 from colonview.domain.sources import BY_PERSON
 from colonview.domain.spans import Span
 from colonview.domain.timestamps import Timestamps
+from colonview.services.labels.scheme_editing import note_known_labels
 from colonview.services.models.predictions import chosen_threshold, stored_prediction
 from colonview.services.reports.contents import compose
 from colonview.services.reports.printout import Printout
 from colonview.services.workspace import Workspace
+
+_LABELS_SINCE = ("tumour", "stricture", "inflammation", "angioectasia", "diverticula")
+"""Whoever marked frames as read was not looking for these."""
 
 
 def finish_upgrade(workspace: Workspace) -> None:
@@ -30,6 +35,9 @@ def finish_upgrade(workspace: Workspace) -> None:
             if workspace.status(each) == SIGNED:
                 _store_as_signed(workspace, each)
             _count_gaps(workspace, each)
+        for kind in SHIPPED if workspace.database.setting("upgrading") else ():
+            if workspace.procedure(kind) is shipped_procedure(kind):
+                note_known_labels(workspace, kind, but=_LABELS_SINCE)
         workspace.database.set_setting("upgrading", False)
 
 
@@ -67,7 +75,9 @@ def _store_as_signed(workspace: Workspace, recording: Recording) -> None:
         key: then[key] if isinstance(now.value, float) else now
         for key, now in data.indicators.items()
     }
-    printout = Printout.of(replace(data, indicators=indicators), procedure, recording)
+    printout = Printout.of(
+        replace(data, indicators=indicators, patient=recording.patient), procedure, recording
+    )
     label_set = workspace.labels.reference_set(recording.id)
     event = workspace.labels.history.since_closing(label_set)[-1].number
     workspace.signed_reports.add(recording.id, event, to_json(printout))

@@ -64,7 +64,7 @@ def recognise(workspace: Workspace, recording: Recording, progress: Progress) ->
             store.note_compared(recording)
             if ids:
                 news += _file_under_patient(
-                    workspace, recording, [r for r in earlier if ids & set(r.links)]
+                    workspace, recording, ids, [r for r in earlier if ids & set(r.links)]
                 )
         if alike:
             names = listed([each.name for each in alike])
@@ -78,11 +78,11 @@ def recognise(workspace: Workspace, recording: Recording, progress: Progress) ->
 def _with_its_footage(
     workspace: Workspace, recording: Recording, others: list[Recording], progress: Progress
 ) -> Iterator[Recording]:
-    from colonview.media.footage import same_footage, signature_of
+    from colonview.media.footage import same_footage, signatures_of
 
-    def signature(each: Recording) -> "Signature":
+    def signature(each: Recording) -> "list[Signature]":
         rate, title = float(workspace.timestamps(each).rate), f"Comparing {each.name}"
-        return signature_of(each, rate, workspace.cache, lambda share: progress(title, share))
+        return signatures_of(each, rate, workspace.cache, lambda share: progress(title, share))
 
     own = None
     for other in (each for each in others if not (each.synthetic and recording.synthetic)):
@@ -91,7 +91,7 @@ def _with_its_footage(
             continue
         own = own or signature(recording)
         with suppress(MissingPicturesError):
-            if same_footage(own, signature(other)):
+            if any(map(same_footage, own, signature(other))):
                 yield other
 
 
@@ -111,11 +111,11 @@ def _dicom_marks(workspace: Workspace, recording: Recording) -> Iterator[str]:
 
 
 def _file_under_patient(
-    workspace: Workspace, recording: Recording, same: list[Recording]
+    workspace: Workspace, recording: Recording, ids: set[str], same: list[Recording]
 ) -> list[str]:
     now = workspace.recording(recording.name)
     if not (now.patient_known or workspace.status(now) in CLOSED):
-        set_details(workspace, now, patient=(same[0] if same else now).patient)
+        set_details(workspace, now, patient=same[0].patient if same else f"dicom-{min(ids)[:6]}")
     names = listed([each.name for each in same])
     return (
         [f"By their DICOM headers, {now.name} is of the same patient as {names}."] if same else []

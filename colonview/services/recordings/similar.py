@@ -164,10 +164,9 @@ class Search:
         prediction = stored_prediction(workspace, name, recording) if name else None
 
         def spot(frame: int) -> Spot | None:
-            for box in workspace.boxes.at(recording.id, frame):
-                if box.lesion in {span.lesion for span in marked}:
-                    across, down = box.left + box.right, box.top + box.bottom
-                    return across / 2 / recording.width, down / 2 / recording.height
+            for box in (box for span in marked for box in span.boxes_at(frame)):
+                across, down = box.left + box.right, box.top + box.bottom
+                return across / 2 / recording.width, down / 2 / recording.height
             heat = prediction.heat_map(marked[0].label, frame) if prediction else None
             return heat.hottest if heat else None
 

@@ -176,7 +176,9 @@ def _examination(workspace: Workspace, recording: Recording, repeated: bool) -> 
         indicators=indicators,
         labelled=labelled,
         reviewed=workspace.status(recording) in CLOSED or LESIONS_LISTED in entries,
-        histologies=[each.histology for each in lesions_of(workspace, recording)],
+        histologies=[
+            each.histology for each in lesions_of(workspace, recording) if each.is_counted
+        ],
         eventful=treated or bool(workspace.spans(recording, FINDINGS)),
         events={span.label for span in events},
     )

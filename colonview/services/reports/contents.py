@@ -5,23 +5,27 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from colonview.domain.coverage import read_frames
-from colonview.domain.examination import LESIONS_LISTED, NOTES, helpers
+from colonview.domain.boxes import Corners
+from colonview.domain.clear_view import CLEAR, Clarity
+from colonview.domain.coverage import covered, read_frames
+from colonview.domain.examination import LESIONS_LISTED, NOTES, helpers, stills_in
 from colonview.domain.indicators import BOTH, PREDICTION, Course, Indicator
+from colonview.domain.lesions import SITE, Lesion
 from colonview.domain.procedure import Procedure
 from colonview.domain.questions import Answer
 from colonview.domain.recording import Recording
 from colonview.domain.records import Json, to_json
 from colonview.domain.review_status import CLOSED
-from colonview.domain.scheme import EVENTS, FINDINGS, READ
+from colonview.domain.scheme import EVENTS, FINDINGS, READ, SEGMENTS
 from colonview.domain.seen import as_seen, overall_source
 from colonview.domain.sources import Source
 from colonview.domain.spans import Span
 from colonview.domain.timestamps import SECOND
-from colonview.services.labels.examining import lesions_of
+from colonview.services.labels.examining import lesions_of, suggested_site
 from colonview.services.labels.history import history
 from colonview.services.labels.viewing import seen_frames
 from colonview.services.models.predictions import are_hidden, usual_prediction
+from colonview.services.recordings.clear_view import stored_clarity
 from colonview.services.reports.review_progress import count_candidates, course_of
 from colonview.services.workspace import Workspace
 from colonview.store.history import REOPENED
@@ -48,9 +52,27 @@ class Landmark:
 @dataclass(frozen=True)
 class ReportedLesion:
     name: str | None
+    label: str
     frame: int | None
+    time_s: float | None
+    box: Corners | None
     details: Mapping[str, Answer]
     sightings: list[TimedSpan]
+
+
+@dataclass(frozen=True)
+class CaptionedStill:
+    frame: int
+    time_s: float | None
+    caption: str
+
+
+@dataclass(frozen=True)
+class ClearTime:
+    """Of the timed phase, such as a withdrawal. `clear_s` is an estimate."""
+
+    total_s: float
+    clear_s: float
 
 
 @dataclass(frozen=True)
@@ -90,7 +112,7 @@ class Report:
     segments_s: dict[str, float | None]
     recording: str
     kind: str
-    patient: str
+    patient: str | None
     centre: str | None
     frames: int
     duration_s: float | None
@@ -99,6 +121,11 @@ class Report:
     landmarks: list[Landmark]
     lesions: list[ReportedLesion]
     lesions_complete: bool
+    other_findings: list[ReportedLesion]
+    """Those that an audit does not count as lesions, and that nobody has described."""
+    stills: list[CaptionedStill]
+    clear_view: dict[str, ClearTime] | None
+    """By segment."""
     segments: list[TimedSpan]
     predicted_frames: int
     findings: list[TimedSpan]
@@ -126,7 +153,7 @@ class Report:
         """What the procedure declares also stands at the top level, where its key is free."""
         fixed: Json = to_json(self)
         del fixed["indicators"], fixed["preparation_key"]
-        for lesion in fixed["lesions"]:
+        for lesion in (*fixed["lesions"], *fixed["other_findings"]):
             lesion |= lesion.pop("details") | lesion
         if rated := fixed.pop("preparation"):
             rated = rated.pop("regions") | rated
@@ -142,7 +169,7 @@ class Report:
 def compose(workspace: Workspace, recording: Recording) -> Report:
     """From the project as it is now. One that is reviewed or signed uses no predicted segment."""
     recording.check_is_examination()
-    procedure, timestamps = workspace.procedure(recording.kind), workspace.timestamps(recording)
+    procedure = workspace.procedure(recording.kind)
     with workspace.database.transaction(writing=False):
         status, entries = workspace.status(recording), workspace.entries(recording)
         unaided = status in CLOSED or are_hidden(workspace, recording)
@@ -164,40 +191,60 @@ def compose(workspace: Workspace, recording: Recording) -> Report:
     cleanliness = Cleanliness(scores, rating.total(entries), rating.is_adequate(entries))
 
     def time_of(frame: int | None) -> float | None:
-        if frame is None or not procedure.has_times(recording):
+        if frame is None or not course.timestamps.known:
             return None
-        return round(timestamps.time_of(frame) / SECOND, 3)
+        return round(course.timestamps.time_of(frame) / SECOND, 3)
 
     def timed(spans: Sequence[Span]) -> list[TimedSpan]:
         return [TimedSpan(s.label, s.start, s.last, *map(time_of, s.frames)) for s in spans]
 
+    def reported(lesion: Lesion) -> ReportedLesion:
+        frame = lesion.frame
+        details = {key: lesion.details.get(key) for key in procedure.lesion_fields}
+        boxes = (
+            [] if frame is None else [n for span in lesion.sightings for n in span.boxes_at(frame)]
+        )
+        if frame is not None and not details[SITE.key]:
+            details[SITE.key] = suggested_site(procedure, course.track, frame) or None
+        box, sightings = boxes[0].corners if boxes else None, timed(lesion.sightings)
+        return ReportedLesion(
+            lesion.name or None, lesion.label.name, frame, time_of(frame), box, details, sightings
+        )
+
+    def landmark(name: str, frame: int | None) -> Landmark:
+        entered = None if frame is None else course.entered_time(name)
+        return Landmark(name, frame, time_of(frame) if entered is None else entered)
+
     return Report(
         indicators=course.indicators(events),
-        answers={key: entries.get(key) for key in (*procedure.fields, NOTES.key)},
+        answers={
+            key: entries.get(key)
+            for key in (
+                *procedure.fields,
+                NOTES.key,
+                *(each.key for each in procedure.capture_questions),
+            )
+        },
         preparation_key=rating.key,
         preparation=cleanliness if scores else None,
         segments_s={name: course.time_in(name).value for name in procedure.scheme.classes},
         recording=recording.name,
         kind=recording.kind,
-        patient=recording.patient,
+        patient=recording.patient if recording.patient_known else None,
         centre=recording.centre or None,
         frames=recording.frame_count,
         duration_s=time_of(recording.frame_count),
         synthetic=recording.synthetic,
         fault=workspace.recordings.facts(recording).get("fault"),
-        landmarks=[
-            Landmark(name, frame, time_of(frame))
-            for name, frame in _landmark_frames(procedure, course, events).items()
+        landmarks=[landmark(*each) for each in _landmark_frames(procedure, course, events).items()],
+        lesions=[reported(each) for each in lesions if each.name or each.label.lesion],
+        other_findings=[reported(each) for each in lesions if not (each.name or each.label.lesion)],
+        stills=[
+            CaptionedStill(frame, time_of(frame), caption)
+            for frame, caption in stills_in(entries).items()
+            if frame < recording.frame_count
         ],
-        lesions=[
-            ReportedLesion(
-                each.name or None,
-                each.frame,
-                {key: each.details.get(key) for key in procedure.lesion_fields},
-                timed(each.sightings),
-            )
-            for each in lesions
-        ],
+        clear_view=_clear_view(procedure, course, stored_clarity(workspace, recording)),
         lesions_complete=status in CLOSED or LESIONS_LISTED in entries,
         segments=timed(course.track.spans),
         predicted_frames=course.track.labelled_frames - labels.labelled_frames,
@@ -228,6 +275,24 @@ def landmark_frame(events: Sequence[Span], name: str) -> int | None:
     spans = [span for span in events if span.label == name]
     span = min(spans, key=lambda span: span.start != span.last, default=None)
     return span.middle if span else None
+
+
+def _clear_view(
+    procedure: Procedure, course: Course, clarity: Clarity | None
+) -> dict[str, ClearTime] | None:
+    if clarity is None or not course.timestamps.known:
+        return None
+    timed, times = course.timed_frames(), {}
+    for label in procedure.scheme.on_track(SEGMENTS):
+        frames = timed & covered(
+            (s for s in course.track.spans if s.label == label.name), len(timed)
+        )
+        if frames.any():
+            seconds = (
+                round(course.seconds_of(n), 3) for n in (frames, frames & (clarity == CLEAR))
+            )
+            times[label.name] = ClearTime(*seconds)
+    return times
 
 
 def _landmark_frames(

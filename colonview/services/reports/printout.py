@@ -21,7 +21,7 @@ from colonview.services.reports.wording import Wording, wording
 from colonview.services.workspace import Workspace
 
 FOLDER = colonview_resources.FOLDER / "report"
-_PICTURE_SIDE = 520
+_PICTURE_SIDE = 640
 _UNREADABLE = "Some pictures could not be read from the recording."
 _TICKS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 21600)
 
@@ -48,7 +48,7 @@ class Printout:
         ]
         return cls(
             data=data,
-            words=wording(data, procedure),
+            words=wording(data, procedure, recording.field or Field(0, 0, *recording.size)),
             legend=legend,
             timeline=_timeline(data, scheme),
             area=recording.field,
@@ -64,7 +64,7 @@ class Printout:
         if self.jpegs is not None:
             return self
         words = self.words
-        frames = {tile.frame for tile in (*words.landmarks, *words.pictures)}
+        frames = {tile.frame for tile in (*words.landmarks, *words.pictures, *words.stills)}
         jpegs = {frame: at_hand[frame] for frame in frames & at_hand.keys()}
         with suppress(ColonviewError):
             cropped = replace(recording, field=self.area)

@@ -1,6 +1,6 @@
 """How far a recording has got, and what is left to check."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 
 from colonview.domain.candidates import find_candidates
@@ -23,14 +23,17 @@ from colonview.services.models.predictions import (
     stored_prediction,
     usual_prediction,
 )
+from colonview.services.recordings.times import capture_times
 from colonview.services.workspace import Workspace
 
 
 def course_of(workspace: Workspace, recording: Recording, prediction: Prediction | None) -> Course:
-    procedure = workspace.procedure(recording.kind)
-    timestamps = replace(workspace.timestamps(recording), known=procedure.has_times(recording))
-    predicted = prediction.segments if prediction else None
-    return Course(workspace.segments(recording), predicted, procedure, timestamps)
+    procedure, entries = workspace.procedure(recording.kind), workspace.entries(recording)
+    times, predicted = (
+        capture_times(workspace, recording, entries),
+        prediction.segments if prediction else None,
+    )
+    return Course(workspace.segments(recording), predicted, procedure, times, entries)
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,19 @@
 """Signing a report, which stores it whole; and the report that holds now, signed or not."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.examination import NOTES
-from colonview.domain.lesions import HISTOLOGY, LESION
+from colonview.domain.lesions import DYSPLASIA, HISTOLOGY, LESION
+from colonview.domain.questions import Question
 from colonview.domain.recording import Recording
 from colonview.domain.records import from_json, to_json
 from colonview.domain.review_status import REVIEWED, SIGNED
 from colonview.domain.scheme import FINDINGS
+from colonview.domain.spans import Entries
 from colonview.services.labels.history import checked_person
+from colonview.services.recordings.clear_view import estimate_if_quick
 from colonview.services.reports.contents import Addendum, Report, compose, printing_time
 from colonview.services.reports.printout import Printout
 from colonview.services.workspace import Workspace
@@ -24,6 +28,7 @@ def sign_off(
         name += f" (login {workspace.author})"
     pictured = None
     if status == SIGNED:  # Other programs must not wait while the pictures are read.
+        estimate_if_quick(workspace, recording)
         pictured = _live(workspace, recording).with_pictures(workspace, recording)
     with workspace.database.transaction():
         if status == REVIEWED and workspace.status(recording) == SIGNED:
@@ -44,6 +49,8 @@ def report(workspace: Workspace, recording: Recording) -> Report:
 def printout_of(workspace: Workspace, recording: Recording) -> Printout:
     """A signed report is as it was stored, with the addenda that have come since."""
     labels, label_set = workspace.labels, workspace.labels.reference_set(recording.id)
+    if workspace.status(recording) != SIGNED:
+        estimate_if_quick(workspace, recording)
     with workspace.database.transaction(writing=False):
         if workspace.status(recording) != SIGNED:
             return _live(workspace, recording)
@@ -51,7 +58,7 @@ def printout_of(workspace: Workspace, recording: Recording) -> Printout:
         stored = workspace.signed_reports.get(recording.id, event)
         printout = from_json(Printout, stored) if stored else _live(workspace, recording)
         edits = labels.addenda(label_set)
-    histology = workspace.procedure(recording.kind).lesion_fields[HISTOLOGY.key]
+    fields = workspace.procedure(recording.kind).lesion_fields
     signed = {
         (span.first_frame, span.last_frame): span
         for each in printout.data.lesions
@@ -66,7 +73,7 @@ def printout_of(workspace: Workspace, recording: Recording) -> Printout:
     for edit, change in edits:
         for key, (_, new) in change.entries.items():
             lesion = None if key == NOTES.key else key.removeprefix(LESION)
-            text = histology.words((new or {}).get(HISTOLOGY.key)) if lesion else new
+            text = _pathology(fields, new or {}) if lesion else new
             seen = firsts.get(lesion) if lesion else None
             addenda.append(
                 Addendum(edit.author, edit.time, lesion, text or "Notes withdrawn.", seen)
@@ -85,6 +92,12 @@ def changes_since_signing(workspace: Workspace, recording: Recording) -> list[st
         for key, then in signed.indicators.items()
         if key in now and str(now[key]) != str(then)
     ]
+
+
+def _pathology(fields: Mapping[str, Question], details: Entries) -> str:
+    words = fields[HISTOLOGY.key].words(details.get(HISTOLOGY.key))
+    grade = details.get(DYSPLASIA.key)
+    return f"{words}; dysplasia: {fields[DYSPLASIA.key].words(grade)}" if grade else words
 
 
 def _live(workspace: Workspace, recording: Recording) -> Printout:

@@ -4,18 +4,23 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from colonview.domain.boxes import Corners, clipped
 from colonview.domain.examination import NOTES
+from colonview.domain.field import Field
 from colonview.domain.lesions import describe_lesion
 from colonview.domain.procedure import Procedure
-from colonview.domain.questions import NOT_APPLICABLE, NOT_RECORDED
+from colonview.domain.questions import NOT_APPLICABLE, NOT_RECORDED, Question
 from colonview.domain.scheme import SEGMENTS
 from colonview.domain.timecode import format_time, local_time
 from colonview.domain.timestamps import SECOND
 from colonview.domain.words import share_of
 from colonview.services.reports.contents import Act, Addendum, Report, ReportedLesion
+from colonview.services.reports.finding_rows import cell_of, columns_for, listed_findings, title_of
 
-MOST_PICTURES, MOST_LESIONS = 12, 15
-"""Of findings, so that a report keeps to two pages. Its JSON form lists them all."""
+_ESTIMATE = (
+    "The clear view is an estimate from the pictures' sharpness and light, checked on one short "
+    "video. It does not say how much of the mucosa was seen."
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Tile:
     frame: int
     title: str
     caption: str
+    box: Corners | None = None
+    """As shares of the picture."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,41 +47,47 @@ class Wording:
     warnings: list[str]
     facts: list[tuple[str, str]]
     tables: list[Table]
+    footnote: str
     landmarks: list[Tile]
     absent: str
     findings_title: str
     lesions: Table
     findings: str
     pictures: list[Tile]
+    stills: list[Tile]
     notes: str
     closing: list[tuple[str, str]]
     addenda: list[tuple[str, str]] = field(default_factory=list)
     notice: str
 
 
-def wording(data: Report, procedure: Procedure) -> Wording:
+def wording(data: Report, procedure: Procedure, shown: Field) -> Wording:
+    """The pictures are cropped to what is `shown`."""
     describe = procedure.scheme.describe
-    facts = [("Patient", data.patient), ("Recording", data.recording)]
+    facts = [("Patient", data.patient or NOT_RECORDED), ("Recording", data.recording)]
     facts += [(each.title, each.words(data.answers[k])) for k, each in procedure.fields.items()]
     facts.append(("Centre", data.centre or NOT_RECORDED))
     facts.append(("Length", _place(data.frames, data.duration_s, "{:,} frames")))
     absent = [describe(each.label).title for each in data.landmarks if each.frame is None]
-    lesions = sorted(data.lesions, key=lambda each: each.name is None)[:MOST_LESIONS]
-    head = ["", *(each.title for each in procedure.lesion_fields.values()), "Seen at"]
+    found = listed_findings(data, procedure)
+    columns = columns_for(found, procedure)
+    head = ["", *(each.title for each in columns), "Seen at"]
     return Wording(
         title=f"{procedure.title} report",
-        subject=data.patient,
+        subject=data.patient or data.recording,
         state=data.state.capitalize() if data.signed_off else "Draft, not signed",
         draft=not data.signed_off,
         warnings=list(_warnings(data, procedure)),
         facts=facts,
         tables=list(_tables(data, procedure)),
+        footnote=_ESTIMATE if data.clear_view else "",
         landmarks=list(_landmarks(data, procedure)),
         absent=f"{', '.join(absent)}: {NOT_RECORDED}." if absent else "",
         findings_title=procedure.findings_title,
-        lesions=Table(head, [_lesion_row(each, procedure) for each in lesions]),
+        lesions=Table(head, [_row(each, columns, procedure) for each in found]),
         findings=" ".join(_findings(data, procedure)),
-        pictures=list(_pictures(data, lesions, procedure))[:MOST_PICTURES],
+        pictures=[_picture(n, n.frame, procedure, shown) for n in found if n.frame is not None],
+        stills=[Tile(n.frame, n.caption, _place(n.frame, n.time_s)) for n in data.stills],
         notes=NOTES.words(data.answers[NOTES.key]),
         closing=list(_closing(data)),
         notice=data.notice,
@@ -127,6 +140,17 @@ def _tables(data: Report, procedure: Procedure) -> Iterator[Table]:
         values = {**rated.regions, "total": rated.total, "adequate": adequate}.items()
         rows = [[key.capitalize(), NOT_RECORDED if v is None else str(v), ""] for key, v in values]
         yield Table([procedure.preparation.title, procedure.preparation.scale, ""], rows)
+    if data.clear_view and (phase := procedure.scheme.timed_phase):
+        times = {
+            procedure.scheme.describe(n).title: vars(each).values()
+            for n, each in data.clear_view.items()
+        }
+        rows = [[title, *map(_duration, both)] for title, both in times.items()]
+        if len(rows) > 1:
+            rows.append(
+                ["All", *(_duration(sum(each)) for each in zip(*times.values(), strict=True))]
+            )
+        yield Table([phase.title, "Time", "With a clear view (estimate)"], rows)
     if procedure.every_frame:
         rows = [
             ["Marked as read", share_of(data.read_frames, data.frames), ""],
@@ -143,43 +167,37 @@ def _landmarks(data: Report, procedure: Procedure) -> Iterator[Tile]:
             yield Tile(each.frame, title, _place(each.frame, each.time_s))
 
 
-def _lesion_name(lesion: ReportedLesion, procedure: Procedure) -> str:
-    if lesion.name:
-        return f"Lesion {lesion.name}"
-    return procedure.scheme.describe(lesion.sightings[0].label).title
+def _duration(seconds: float) -> str:
+    return format_time(round(seconds) * SECOND)
 
 
-def _lesion_row(lesion: ReportedLesion, procedure: Procedure) -> list[str]:
-    seen = [_place(span.first_frame, span.start_s) for span in lesion.sightings]
-    when = f"{seen[0]}, {seen[1]} +{len(seen) - 2}" if len(seen) > 2 else ", ".join(seen)
-    details = (each.words(lesion.details[key]) for key, each in procedure.lesion_fields.items())
-    return [_lesion_name(lesion, procedure), *details, when or NOT_RECORDED]
+def _row(finding: ReportedLesion, columns: list[Question], procedure: Procedure) -> list[str]:
+    seen = [_place(span.first_frame, span.start_s) for span in finding.sightings[:2]]
+    more = f" +{len(finding.sightings) - 2:,}" if finding.sightings[2:] else ""
+    cells = (cell_of(finding, each, procedure) for each in columns)
+    return [title_of(finding, procedure), *cells, ", ".join(seen) + more or NOT_RECORDED]
 
 
-def _pictures(data: Report, lesions: list[ReportedLesion], procedure: Procedure) -> Iterator[Tile]:
-    """Each lesion, then the longest span of each other finding."""
-    for each in lesions:
-        if each.frame is not None:
-            when = _place(each.sightings[0].first_frame, each.sightings[0].start_s)
-            yield Tile(
-                each.frame, _lesion_name(each, procedure), describe_lesion(each.details) or when
-            )
-    for label in map(procedure.scheme.describe, dict.fromkeys(s.label for s in data.findings)):
-        if not label.lesion:
-            spans = (span for span in data.findings if span.label == label.name)
-            span = max(spans, key=lambda span: span.last_frame - span.first_frame)
-            middle = (span.first_frame + span.last_frame) // 2
-            yield Tile(middle, label.title, _place(span.first_frame, span.start_s))
+def _picture(finding: ReportedLesion, frame: int, procedure: Procedure, shown: Field) -> Tile:
+    about = describe_lesion(finding.details, procedure.lesion_fields)
+    caption = ", ".join(filter(None, [about, f"at {_place(frame, finding.time_s)}"]))
+    box = None
+    if finding.box:
+        starts, sides = (shown.left, shown.top) * 2, shown.size * 2
+        box = clipped(
+            [(n - start) / side for n, start, side in zip(finding.box, starts, sides, strict=True)],
+            (1, 1),
+        )
+    return Tile(frame, title_of(finding, procedure), caption, box)
 
 
 def _findings(data: Report, procedure: Procedure) -> Iterator[str]:
     describe = procedure.scheme.describe
-    if len(data.lesions) > MOST_LESIONS:
-        yield f"{len(data.lesions) - MOST_LESIONS:,} more lesions are marked in the recording."
-    if procedure.has_lesions and not data.lesions:
+    if procedure.has_lesions and not (data.lesions or data.other_findings):
         yield "No lesion was marked." if data.lesions_complete else f"Lesions: {NOT_RECORDED}."
-    counts = Counter(s.label for s in data.findings if not describe(s.label).lesion)
-    counts += Counter(s.label for s in data.events if describe(s.label).intervention)
+    counts = Counter(s.label for s in data.events if describe(s.label).intervention)
+    if not procedure.has_lesions:
+        counts = Counter(s.label for s in data.findings) + counts
     marked = ", ".join(f"{describe(name).title} ({count:,})" for name, count in counts.items())
     if not procedure.has_lesions:
         yield f"Marked: {marked or 'none'}."

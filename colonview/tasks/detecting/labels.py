@@ -7,6 +7,8 @@ import numpy as np
 
 from colonview.domain.coverage import covered, read_frames
 from colonview.domain.errors import ColonviewError
+from colonview.domain.pictures import Size
+from colonview.domain.regions import Area
 from colonview.domain.scheme import EVENTS, FINDINGS, READ, Scheme, read_for, unread_for
 from colonview.domain.segments import NO_CLASS, Classes
 from colonview.domain.spans import Span
@@ -29,6 +31,19 @@ def frame_truth(
     truth[covered(own, frame_count)] = NO_CLASS
     truth[covered((s for s in own if s.source.checked or not checked), frame_count)] = POSITIVE
     return truth
+
+
+def frame_boxes(spans: Sequence[Span], target: str, size: Size) -> dict[int, list[Area]]:
+    """As shares of the picture, for the frames in which every such finding has its box."""
+    boxes: dict[int, list[Area]] = {}
+    own, (width, height) = [span for span in spans if span.label == target], size
+    for n in (box for span in own for box in span.boxes):
+        area = n.left / width, n.top / height, n.right / width, n.bottom / height
+        boxes.setdefault(n.frame, []).append(area)
+    for span in own if boxes else ():
+        for frame in set(range(*span.frames)) - {box.frame for box in span.boxes}:
+            boxes.pop(frame, None)
+    return boxes
 
 
 def named_findings(scheme: Scheme, typed: Sequence[str]) -> list[str]:

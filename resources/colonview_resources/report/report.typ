@@ -33,13 +33,26 @@
   table.header(..it.head.map(cell => strong(text(ink, cell)))),
   ..it.rows.flatten().map(said),
 )
-#let tiles(items) = grid(
-  columns: (1fr,) * 6,
-  gutter: 6pt,
+#let pictured(it) = layout(room => {
+  let picture = image(str(it.frame) + ".jpg", width: room.width, alt: it.title)
+  let (width, height) = measure(picture)
+  block(height: height, {
+    picture
+    if it.box != none {
+      let (x1, y1, x2, y2) = it.box
+      let outline = rect(width: (x2 - x1) * width, height: (y2 - y1) * height, stroke: 1pt + rgb("2bf5c4"))
+      place(top + left, dx: x1 * width, dy: y1 * height, outline)
+    }
+  })
+})
+#let tiles(items, across) = grid(
+  columns: (1fr,) * across,
+  column-gutter: 6pt,
+  row-gutter: 9pt,
   ..items.map(it => block(breakable: false, stack(
     spacing: 3pt,
-    if it.frame in words.pictured { image(str(it.frame) + ".jpg", width: 100%, alt: it.title) },
-    text(7.5pt, it.title),
+    if it.frame in words.pictured { pictured(it) },
+    text(8pt, it.title),
     text(7.5pt, quiet, it.caption),
   ))),
 )
@@ -64,20 +77,27 @@
 
 #grid(
   columns: (3fr, 2fr),
-  gutter: 20pt,
+  column-gutter: 20pt,
+  row-gutter: 10pt,
   ..words.tables.map(it => listing(it, (auto, auto, 1fr))),
+  if words.footnote != "" { align(bottom, text(7.5pt, quiet, words.footnote)) },
 )
-
-#if words.landmarks != () or words.absent != "" [
-  = Landmarks
-  #tiles(words.landmarks)
-  #text(quiet, words.absent)
-]
 
 = #words.findings_title
 #if words.lesions.rows != () { listing(words.lesions, (auto,) * (words.lesions.head.len() - 1) + (1fr,)) }
 #if words.findings != "" { par(words.findings) }
-#tiles(words.pictures)
+#tiles(words.pictures, 3)
+
+#if words.landmarks != () or words.absent != "" [
+  = Landmarks
+  #tiles(words.landmarks, 4)
+  #text(quiet, words.absent)
+]
+
+#if words.stills != () [
+  = Other pictures
+  #tiles(words.stills, 3)
+]
 
 = Notes
 #said(words.notes)

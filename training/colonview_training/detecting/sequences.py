@@ -1,7 +1,7 @@
 """The sequences that a head is trained on (the capsule paper's section 2.1)."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from colonview.domain.candidates import LONGEST, Chances
 from colonview.domain.coverage import Mask, covered, true_runs
 from colonview.domain.recording import Recording
+from colonview.domain.regions import Area
 from colonview.domain.segments import NO_CLASS, Classes
 from colonview.media.feature_cache import FeatureRows
 from colonview.tasks.detecting.labels import NORMAL, POSITIVE
@@ -29,6 +30,8 @@ class Study:
     edges: Positions
     length: int
     """Of a sequence."""
+    boxes: Mapping[int, Sequence[Area]] = field(default_factory=dict)
+    """By sample, where the finding is."""
 
     @property
     def representative(self) -> Mask:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from colonview.domain import regions
 from colonview.domain.segments import NO_CLASS, Classes
 from colonview.media.feature_cache import FeatureRows, Features
 from colonview.tasks.detecting.evaluation import frame_scores
@@ -72,7 +73,7 @@ class HeadStepper:
         set_learning_rate(self.optimiser, step, self._settings)
         torch.manual_seed(self._settings.seed + step)
         self.network.train()
-        loss = frame_loss(*self._run(self._studies, self._batches[step - 1]), self._settings)
+        loss = self._loss(self._batches[step - 1])
         self.optimiser.zero_grad()
         loss.backward()
         self.optimiser.step()
@@ -85,6 +86,9 @@ class HeadStepper:
         known = truth != NO_CLASS
         chances = logits.softmax(2)[..., POSITIVE][known].nan_to_num()
         return frame_scores((truth[known] == POSITIVE).cpu().numpy(), chances.cpu().numpy())[0].auc
+
+    def _loss(self, drawn: Positions) -> Tensor:
+        return frame_loss(*self._run(self._studies, drawn), self._settings)
 
     def _run(self, studies: Sequence[Study], drawn: Positions) -> tuple[Tensor, Tensor]:
         rows, truth = gather(studies, drawn, self._augmented)
@@ -100,6 +104,34 @@ class HeadStepper:
 
 class PatchStepper(HeadStepper):
     """For the frame model, whose sequences are one frame long."""
+
+    def _loss(self, drawn: Positions) -> Tensor:
+        """What lies in a frame's boxes shows the finding, and what is clear of them does not."""
+        network, loss = cast(PatchNetwork, self.network), super()._loss(drawn)
+        boxed = [
+            (self._studies[n], at) for n, at, _ in drawn.tolist() if at in self._studies[n].boxes
+        ]
+        if not boxed:
+            return loss
+        rows = np.concatenate([study.features.read(np.array([at])) for study, at in boxed])
+        inside, near = (
+            regions.sizes(
+                rows,
+                np.array(
+                    [
+                        regions.patches_in(row, study.boxes[at], margin)
+                        for row, (study, at) in zip(rows, boxed, strict=True)
+                    ]
+                ),
+            )
+            for margin in (0, 1)
+        )
+        parts = inside, regions.sizes(rows) * (near == 0)
+        logits = network.regions(unpacked(rows, device := network.mean.device)[0])
+        for sizes, sign in zip(parts, (-1, 1), strict=True):
+            pooled = network.pooled(logits, send(sizes, device))[send(sizes.sum(1), device) > 0]
+            loss = loss + functional.softplus(sign * pooled).sum() / len(drawn)
+        return loss
 
     def _weights(self) -> Iterable[nn.Parameter]:
         return cast(PatchNetwork, self.network).frame_weights()

@@ -17,7 +17,7 @@ from colonview.domain.scores import CurvePoint
 from colonview.domain.segments import NO_CLASS, Classes
 from colonview.domain.splits import SPLITS, VALIDATION
 from colonview.media.feature_cache import FeatureRows
-from colonview.tasks.detecting.labels import NORMAL, frame_truth
+from colonview.tasks.detecting.labels import NORMAL, POSITIVE, frame_boxes, frame_truth
 from colonview.tasks.detecting.settings import DetectorSettings
 from colonview_training.detecting import warm_start as warm
 from colonview_training.detecting.detector import Detector
@@ -165,7 +165,10 @@ class DetectorTraining(TrainingRun):
             self._truth(recording, finding, checked),
             1 if settings.patches else settings.sequence,
         )
-        return Study(recording, self._features[recording], truth[samples], edges, length)
+        boxes = frame_boxes(self.job.spans(recording), finding, recording.size)
+        boxed = np.flatnonzero(np.isin(samples, list(boxes)) & (truth[samples] == POSITIVE))
+        where = {sample: boxes[samples[sample]] for sample in boxed.tolist()}
+        return Study(recording, self._features[recording], truth[samples], edges, length, where)
 
     def _warm_starts_for(self, assignment: SplitOfRecording) -> dict[str, warm.WarmStart]:
         """By finding. A head on pooled features starts from scratch."""

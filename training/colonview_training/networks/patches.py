@@ -30,7 +30,10 @@ class PatchNetwork(Network):
 
     def forward(self, features: Tensor, sizes: Tensor) -> Tensor:
         """Each frame's logit, from (frame, region, feature) and (frame, region)."""
-        logits, order = self.regions(features).sort(1, descending=True)
+        return self.pooled(self.regions(features), sizes)
+
+    def pooled(self, logits: Tensor, sizes: Tensor) -> Tensor:
+        logits, order = logits.sort(1, descending=True)
         top = (_TOP_SHARE * sizes.sum(1, keepdim=True)).clamp(min=1)
         taken = sizes.gather(1, order).cumsum(1).minimum(top)
         return (logits * taken.diff(dim=1, prepend=torch.zeros_like(top)) / top).sum(1)

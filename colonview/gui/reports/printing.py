@@ -1,0 +1,56 @@
+"""Sending the open recording's report to a printer."""
+
+from PySide6.QtCore import QRectF, QSizeF, Qt
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtPrintSupport import QPrintDialog, QPrinter
+from PySide6.QtWidgets import QWidget
+
+from colonview.domain.errors import ColonviewError
+from colonview.gui.state.review import Review
+from colonview.services.reports.pages import Pages
+from colonview.services.reports.signing import printout_of
+from colonview.services.workspace import Workspace
+
+_PIXELS_AN_INCH = 300
+
+
+def ask_to_print(parent: QWidget, review: Review) -> None:
+    project, recording = review.project, review.recording
+    assert recording
+    review.player.pause()
+    printer = QPrinter(QPrinter.PrinterMode.HighResolution)
+    printer.setDocName("Report")  # A print queue shows it to everyone.
+    dialog = QPrintDialog(printer, parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+
+    def lay_out(own: Workspace, _: object) -> list[bytes]:
+        return Pages(printout_of(own, recording).with_pictures(own, recording)).pngs(
+            _PIXELS_AN_INCH
+        )
+
+    def send(pages: list[bytes]) -> None:
+        print_pages(printer, pages)
+        project.said.emit(
+            f"Sent the report to {printer.outputFileName() or printer.printerName()}."
+        )
+
+    dialog.accepted.connect(lambda: project.in_background("Printing", lay_out, send))
+    dialog.setModal(True)
+    dialog.show()
+
+
+def print_pages(printer: QPrinter, pages: list[bytes]) -> None:
+    """Each is a PNG with its own margins, and fills the paper."""
+    if not (pages := pages[max(0, printer.fromPage() - 1) : printer.toPage() or None]):
+        raise ColonviewError("The report has no such page.")
+    printer.setFullPage(True)
+    painter = QPainter()
+    if not painter.begin(printer):
+        raise ColonviewError("The printer did not take the report.")
+    paper = printer.paperRect(QPrinter.Unit.DevicePixel)
+    for number, page in enumerate(map(QImage.fromData, pages)):
+        if number:
+            printer.newPage()
+        size = QSizeF(page.size()).scaled(paper.size(), Qt.AspectRatioMode.KeepAspectRatio)
+        painter.drawImage(QRectF(paper.topLeft(), size), page)
+    painter.end()

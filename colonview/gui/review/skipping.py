@@ -1,0 +1,52 @@
+"""Playing past the stretches that have no clear view."""
+
+from colonview.domain.clear_view import stretches_to_skip
+from colonview.domain.errors import ColonviewError
+from colonview.domain.scheme import FINDINGS
+from colonview.gui.actions import Actions
+from colonview.gui.state.review import Review
+
+
+class Skipping:
+    def __init__(self, review: Review, actions: Actions) -> None:
+        self._review, self._switch = review, actions["skip_unclear"]
+        self._switch.setCheckable(True)
+        self._switch.setChecked(False)
+        actions.bind({"skip_unclear": self._toggle})
+        for signal in (
+            review.opened,
+            review.labels_changed,
+            review.candidates.changed,
+            review.clear_view.changed,
+        ):
+            signal.connect(self._follow)
+
+    def _toggle(self) -> None:
+        self._follow()
+        if not self._switch.isChecked():
+            self._review.project.said.emit("Playing shows everything again.")
+            return
+        try:
+            self._review.clear_view.estimate()
+        except ColonviewError:
+            self._switch.setChecked(False)
+            raise
+        when = (
+            "Once the view has been judged, playing"
+            if self._review.clear_view.clarity is None
+            else "Playing"
+        )
+        self._review.project.said.emit(
+            f"{when} skips unclear stretches, but never a finding or a candidate."
+        )
+
+    def _follow(self) -> None:
+        review, player = self._review, self._review.player
+        player.skipped = []
+        if self._switch.isChecked() and (clarity := review.clear_view.clarity) is not None:
+            kept, above = review.tracks[FINDINGS].mask, review.candidates.above
+            if (
+                len(kept) == len(clarity) == (len(kept) if above is None else len(above))
+            ):  # Not halfway through opening.
+                kept = kept if above is None else kept | above
+                player.skipped = stretches_to_skip(clarity, kept, player.timestamps)

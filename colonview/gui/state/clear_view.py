@@ -1,0 +1,83 @@
+"""The open recording's estimate of where the view is clear. It is made beside all other work."""
+
+from PySide6.QtCore import QObject, Signal
+
+from colonview.domain.clear_view import Clarity
+from colonview.domain.errors import ColonviewError
+from colonview.domain.recording import Recording
+from colonview.gui.player.player import Player
+from colonview.gui.state.background import BackgroundTasks
+from colonview.gui.state.open_project import OpenProject
+from colonview.services.progress import Progress
+from colonview.services.recordings import clear_view
+from colonview.services.workspace import Workspace
+
+
+class ClearView(QObject):
+    changed = Signal()
+
+    def __init__(self, project: OpenProject, player: Player) -> None:
+        super().__init__(project)
+        self._project, self._tasks, self._proxy = (
+            project,
+            BackgroundTasks(self),
+            player.frame_cache.proxy,
+        )
+        self._recording: Recording | None = None
+        self.clarity: Clarity | None = None
+        self.estimating = False
+        self._proxy.changed.connect(self._follow_proxy)
+        project.contents_changed.connect(self._follow_field)
+
+    def open(self, recording: Recording | None) -> None:
+        workspace = self._project.workspace
+        self._recording = recording = (
+            recording if recording and clear_view.applies_to(workspace, recording) else None
+        )
+        self.clarity = clear_view.stored_clarity(workspace, recording) if recording else None
+        self.estimating = False
+        self._follow_proxy()
+
+    def close(self) -> None:
+        self._recording = None
+        self._tasks.close()
+
+    def estimate(self) -> None:
+        """However long that takes."""
+        recording, folder = self._recording, self._project.workspace.folder
+        if recording is None:
+            raise ColonviewError("The view is judged only in a video that has a timed phase.")
+        if self.estimating or self.clarity is not None:
+            return
+        self.estimating = True
+
+        def work(progress: Progress) -> Clarity:
+            def go_on(subject: str, share: float) -> None:
+                progress(subject, share)
+                if recording is not self._recording:
+                    raise ColonviewError("Another recording is open.")
+
+            with Workspace.open(folder) as own:
+                return clear_view.estimate_clarity(own, recording, go_on)
+
+        def show(clarity: Clarity) -> None:
+            if recording is self._recording:
+                self.clarity = clarity
+                self.changed.emit()
+
+        self._tasks.run("Judging the view", work, show, quiet=True)
+
+    def _follow_proxy(self) -> None:
+        awaited = self._recording if self.clarity is None and not self.estimating else None
+        if awaited and clear_view.is_quick(self._project.workspace, awaited):
+            self.estimate()
+
+    def _follow_field(self) -> None:
+        for each in self._project.recordings:
+            if (
+                self._recording
+                and each.id == self._recording.id
+                and each.field != self._recording.field
+            ):
+                self.open(each)
+                self.changed.emit()

@@ -1,0 +1,21 @@
+"""The day on which a file says that it was recorded."""
+
+from contextlib import suppress
+from datetime import date, datetime
+from pathlib import Path
+
+from colonview.domain.dates import YEARS, date_in_name
+from colonview.media.source import is_dicom
+from colonview.media.video_index import open_stream
+
+
+def date_in_header(path: Path) -> date | None:
+    if is_dicom(path):
+        from colonview.media.dicom import DicomFile
+
+        header = DicomFile(path).header
+        return date_in_name(str(header.get("StudyDate") or header.get("ContentDate")))
+    with suppress(ValueError), open_stream(path)[0] as container:
+        moment = datetime.fromisoformat(container.metadata.get("creation_time", ""))
+        return moment.astimezone().date() if moment.year in YEARS else None
+    return None

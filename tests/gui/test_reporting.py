@@ -1,0 +1,125 @@
+"""From a labelled video to paper."""
+
+import numpy as np
+import pypdf
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+from colonview.domain.spans import FrameRange
+from colonview.services.labels.editing import Editor
+from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.reports.signing import report
+from tests.support.footage import write_video
+from tests.support.moving import texture
+from tests.support.window import LEFT, PLAIN, User
+
+
+def label(workspace, recording, **ranges):
+    for name, frames in ranges.items():
+        Editor(workspace, recording).label(name, FrameRange(*frames))
+
+
+@pytest.fixture
+def user(qtbot, workspace, recording):
+    label(workspace, recording, insertion=(0, 20), caecum=(20, 50), rectum=(50, 100))
+    label(workspace, recording, polyp=(30, 41), tumour=(60, 70))
+    return User(qtbot, workspace.folder)
+
+
+def type_in(words):
+    QTest.keyClicks(QApplication.focusWidget(), words)
+
+
+def click_marked(user, row):
+    listing = user.page.findings.marked
+    place = listing.visualRect(listing.model().index(row, 0)).center()
+    QTest.mouseClick(listing.viewport(), LEFT, PLAIN, place)
+    user.settle()
+
+
+def in_dialog(user, *steps):
+    user.until(user.dialog().isActiveWindow)
+    for step in steps:
+        if step == "Tab":
+            QTest.keyClick(QApplication.focusWidget(), Qt.Key.Key_Tab)
+        else:
+            type_in(step)
+    user.submit()
+    return len(steps) + 1
+
+
+def test_a_signed_pdf_with_bbps_and_a_described_polyp_takes_15_actions(user, tmp_path, monkeypatch):
+    """A key, a click or a typed value is one action."""
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "r.pdf"), ""))
+    user.press("Q")
+    click_marked(user, 0)
+    user.press("Shift+P")
+    actions = 3 + in_dialog(user, "5", "Tab", "Is")
+    user.press("Ctrl+Return")
+    actions += 1 + in_dialog(user, "P-17", "Tab", "233")
+    user.press("Ctrl+S")
+    assert actions + 2 <= 15
+    text = " ".join(
+        " ".join(n.extract_text() for n in pypdf.PdfReader(tmp_path / "r.pdf").pages).split()
+    )
+    for words in ("Signed", "Patient P-17", "Total 8", "Polyp 1 caecum 5 mm Is", "Tumour rectum"):
+        assert words in text
+
+
+def test_describing_a_tumour_marks_no_polyp_and_takes_the_frame_in_view(user, workspace, recording):
+    user.go_to(62)
+    user.press("Shift+P")
+    in_dialog(user, "30")
+    found = [(n.label, n.frame, n.details["size_mm"]) for n in report(workspace, recording).lesions]
+    assert found == [("polyp", 35, None), ("tumour", 62, 30)]
+    user.press("Q")
+    assert user.page.findings.marked.model().index(1, 0).data() == "Tumour 1 at 0:02: 30 mm, rectum"
+
+
+def test_wrong_scores_stop_the_signing_and_store_nothing(user, workspace, recording):
+    user.press("Ctrl+Return")
+    in_dialog(user, "P-17", "Tab", "2 3 7")
+    assert "from 0 to 3" in user.dialog().problem.text()
+    assert (report(workspace, recording).patient, workspace.entries(recording)) == (None, {})
+
+
+def test_a_still_is_captioned_and_the_report_printed(user, tmp_path):
+    user.go_to(80)
+    user.press("Ctrl+T")
+    in_dialog(user, "Haemorrhoids")
+    user.press("Ctrl+M", "Ctrl+B")
+    assert user.page.exam.lesions.item(2).text() == "Picture at 0:03: Haemorrhoids"
+    assert user.view.project.workspace.status(user.review.recording) == "reviewed"
+    user.press("Ctrl+Shift+P")
+    user.dialog().printer().setOutputFileName(str(tmp_path / "paper.pdf"))
+    user.dialog().done(1)
+    user.settle()
+    assert len(pypdf.PdfReader(tmp_path / "paper.pdf").pages[0].images) == 1
+
+
+def test_a_capsules_rate_is_entered_in_the_window(qtbot, workspace, clip):
+    (study,) = add_recordings(workspace, [clip], Details(kind="capsule")).added
+    label(workspace, study, **{"stomach": (0, 40), "small-bowel": (40, 100)})
+    user = User(qtbot, workspace.folder)
+    user.window.commands["capture_times"].trigger()
+    in_dialog(user, "0,5")
+    user.press("Ctrl+K")
+    assert user.page.check.indicators["gastric_transit_s"][1].text() == "1:20"
+
+
+def test_playing_skips_an_unclear_stretch_but_not_a_finding_in_it(qtbot, workspace, tmp_path):
+    pictures = [texture(n) // (8 if 8 <= n < 200 else 1) for n in range(208)]
+    (case,) = add_recordings(
+        workspace, [write_video(tmp_path / "v.mp4", pictures, rate=25)], Details()
+    ).added
+    label(workspace, case, polyp=(100, 110))
+    user, shown = User(qtbot, workspace.folder), []
+    user.until(lambda: user.timeline.unclear.runs)
+    assert user.timeline.unclear.runs.edges.tolist() == [[4, 196]]
+    user.player.moved.connect(lambda: shown.append(user.player.frame))
+    user.press("Ctrl+J", "Space")
+    user.until(lambda: not user.player.direction)
+    assert np.isin(shown, [*range(4), *range(100, 110), *range(196, 208)]).all()
+    assert shown[-1] == 207
