@@ -26,12 +26,18 @@ from colonview.services.models.deleting import delete_model
 from colonview.services.project.backups import open_checked
 from colonview.services.project.erasing import Erasure
 from colonview.services.recordings.adding import Details, add_recordings
-from colonview.services.recordings.catalogue import summary
+from colonview.services.recordings.catalogue import summaries
 from colonview.services.recordings.pictures import PictureSource
 from colonview.services.recordings.removing import remove_recordings
 from colonview.services.recordings.similar import USUAL_COUNT, search_for
 from colonview.services.recordings.stills import add_stills
+from colonview.services.reports.review_progress import next_to_label
 from colonview.services.reports.signing import report
+from colonview.services.study.agreement import named_raters, study_agreement
+from colonview.services.study.details import NewDetails, store_details
+from colonview.services.study.merging import Merge
+from colonview.services.study.packing import Pack
+from colonview.services.study.taking_back import take_back
 from colonview.services.workspace import Workspace
 
 
@@ -139,7 +145,7 @@ class Project:
 
     def recordings(self) -> pd.DataFrame:
         """A row for each, as `colonview list --json` gives them."""
-        rows = [summary(self._workspace, each) for each in self._workspace.all_recordings()]
+        rows = list(summaries(self._workspace).values())
         return pd.DataFrame(rows, columns=None if rows else ["name", "kind", "frames"])
 
     def frame(self, recording: str, frame: int) -> NDArray[np.uint8]:
@@ -181,6 +187,59 @@ class Project:
         """What `colonview exam` takes, such as `patient` or `age`. None removes one."""
         typed = {key: "" if value is None else str(value) for key, value in answers.items()}
         record_with_details(self._editor(recording), typed)
+
+    def assign(self, person: str | None, recordings: str | Sequence[str]) -> None:
+        found = map(self._workspace.recording, _names(recordings))
+        store_details(
+            self._workspace, [NewDetails(each, {"assignee": person or ""}) for each in found]
+        )
+
+    def pack(
+        self,
+        person: str,
+        out: str | PathLike[str],
+        *,
+        recordings: str | Sequence[str] = (),
+        videos: bool = False,
+        blind: bool = False,
+    ) -> None:
+        """One file of a person's recordings, which opens as a project."""
+        self._jobs.collect()
+        Pack(person, _names(recordings), videos, blind).write(self._workspace, Path(out))
+
+    def merge(
+        self,
+        other: str | PathLike[str],
+        *,
+        leave_out: str | Sequence[str] = (),
+        dry_run: bool = False,
+    ) -> pd.DataFrame:
+        """From a pack or a copy of the project. Gives a row for each recording that has news."""
+        wanted = Merge(Path(other), _names(leave_out))
+        sheet = wanted.preview(self._workspace) if dry_run else wanted.run(self._workspace)
+        return pd.DataFrame(sheet.rows, columns=sheet.columns or ["recording"])
+
+    def take_back(self) -> None:
+        """The latest import or merge, whole."""
+        self._pictures.close()
+        take_back(self._workspace)
+
+    def next_to_label(self, person: str | None = None) -> pd.DataFrame:
+        self._jobs.collect()
+        rows = next_to_label(self._workspace, person)
+        return pd.DataFrame(rows, columns=None if rows else ["recording"])
+
+    def agreement(
+        self,
+        reader: str | None = None,
+        *,
+        prediction: str | None = None,
+        against: str | None = None,
+    ) -> dict[str, Any]:
+        """What `colonview agreement --json` prints for the whole study."""
+        self._jobs.collect()
+        raters = named_raters(self._workspace, reader, prediction, against)
+        return dict(to_json(study_agreement(self._workspace, *raters)))
 
     def accept(self, recording: str, prediction: str) -> bool:
         """Give the unlabelled frames a prediction's segments. False if it has none for them."""

@@ -20,6 +20,7 @@ _UNLABELLED, _UNREVIEWED = "not fully labelled", "not reviewed"
 
 @dataclass(frozen=True, kw_only=True)
 class Examination:
+    name: str
     procedure: Procedure
     repeated: bool
     """Whether another recording of its footage is counted."""
@@ -113,13 +114,41 @@ _FUNCTIONS: dict[str, Callable[[Examination, str], Outcome]] = {
 }
 
 
+def outcome(rule: MeasureRule, examination: Examination) -> Outcome:
+    if examination.repeated:
+        return "with the same footage as another"
+    return _FUNCTIONS[rule.function](examination, rule.of)
+
+
+def outcome_words(rule: MeasureRule, found: Outcome) -> str:
+    if isinstance(found, str):
+        return f"left out: {found}"
+    return (
+        {1: "yes", 0: "no", _UNDECIDED: "pending"}[found]
+        if rule.unit == "%"
+        else f"{found:.1f} min"
+    )
+
+
+def funnel_limits(
+    overall: float, counts: Sequence[int], level: float
+) -> tuple[list[float], list[float]]:
+    """The percentages between which so many examinations fall by chance, at a level such as 0.95.
+
+    They are exact binomial limits, interpolated as by Spiegelhalter (2005).
+    """
+    from scipy import stats
+
+    chance, limits = stats.binom(np.array(counts), overall / 100), []
+    for share in ((1 - level) / 2, (1 + level) / 2):
+        whole = chance.ppf(share)
+        limit = whole - (chance.cdf(whole) - share) / chance.pmf(whole)
+        limits.append(np.clip(100 * limit / np.array(counts), 0, 100).tolist())
+    return limits[0], limits[1]
+
+
 def measure(rule: MeasureRule, examinations: Sequence[Examination]) -> Figure:
-    outcomes = [
-        "with the same footage as another"
-        if each.repeated
-        else _FUNCTIONS[rule.function](each, rule.of)
-        for each in examinations
-    ]
+    outcomes = [outcome(rule, each) for each in examinations]
     values = [each for each in outcomes if not isinstance(each, str)]
     excluded = dict(Counter(each for each in outcomes if isinstance(each, str)))
     if not values:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rich import progress as bars
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 
@@ -16,6 +17,7 @@ from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Edit
 from colonview.services.progress import Progress
 from colonview.services.project.backups import open_checked
+from colonview.services.sheet import Sheet
 from colonview.services.workspace import Workspace
 
 
@@ -48,13 +50,25 @@ def print_table(
     headings: Sequence[str], rows: Iterable[Sequence[object]], *, whole: bool = False
 ) -> None:
     """A `whole` table is never cut to the terminal's width."""
-    table = Table(*headings, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*map(str, row))
+    lines = [[" ".join(str(cell).split()) for cell in row] for row in (headings, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     console = _console(stderr=False)
-    if whole or not console.is_terminal:
-        console.width = 10_000
+    if whole or not console.is_terminal or sum(widths) + 2 * len(widths) <= console.width:
+        for line in lines:  # Rich takes seconds over thousands of rows.
+            print(*map(set_cell_size, line, widths), sep="  ")
+        return
+    table = Table(*headings, box=None, pad_edge=False)
+    for line in lines[1:]:
+        table.add_row(*line)
     console.print(table)
+
+
+def print_sheet(sheet: Sheet, as_json: bool = False, remark: str = "") -> None:
+    if as_json:
+        print_json(sheet.rows)
+    elif sheet.rows:
+        print_table(sheet.columns, sheet.texts())
+    say(" ".join(filter(None, [f"{sheet.title}.", remark, *sheet.notes])))
 
 
 @contextmanager

@@ -9,13 +9,15 @@ from typer.core import TyperCommand
 
 from colonview.cli.console import (
     open_workspace,
-    print_table,
+    print_sheet,
     progress_bar,
     say,
 )
 from colonview.cli.following import await_job
 from colonview.cli.options import (
     Detach,
+    DryRun,
+    LeaveOut,
     On,
     ProjectArgument,
     ReaderOption,
@@ -52,7 +54,8 @@ def import_(
     ] = False,
     add: Annotated[bool, Option("--add", help="Keep it for the other recordings.")] = False,
     reader: ReaderOption = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would change.")] = False,
+    dry_run: DryRun = False,
+    leave_out: LeaveOut = None,
     meanings: Annotated[
         list[str] | None, Option("--map", metavar="TEXT=LABEL", help="Or TEXT=skip. Repeatable.")
     ] = None,
@@ -65,7 +68,7 @@ def import_(
     fill: Annotated[bool, Option("--fill", help="In frames, run each row on to the next.")] = False,
     fps: Annotated[float | None, Option(help="The rate at which the file counts frames.")] = None,
 ) -> None:
-    """Import labels or a prediction: all of the file, or nothing."""
+    """Import labels, a prediction or a table of details: all of the file, or nothing."""
     from colonview.services.exchange.importing import Import
 
     if wrong := [text for text in meanings or () if "=" not in text]:
@@ -86,11 +89,11 @@ def import_(
     )
     with open_workspace(project) as workspace:
         whose = reader_named(workspace, reader, new=True)
-        wanted = Import(path, format_name, recording, as_prediction, whose, options)
+        wanted = Import(
+            path, format_name, recording, as_prediction, whose, options, leave_out or ()
+        )
         if dry_run:
-            sheet = wanted.preview(workspace)
-            print_table(sheet.columns, sheet.texts())
-            say(" ".join([f"{sheet.title}. Nothing was changed.", *sheet.notes]))
+            print_sheet(wanted.preview(workspace), remark="Nothing was changed.")
             return
         with progress_bar() as progress:
             progress(f"Reading {path.name}", 0)

@@ -76,6 +76,13 @@ def box_(
         else:
             corners = (*box[:2], box[0] + box[2], box[1] + box[3]) if box else None
             span = boxing.finding_at(editor, name, frame, corners)
+            marks = workspace.labels_at(found, frame, editor.reader)
+            if (
+                span
+                and not box
+                and sum(n.label == span.label and bool(n.boxes_at(frame)) for n in marks) > 1
+            ):
+                raise ColonviewError("Several have a box on that frame; say which with --box.")
             edit = boxing.remove_box(editor, span, frame) if span and span.boxes_at(frame) else None
     say(done(edit, "There is no such box." if remove else "That box is already there."))
     frames = {n.frame for span in edit.change.added for n in span.boxes} if edit else {track_to}

@@ -20,6 +20,7 @@ from colonview.cli import (
     reports,
     scheme,
     signing,
+    study,
     upkeep,
 )
 from colonview.cli.console import say
@@ -32,7 +33,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for module in (
-    *(projects, pictures, labels, scheme, exchange, reports, signing),
+    *(projects, pictures, labels, scheme, exchange, reports, signing, study),
     *(learning, jobs, models, papers, removing, upkeep),
 ):
     app.add_typer(module.commands)

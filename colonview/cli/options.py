@@ -28,3 +28,9 @@ Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as steps=500; repeatable.")
 ]
 TableOption = Annotated[Path | None, Option(metavar="FILE", help="Also save the table as CSV.")]
+
+
+DryRun = Annotated[bool, Option("--dry-run", help="Only show what would change.")]
+LeaveOut = Annotated[
+    list[str] | None, Option(metavar="RECORDING", help="Leave this one as it is. Repeatable.")
+]

@@ -25,7 +25,7 @@ from colonview.domain.timecode import format_time
 from colonview.services.jobs.predicting import Started, predict_current
 from colonview.services.places import demo_folder
 from colonview.services.recordings.adding import Details, add_recordings
-from colonview.services.recordings.catalogue import summary
+from colonview.services.recordings.catalogue import summaries
 from colonview.services.recordings.stills import add_stills
 from colonview.services.workspace import Workspace
 
@@ -115,7 +115,7 @@ def add(
 def list_recordings(project: ProjectArgument, as_json: JsonOption = False) -> None:
     """List the recordings, with how much of each is labelled."""
     with open_workspace(project) as workspace:
-        rows = {each: summary(workspace, each) for each in workspace.all_recordings()}
+        rows = summaries(workspace)
     if as_json:
         print_json(list(rows.values()))
         return

@@ -11,6 +11,7 @@ from colonview.cli.console import (
     open_workspace,
     parse_assignments,
     print_json,
+    print_sheet,
     print_table,
     progress_bar,
     say,
@@ -18,6 +19,7 @@ from colonview.cli.console import (
 from colonview.cli.options import (
     JsonOption,
     ProjectArgument,
+    ReaderOption,
     RecordingArgument,
 )
 from colonview.domain.errors import ColonviewError
@@ -27,6 +29,7 @@ from colonview.domain.lesions import LESION_QUESTIONS, PATHOLOGY, SITE
 from colonview.domain.spans import FrameRange
 from colonview.services.labels import examining
 from colonview.services.labels.editing import Editor
+from colonview.services.labels.second_reading import reader_named
 from colonview.services.recordings.clear_view import estimate_clarity
 from colonview.services.reports.audit import Audit, audit
 from colonview.services.reports.signing import changes_since_signing, printout_of
@@ -44,13 +47,17 @@ def exam(
     answers: Annotated[
         list[str],
         Argument(
-            metavar="KEY=VALUE...", help=f"Of patient, centre, {_KEYS}, notes, and the kind's own."
+            metavar="KEY=VALUE...",
+            help=f"Of patient, centre, assignee, {_KEYS}, notes, and the kind's own.",
         ),
     ],
+    reader: ReaderOption = None,
 ) -> None:
     """Record particulars, scores of preparation, or notes. An empty value removes one."""
     with open_workspace(project) as workspace:
-        editor = Editor(workspace, workspace.recording(recording))
+        editor = Editor(
+            workspace, workspace.recording(recording), reader_named(workspace, reader, new=True)
+        )
         news = examining.record_with_details(editor, parse_assignments(answers))
     say(" ".join(news) or "That was already recorded.")
 
@@ -70,17 +77,28 @@ def lesion(
     ] = None,
     picture: Annotated[int | None, Option(help="The frame that the report shows.")] = None,
     remove: Annotated[bool, Option("--remove", help="Remove it, with its sightings.")] = False,
+    reader: ReaderOption = None,
 ) -> None:
     """Add, describe or remove a lesion. Another sighting needs --name and --first."""
     typed = parse_assignments(answers)
     if (first is None and (last is not None or not (name or typed))) or (remove and not name):
         raise ColonviewError("Give a sighting with --first, or an existing lesion with --name.")
     with open_workspace(project) as workspace:
-        editor, frames = Editor(workspace, found := workspace.recording(recording)), None
+        editor, frames = (
+            Editor(
+                workspace,
+                found := workspace.recording(recording),
+                reader_named(workspace, reader, new=True),
+            ),
+            None,
+        )
         if first is not None:
             frames = FrameRange.inclusive(first, first if last is None else last, found.frame_count)
             if name is None and not (typed and typed.keys() <= set(PATHOLOGY)):
-                procedure, track = workspace.procedure(found.kind), workspace.segments(found)
+                procedure, track = (
+                    workspace.procedure(found.kind),
+                    workspace.segments(found, editor.reader),
+                )
                 typed = {SITE.key: examining.suggested_site(procedure, track, first)} | typed
         if remove and name:
             edit = examining.remove_lesion(editor, name)
@@ -115,9 +133,14 @@ def report_(
     out: Annotated[
         Path | None, Option(metavar="FILE", help=".pdf, .html or .json; an audit, .csv or .json.")
     ] = None,
-    group_by: Annotated[str, Option(help="Audit by project, endoscopist or centre.")] = "project",
+    group_by: Annotated[
+        str, Option(help="Audit by project, endoscopist, centre, month, quarter or year.")
+    ] = "project",
     guideline: Annotated[str | None, Option(help="Such as esge or acg-asge.")] = None,
     kind: Annotated[str | None, Option(help="The kind of recording to audit.")] = None,
+    behind: Annotated[
+        str | None, Option(metavar="MEASURE", help="List the examinations behind it.")
+    ] = None,
     clear_view: Annotated[
         bool, Option("--clear-view", help="Estimate it even if a long video must be decoded.")
     ] = False,
@@ -128,7 +151,10 @@ def report_(
         if recording is None:
             with progress_bar() as progress:
                 result = audit(workspace, group_by, guideline, kind, progress)
-            _show_audit(workspace, result, out, as_json)
+            if behind:
+                print_sheet(result.examinations(behind), as_json)
+            else:
+                _show_audit(workspace, result, out, as_json)
             return
         found = workspace.recording(recording)
         if clear_view:

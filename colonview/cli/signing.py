@@ -3,16 +3,18 @@
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from colonview.cli.console import (
     open_workspace,
     print_json,
+    print_sheet,
     print_table,
     say,
 )
 from colonview.cli.options import (
     JsonOption,
+    Kind,
     ProjectArgument,
     ReaderOption,
     RecordingArgument,
@@ -24,6 +26,7 @@ from colonview.services.labels.history import history, restore
 from colonview.services.labels.second_reading import SecondOpinion, reader_named, second_readers
 from colonview.services.reports.review_progress import loose_ends
 from colonview.services.reports.signing import sign_off
+from colonview.services.study.agreement import named_raters, study_agreement
 
 commands = typer.Typer()
 
@@ -70,26 +73,46 @@ def history_(
 @commands.command()
 def agreement(
     project: ProjectArgument,
-    recording: RecordingArgument,
+    recording: Annotated[str | None, Argument(help="With none, over the whole study.")] = None,
     reader: ReaderOption = None,
-    keep: Annotated[int | None, Option(metavar="FRAME", help="Settle for the reference.")] = None,
-    take: Annotated[int | None, Option(metavar="FRAME", help="Settle for the reader.")] = None,
+    keep: Annotated[
+        str | None, Option(metavar="FRAME|FIELD", help="Settle for the reference.")
+    ] = None,
+    take: Annotated[
+        str | None, Option(metavar="FRAME|FIELD", help="Settle for the reader.")
+    ] = None,
+    prediction: Annotated[
+        str | None, Option(metavar="NAME", help="Over the study, a model as a reader.")
+    ] = None,
+    against: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Over the study, a second reader in place of the reference."),
+    ] = None,
+    kind: Kind = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Compare a second reader with the reference. Or settle the disagreement at a frame."""
+    """Compare a second reader with the reference. Or settle what differs, by frame or field."""
+    if any((keep, take) if recording is None else (prediction, against)):
+        raise ColonviewError("Settling needs a recording; --prediction and --against take none.")
     with open_workspace(project) as workspace:
+        if recording is None:
+            result = study_agreement(
+                workspace, *named_raters(workspace, reader, prediction, against), kind
+            )
+            if as_json:
+                print_json(result)
+            else:
+                print_sheet(result.sheet())
+            return
         readers = second_readers(workspace, found := workspace.recording(recording))
         if (whose := reader_named(workspace, reader) or " or ".join(readers)) not in readers:
             raise ColonviewError(
                 f"Name a second reader of {found.name}; it has {', '.join(readers) or 'none'}."
             )
-        for frame, settle in ((keep, SecondOpinion.keep), (take, SecondOpinion.take)):
-            if frame is not None:
+        for place, settle in ((keep, SecondOpinion.keep), (take, SecondOpinion.take)):
+            if place is not None:
                 opinion = SecondOpinion(workspace, found, whose)
-                there = [each for each in opinion.unsettled if frame in range(*each.frames)]
-                if not there:
-                    raise ColonviewError(f"There is nothing to settle at frame {frame}.")
-                settle(opinion, Editor(workspace, found), there[0])
+                settle(opinion, Editor(workspace, found), opinion.at(place))
         figures = SecondOpinion(workspace, found, whose).figures()
     if as_json:
         print_json(figures)

@@ -1,5 +1,6 @@
 """Where labels differ from a prediction, or from a second reader's."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +13,22 @@ from colonview.domain.spans import FrameRange, Span
 
 @dataclass(frozen=True)
 class Disagreement:
-    frames: FrameRange
+    frames: FrameRange | None
+    """None for what is said of the examination as a whole."""
     ours: str
-    """The reference's label there, if it has one."""
+    """The reference's label there, if it has one; or its answer, in words."""
     theirs: str
-    finding: Span | None = None
-    """One that only one of the two has."""
+    our_span: Span | None = None
+    their_span: Span | None = None
+    """Of a finding or an event. With both, they differ in their frames or boxes."""
+    field: str = ""
+    """The key of an answer: a lesion's, if there is a span."""
+    title: str = ""
+
+
+def id_in_reading(identity: int, reader: str) -> int:
+    """That of a span's counterpart in a second reading that a merge made; and back."""
+    return identity ^ int.from_bytes(hashlib.sha256(reader.encode()).digest()[:7])
 
 
 def differences(labels: Segments, predicted: Segments, scheme: Scheme) -> list[FrameRange]:

@@ -24,6 +24,9 @@ STILL = "still:"
 CAPTION = Question("caption", "Caption")
 LESIONS_LISTED = "lesions_listed"
 """Set where a data set says that its list of lesions is whole."""
+MERGED_READING = "merged"
+"""Marks a second reading that a merge made. It has only what the other side changed, with these:"""
+DETAIL, REMOVED_SPAN, CLEARED = "recording:", "removed:", "cleared:"
 HELPED = "helped:"
 """Begins the key of each prediction from which something was accepted."""
 

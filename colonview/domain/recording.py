@@ -66,6 +66,8 @@ class Recording:
     """None where it is the whole picture."""
     patient_known: bool = False
     """Whether its patient has been told, and is not just taken to be someone new."""
+    assignee: str = dataclasses.field(default="", compare=False)
+    """Who is to label it."""
     links: tuple[str, ...] = dataclasses.field(default=(), compare=False)
     """Fingerprints of other recordings of its footage, and a digest of any DICOM patient id."""
     kin: tuple[str, ...] = dataclasses.field(default=(), compare=False)

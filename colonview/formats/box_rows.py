@@ -1,5 +1,6 @@
 """From single boxes, as data sets list them, to findings that hold them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -8,12 +9,15 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.import_options import TRIM
 from colonview.domain.pictures import Size
 from colonview.domain.scheme import FINDINGS
-from colonview.domain.sources import IMPORTED, Source
+from colonview.domain.sources import BY_TRACKER, IMPORTED, Source
 from colonview.domain.spans import Span
 from colonview.formats.import_state import ImportState, Shape
 from colonview.formats.recording_info import RecordingInfo
 
 MOST_BOXES = 2_000_000
+_LONGEST_GAP = 1
+"""In seconds."""
+_NUMBERED = re.compile(r"\d\.\w+$")
 
 
 class BoxRow(NamedTuple):
@@ -29,6 +33,7 @@ class BoxRow(NamedTuple):
     """Shared by the boxes of one finding."""
     author: str = ""
     source: Source = IMPORTED
+    lesion: str = ""
 
 
 def place_boxes(state: ImportState, rows: Sequence[BoxRow]) -> None:
@@ -43,7 +48,7 @@ def place_boxes(state: ImportState, rows: Sequence[BoxRow]) -> None:
         return Shape(max(n.frame or 0 for n in own) + 1, state.options.rate, {n.label for n in own})
 
     owners = state.match({row.recording: row.place for row in reversed(named)}, shape_of)
-    found: dict[RecordingInfo, dict[tuple[str, str], list[Box]]] = {}
+    found: dict[RecordingInfo, dict[tuple[str, str, str], list[Box]]] = {}
     for row in rows:
         owner = owners.get(row.recording)
         if (row.recording and not owner) or not (place := _frame(state, row, owner)):
@@ -57,16 +62,19 @@ def place_boxes(state: ImportState, rows: Sequence[BoxRow]) -> None:
             box = Box(frame, *_corners(row, info, frame), row.source, row.author)
         except ColonviewError as error:
             raise ColonviewError(f"{row.place}: {error}") from error
-        found.setdefault(info, {}).setdefault((label.name, row.track), []).append(box)
+        found.setdefault(info, {}).setdefault((label.name, row.track, row.lesion), []).append(box)
         state.rows += 1
-    state.sourced = True
+    state.sourced |= bool(rows)
     for info, tracks in found.items():
         state.check_own_frames(info)
-        state.spans[info] = [
-            _span(label, run)
-            for (label, track), boxes in tracks.items()
-            for run in _runs(set(boxes), linked=bool(track), single=bool(info.recording.stills))
-        ]
+        names = info.files.names if info.files else ()
+        single = bool(info.recording.stills) or not all(map(_NUMBERED.search, names))
+        for (name, track, lesion), boxes in tracks.items():
+            # A track may have been sampled. Where it is away for longer, it is seen again.
+            reach = max(1, round(_LONGEST_GAP * info.rate)) if track else 1
+            runs = _runs(set(boxes), reach, linked=bool(track or lesion), single=single)
+            shared = lesion or (f"track {track}" if track and runs[1:] and not single else "")
+            state.spans.setdefault(info, []).extend(_span(name, shared, run) for run in runs)
 
 
 def _frame(
@@ -105,11 +113,11 @@ def _corners(row: BoxRow, info: RecordingInfo, frame: int) -> Corners:
     return info.displayed(frame, checked_corners(corners, own))
 
 
-def _runs(boxes: Iterable[Box], *, linked: bool, single: bool) -> list[list[Box]]:
+def _runs(boxes: Iterable[Box], reach: int, *, linked: bool, single: bool) -> list[list[Box]]:
     """Unless they are `linked`, a box goes on from the one that it overlaps most."""
     runs, going = list[list[Box]](), list[list[Box]]()
     for box in sorted(boxes):
-        going = [run for run in going if run[-1].frame >= box.frame - 1 and not single]
+        going = [run for run in going if run[-1].frame >= box.frame - reach and not single]
         free = [
             run
             for run in going
@@ -123,9 +131,15 @@ def _runs(boxes: Iterable[Box], *, linked: bool, single: bool) -> list[list[Box]
     return runs
 
 
-def _span(label: str, boxes: Sequence[Box]) -> Span:
+def _span(label: str, lesion: str, boxes: Sequence[Box]) -> Span:
     span = Span(
-        boxes[0].frame, boxes[-1].frame + 1, label, FINDINGS, boxes[0].author, boxes=tuple(boxes)
+        boxes[0].frame,
+        boxes[-1].frame + 1,
+        label,
+        FINDINGS,
+        boxes[0].author,
+        lesion=lesion,
+        boxes=tuple(boxes),
     )
     frames = {n.frame: Span(n.frame, n.frame + 1, label, id=0).given_by(n.source) for n in boxes}
-    return span.with_sources_of(frames.values())
+    return span.with_sources_of(frames.values(), BY_TRACKER)

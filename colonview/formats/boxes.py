@@ -104,9 +104,10 @@ def _rows(table: Table, state: ImportState) -> Iterator[BoxRow]:
             name,
             frame,
             None,
-            track or lesion,
+            track,
             author,
             Source.parse(source),
+            lesion,
         )
 
 

@@ -1,6 +1,8 @@
 """Format `cvat`: CVAT 1.1's XML. Video has no tags there, so a whole-frame box stands in."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,6 +12,7 @@ from xml.etree.ElementTree import Element, SubElement
 from colonview.domain.boxes import Box, between, tidied
 from colonview.domain.errors import ColonviewError
 from colonview.domain.pictures import Size
+from colonview.domain.scheme import FINDINGS
 from colonview.domain.sources import (
     BY_TRACKER,
     IMPORT,
@@ -21,6 +24,7 @@ from colonview.domain.sources import (
     Source,
 )
 from colonview.domain.spans import Span
+from colonview.formats.box_rows import BoxRow, place_boxes
 from colonview.formats.documents import whole_number, xml_bytes
 from colonview.formats.format import EXACT_SPANS, Content, Files, Format, Layout
 from colonview.formats.import_state import ImportState
@@ -51,10 +55,10 @@ def _write(everything: Sequence[Labelled], _: str) -> Files:
         label = _holding(SubElement(labels, "label"), {"name": name, "color": colour})
         attributes = SubElement(label, "attributes")
         if any(span.boxes for span in labelled.spans if span.label == name):
-            about = {"name": TRACKED, "mutable": True, "input_type": "checkbox"}
+            about = {"name": TRACKED, "mutable": True, "input_type": "text"}
             _holding(
                 SubElement(attributes, "attribute"),
-                about | {"default_value": "false", "values": "false"},
+                about | {"default_value": "", "values": ""},
             )
     _holding(SubElement(task, "original_size"), {"width": width, "height": height})
     _holding(meta, {"source": info.file_name, "fingerprint": info.fingerprint})
@@ -75,8 +79,9 @@ def _write(everything: Sequence[Labelled], _: str) -> Files:
             flags = {"outside": f"{frame == span.stop:d}", "occluded": "0", "keyframe": "1"}
             place = {key: f"{n:.2f}" for key, n in zip(_CORNERS, corners, strict=True)}
             shape = SubElement(track, "box", {"frame": str(frame)} | flags | place, z_order="0")
-            if box:
-                SubElement(shape, "attribute", name=TRACKED).text = str(not box.is_keyframe).lower()
+            if box:  # It has a tracked box's place, so that moving the box makes it a person's.
+                tracked = "no" if box.is_keyframe else " ".join(place.values())
+                SubElement(shape, "attribute", name=TRACKED).text = tracked
     return {".xml": [xml_bytes(root)]}
 
 
@@ -96,7 +101,7 @@ def _holding(parent: Element, children: Mapping[str, object]) -> Element:
 
 def read(documents: Mapping[Path, Element], state: ImportState) -> None:
     """Frame numbers are the video's own, whatever the task's start frame and step."""
-    parsed_rows, shapes = [], {}
+    parsed_rows, shapes, box_rows = [], {}, list[BoxRow]()
     for path, root in documents.items():
         if len(root.findall("meta/project/tasks/task")) > 1:
             raise ColonviewError(f"{path.name} holds several CVAT tasks; export each on its own.")
@@ -112,20 +117,71 @@ def read(documents: Mapping[Path, Element], state: ImportState) -> None:
         end = whole_number(last, f"In {path.name}, stop_frame") + 1 if last else None
         shapes[name] = end or 0, None
         info = state.chosen or state.find(name)
-        frames, step = _frames_of_images(path, root, info), int(stepped[1]) if stepped else 1
+        box_rows += _take_pictures_boxes(path, root, state, info)
+        frames, step = _frames_of_images(path, root, state, info), int(stepped[1]) if stepped else 1
         size = _size(path, {n.tag: n.text for n in root.findall("meta//original_size/*")})
         reading = partial(_box, path, info)
         spans = (
             *_tracks(path, root, end, partial(reading, size)),
             *_tags(path, root, frames, step, end, reading),
         )
+        sightings = Counter(at for at, *_ in spans if at.startswith("track"))
         parsed_rows += [
-            ParsedRow(path.name, at, name, label, a, b, source=source, boxes=boxes)
+            ParsedRow(
+                path.name,
+                at,
+                name,
+                label,
+                a,
+                b,
+                source=source,
+                boxes=boxes,
+                lesion=at if sightings[at] > 1 and boxes else "",
+            )
             for at, label, a, b, source, boxes in spans
         ]
         if any(shape.get("points") for shape in root.iter()):
             state.note("Shapes other than boxes were read as the frames that they cover.")
-    place_rows(state, parsed_rows, shapes, alone=len(documents) == 1)
+    if parsed_rows or not box_rows:
+        place_rows(state, parsed_rows, shapes, alone=len(documents) == 1)
+    place_boxes(state, box_rows)
+
+
+def _take_pictures_boxes(
+    path: Path, root: Element, state: ImportState, info: RecordingInfo | None
+) -> Iterator[BoxRow]:
+    """Findings' boxes on a folder's pictures go by each picture's name. They leave the document."""
+    for image in root.findall("image") if info is None or info.is_folder else ():
+        name, size = image.get("name", ""), _size(path, image.attrib)
+        if not ((place := state.locate(name, info)) and place[0].is_folder):
+            continue
+        for shape in image.findall("box"):
+            if (label := place[0].scheme.find(shape.get("label", ""))) and label.track == FINDINGS:
+                image.remove(shape)
+                corners, own = _corners(path, shape, place[1]), place[0].recording.name
+                yield BoxRow(
+                    f"{path.name}, {name}",
+                    label.name,
+                    corners,
+                    "",
+                    own,
+                    place[1],
+                    size if all(size) else None,
+                    source=_source(shape),
+                )
+
+
+def _corners(path: Path, shape: Element, frame: int) -> list[float]:
+    """Of the upright box round it, if it is turned."""
+    try:
+        left, top, right, bottom = (float(shape.get(key, "")) for key in _CORNERS)
+        turn = math.radians(float(shape.get("rotation") or 0))
+        along, across = abs(math.cos(turn)), abs(math.sin(turn))
+    except ValueError as error:
+        raise ColonviewError(f"In {path.name}, a box on frame {frame} lacks a corner.") from error
+    width, height = right - left, bottom - top
+    x, y = (width * (along - 1) + height * across) / 2, (height * (along - 1) + width * across) / 2
+    return [left - x, top - y, right + x, bottom + y]
 
 
 def _size(path: Path, values: Mapping[str, str | None]) -> Size:
@@ -141,20 +197,25 @@ def _box(
     """In the picture's own pixels, though it may have been drawn on a smaller copy."""
     if shape.tag != "box":
         return None
-    try:
-        corners = [float(shape.get(key, "")) for key in _CORNERS]
-    except ValueError as error:
-        raise ColonviewError(f"In {path.name}, a box on frame {frame} lacks a corner.") from error
+    corners, tracked = _corners(path, shape, frame), shape.findtext(f"attribute[@name='{TRACKED}']")
     own = info.own_size(frame) if info and frame < info.recording.frame_count else size
     size = size if all(size) else own
-    if corners[:2] == [0, 0] and corners[2] >= size[0] - 1 and corners[3] >= size[1] - 1:
+    if (
+        not tracked
+        and corners[:2] == [0, 0]
+        and corners[2] >= size[0] - 1
+        and corners[3] >= size[1] - 1
+    ):
         return None
     if all(own) and not (info and info.is_folder and not shape.get("label")):
         corners = [n * new / old for n, new, old in zip(corners, own * 2, size * 2, strict=True)]
-    followed = (
-        shape.get("keyframe") == "0" or shape.findtext(f"attribute[@name='{TRACKED}']") == "true"
+    unmoved = tracked == " ".join(f"{n:.2f}" for n in _corners(path, shape, frame))
+    followed = unmoved or (shape.get("keyframe") == "0" and "frame" in shape.attrib)
+    return Box(
+        frame,
+        *tidied(corners, 2),
+        BY_TRACKER if followed else IMPORTED if source == BY_TRACKER else source,
     )
-    return Box(frame, *tidied(corners, 2), BY_TRACKER if followed else source)
 
 
 def _tracks(
@@ -162,6 +223,8 @@ def _tracks(
 ) -> Iterator[_Found]:
     for track in root.findall("track"):
         place, label, source = f"track {track.get('id')}", track.get("label", ""), _source(track)
+        marks = {each.text for each in track.iterfind(f"box/attribute[@name='{TRACKED}']")}
+        source = BY_TRACKER if track.get("source") == "auto" and marks - {"no", None} else source
         what = f"{path.name}, {place}: A frame"
         shapes = {whole_number(n.get("frame"), what): n for n in track if n.tag != "attribute"}
         frames, start, boxes = sorted(shapes), None, list[Box]()
@@ -194,19 +257,28 @@ def _source(shape: Element) -> Source:
     return _PROPOSED.get(shape.get("source", ""), IMPORTED)
 
 
-def _frames_of_images(path: Path, root: Element, info: RecordingInfo | None) -> list[int]:
+def _frames_of_images(
+    path: Path, root: Element, state: ImportState, info: RecordingInfo | None
+) -> list[int]:
     """Ids count a task's pictures, which may be a few of ours, or sorted as 1, 10, 2."""
     images = root.findall("image")
     ids = [whole_number(image.get("id"), f"In {path.name}, an image's id") for image in images]
+    if info and info.files and info.files.names:
+        places = [state.locate(image.get("name", ""), info) for image in images]
+        if all(places):
+            return [place[1] for place in places if place]
+        if any(places) or not all(re.search(r"\d(\.\w+)?$", n.get("name", "")) for n in images):
+            name = images[places.index(None)].get("name")
+            raise ColonviewError(f"In {path.name}, {info.recording.name} has no picture {name}.")
     named = [re.search(r"(\d{1,9})(\.0)?(\.\w+)?$", image.get("name", "")) for image in images]
     numbers = [int(match[1]) for match in named if match]
     if info is None or len(numbers) < len(ids):
         return ids
-    places = {number: place for place, number in enumerate(info.numbers.tolist())}
+    frames = {number: place for place, number in enumerate(info.numbers.tolist())}
     parts = info.recording.parts
     ours = any(part.path.is_dir() for part in parts)
-    if ours and all(number in places for number in numbers):
-        return [places[number] for number in numbers]
+    if ours and all(number in frames for number in numbers):
+        return [frames[number] for number in numbers]
     if numbers != ids:
         raise ColonviewError(
             f"In {path.name}, the pictures' names and ids give different frames, and "

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
@@ -14,6 +15,7 @@ from colonview.formats.given import Given
 from colonview.formats.import_state import ImportState
 from colonview.formats.numbered import NumberedLabels
 from colonview.formats.recording_info import Labelled
+from colonview.formats.tables.delimited import Header
 
 
 class Content(Enum):
@@ -54,7 +56,14 @@ class WholeDownload:
     folder: Path
 
 
-Reading = Callable[[ImportState], None] | Studies | WholeDownload
+@dataclass(frozen=True)
+class DetailTables:
+    """Tables with a row for each recording. Its procedure says what the other columns mean."""
+
+    headers: Sequence[Header]
+
+
+Reading = Callable[[ImportState], None] | Studies | WholeDownload | DetailTables
 Files = Mapping[str, Iterable[bytes]]
 """By their endings, the main one first; or in a folder, by their paths."""
 
@@ -83,6 +92,7 @@ class Format:
     """For the Python API."""
     row_a_frame: bool = False
     row_a_box: bool = False
+    row_each: Literal["", "examination", "lesion"] = ""
     pictured: bool = False
     """Whether it carries the frames as pictures, split by patient."""
     usual_rate: float | None = None
@@ -94,6 +104,8 @@ class Format:
     def losses(self, prediction: bool) -> str:
         """A sentence on what an export of labels, or of a prediction, leaves out."""
         at_stake = _OF_PREDICTION if prediction else set(Content) - {Content.PROBABILITIES}
+        if self.row_each:
+            return ""
         if self.row_a_box:
             return f"Format {self.name} holds only boxes."
         lost = [each.value for each in Content if each in at_stake and each not in self.holds]

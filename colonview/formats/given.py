@@ -75,6 +75,10 @@ class Given:
 
         return reading if found else None
 
+    def headers(self, headings: Headings, suffices: Suffices) -> list[Header]:
+        """Of those of its sheets that have enough of the headings."""
+        return list(filter(None, (find_header(each, headings, suffices) for each in self._sources)))
+
     def data_set_tables(self, headings: Headings, suffices: Suffices) -> dict[Path, Header]:
         """Itself, or the CSV files in it and in its `labels` folder, that have such a header."""
         path, found = self.path, {}

@@ -45,6 +45,7 @@ class ParsedRow(NamedTuple):
     source: Source = IMPORTED
     boxes: tuple[Box, ...] = ()
     """In the pictures' own pixels. Only a finding keeps them."""
+    lesion: str = ""
 
     @property
     def where(self) -> str:
@@ -122,7 +123,13 @@ def _spans(state: ImportState, info: RecordingInfo, parsed_rows: Sequence[Parsed
         elif parsed.boxes and label.track == FINDINGS:
             state.check_own_frames(info)
             boxes = (box for box in parsed.boxes if box.frame < count)
-            others.append(replace(span, boxes=tuple(_displayed(info, parsed, n) for n in boxes)))
+            others.append(
+                replace(
+                    span,
+                    lesion=parsed.lesion,
+                    boxes=tuple(_displayed(info, parsed, n) for n in boxes),
+                )
+            )
         else:
             others.append(span)
     return [*_partition(state, count, segments), *others]

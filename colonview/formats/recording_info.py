@@ -1,6 +1,6 @@
 """What a format needs to know about the recording that a file speaks of."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -138,6 +138,8 @@ class Labelled:
     """Whether its `frames` are at a rate that was asked for."""
     split: str = ""
     """Its patient's, in a format that carries pictures."""
+    rows: Sequence[Mapping[str, object]] = ()
+    """In a format that has one for each examination, or each lesion."""
 
     @property
     def segments(self) -> Segments:

@@ -18,7 +18,9 @@ class BottomBar(QFrame):
         self.setProperty("role", "bar")
         self._project = project
         self._running: tuple[str, float] | None = None
-        pages = [actions[f"show_{name}"] for name in ("review", "models", "report", "audit")]
+        pages = [
+            actions[f"show_{name}"] for name in ("review", "models", "report", "audit", "study")
+        ]
         self.tabs = [button(page.text(), page, "tab") for page in pages]
         self.models_tab = self.tabs[1]
         for tab, page in zip(self.tabs, pages, strict=True):

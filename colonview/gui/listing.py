@@ -7,6 +7,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QTableWidget, QTableWidgetItem
 
 from colonview.gui.widgets import LEFT, as_tooltip
+from colonview.services.sheet import Sheet
 
 
 class Grid(QTableWidget):
@@ -44,6 +45,28 @@ class Listing(Grid):
             self.resizeColumnToContents(column)
             self.setColumnWidth(column, min(300, self.columnWidth(column) + 6))
         self.horizontalHeader().setStretchLastSection(True)
+
+
+class TickedListing(Listing):
+    """Its rows are recordings, each of which can be left out."""
+
+    def show_ticked(self, sheet: Sheet) -> None:
+        """Those that were left out stay so."""
+        before = self.left_out
+        self.show_headings([each.capitalize() for each in sheet.columns])
+        self.show_rows(sheet.texts())
+        for item in self._names():
+            item.setCheckState(
+                Qt.CheckState.Unchecked if item.text() in before else Qt.CheckState.Checked
+            )
+        self.resizeColumnToContents(0)
+
+    @property
+    def left_out(self) -> list[str]:
+        return [item.text() for item in self._names() if item.checkState() != Qt.CheckState.Checked]
+
+    def _names(self) -> list[QTableWidgetItem]:
+        return list(filter(None, (self.item(number, 0) for number in range(self.rowCount()))))
 
 
 class FittedListing(Listing):

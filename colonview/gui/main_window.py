@@ -42,7 +42,8 @@ from colonview.services.project.backups import backups, open_checked, restore_ba
 from colonview.services.project.demo import prepare_demo
 from colonview.services.recordings.adding import Details
 from colonview.services.recordings.stills import looks_like_stills
-from colonview.services.workspace import Workspace, is_project
+from colonview.services.study.packing import SUFFIX
+from colonview.services.workspace import Workspace, folder_of, is_project
 
 _VIDEOS = f"Videos ({' '.join(f'*{suffix}' for suffix in VIDEO_SUFFIXES)});;All files (*)"
 _SIZE = QSize(1500, 920)
@@ -62,6 +63,7 @@ class MainWindow(QMainWindow):
             {
                 "new_project": self._new_project,
                 "open_project": self._choose_project,
+                "open_pack": self._choose_pack,
                 "open_demo": self._open_demo,
                 "add_videos": self._choose_videos,
                 "join_videos": lambda: self._choose_videos(join=True),
@@ -79,7 +81,7 @@ class MainWindow(QMainWindow):
                 "health": self._check_health,
             }
         )
-        for name in ("unmark", "show_models", "show_report", "show_audit"):
+        for name in ("unmark", "show_models", "show_report", "show_audit", "show_study"):
             self.commands[name].triggered.connect(lambda: self._fill_screen(False))
         application = QApplication.instance()
         assert isinstance(application, QApplication)
@@ -133,7 +135,7 @@ class MainWindow(QMainWindow):
         self.commands.attempt(lambda: self.open_paths(paths))
 
     def _open(self, path: Path) -> None:
-        folder = path if path.is_dir() else path.parent
+        folder = folder_of(path)
         try:
             self._show(open_checked(path))
         except DamagedProjectError as error:
@@ -241,6 +243,14 @@ class MainWindow(QMainWindow):
             self._open(Path(chosen))
             if self.view:
                 self.view.catch_up()
+
+    def _choose_pack(self) -> None:
+        if chosen := QFileDialog.getOpenFileName(
+            self, "Open a pack", filter=f"Packs (*{SUFFIX});;All files (*)"
+        )[0]:
+            if not is_project(Path(chosen)):
+                raise ColonviewError(f"{Path(chosen).name} is not a pack.")
+            self.open_paths([Path(chosen)])
 
     def _choose_videos(self, details: Details | None = None, join: bool = False) -> None:
         title = "Choose the parts, which are joined in order of name" if join else "Add videos"

@@ -33,6 +33,8 @@ from colonview.gui.review.page import ReviewPage
 from colonview.gui.state.background import BackgroundTasks
 from colonview.gui.state.open_project import OpenProject
 from colonview.gui.state.review import Review
+from colonview.gui.study.handing import handing_handlers
+from colonview.gui.study.page import StudyPage
 from colonview.gui.widgets import column, tell
 from colonview.services.exchange.transfer import Transfer
 from colonview.services.jobs.predicting import Started, predict_current, predict_first_time
@@ -49,7 +51,7 @@ if TYPE_CHECKING:
     from colonview.gui.reports.audit_page import AuditPage
 
 _MOST_NAMED = 12
-_PAGES = ("review_page", "models_page", "report_page", "audit_page")
+_PAGES = ("review_page", "models_page", "report_page", "audit_page", "study_page")
 
 
 class ProjectView(QWidget):
@@ -77,6 +79,13 @@ class ProjectView(QWidget):
                 "show_models": lambda: self.show_page(1),
                 "show_report": lambda: self.show_page(2),
                 "show_audit": lambda: self.show_page(3),
+                "show_study": lambda: self.show_page(4),
+                "agreement": self._compare_raters,
+                **handing_handlers(
+                    self,
+                    self.project,
+                    lambda: self.study_page.chosen if self.bar.tabs[4].isChecked() else [],
+                ),
                 "save_report": self.report_page.choose_file,
                 "print_report": self._print_report,
                 **signing_handlers(self, self.review, actions["show_report"].trigger),
@@ -110,7 +119,15 @@ class ProjectView(QWidget):
     def audit_page(self) -> "AuditPage":
         from colonview.gui.reports.audit_page import AuditPage
 
-        return AuditPage(self.project)
+        (page := AuditPage(self.project)).recording_wanted.connect(self._review_recording)
+        return page
+
+    @cached_property
+    def study_page(self) -> StudyPage:
+        (page := StudyPage(self.project, self._actions)).recording_wanted.connect(
+            self._review_recording
+        )
+        return page
 
     @property
     def reviewing(self) -> bool:
@@ -268,6 +285,15 @@ class ProjectView(QWidget):
             self, "A folder of MS-TCN, CVAT or ELAN labels"
         ):
             self.offer_import(Path(chosen))
+
+    def _review_recording(self, name: str) -> None:
+        self._actions.attempt(lambda: self.review.open(self.project.workspace.recording(name)))
+        self.show_page(0)
+
+    def _compare_raters(self) -> None:
+        from colonview.gui.study.agreement import AgreementDialog
+
+        AgreementDialog(self, self.project).open()
 
     def _print_report(self) -> None:
         from colonview.gui.reports.printing import ask_to_print

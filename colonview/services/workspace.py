@@ -2,6 +2,8 @@
 
 import getpass
 import os
+import secrets
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
@@ -20,6 +22,7 @@ from colonview.domain.timestamps import Frames, Timestamps
 from colonview.domain.words import listed
 from colonview.media.opening import open_reader
 from colonview.media.source import Reader
+from colonview.store import packs
 from colonview.store.database import BACKUPS, Database
 from colonview.store.encoders import EncoderStore
 from colonview.store.labels import LabelStore
@@ -28,6 +31,7 @@ from colonview.store.predictions import PredictionStore
 from colonview.store.procedures import ProcedureStore
 from colonview.store.recordings import RecordingStore
 from colonview.store.signed_reports import SignedReportStore
+from colonview.store.transfers import TransferStore
 from colonview.store.viewing import ViewingStore
 
 DATABASE_FILE = "project.sqlite"
@@ -43,12 +47,28 @@ OWN_FILES = (
 )
 
 
-def _is_same(one: Path, other: Path) -> bool:
-    return one == other or (one.exists() and other.exists() and one.samefile(other))
+def _identity(path: Path) -> object:
+    """Equal for two names of one file."""
+    with suppress(OSError):
+        return (facts := path.stat()).st_dev, facts.st_ino or path
+    return path
+
+
+def database_of(folder: Path) -> Path:
+    """A pack is a database by itself, with a folder beside it for all else."""
+    return folder.with_suffix("") if packs.is_beside_pack(folder) else folder / DATABASE_FILE
+
+
+def folder_of(project: Path) -> Path:
+    """From itself, its database, or a pack."""
+    if project.is_dir():
+        return project
+    return project.parent if project.name == DATABASE_FILE else packs.folder_beside(project)
 
 
 def is_project(path: Path) -> bool:
-    return (path / DATABASE_FILE).is_file() or (path.name == DATABASE_FILE and path.is_file())
+    named = path.name == DATABASE_FILE and path.is_file()
+    return named or packs.is_pack(path) or (path.is_dir() and database_of(path).is_file())
 
 
 def _check_not_lost(folder: Path) -> None:
@@ -65,14 +85,15 @@ class Workspace:
         self.folder = folder.resolve()
         self.cache = self.folder / "cache"
         self.procedures = ProcedureStore(self.folder)
-        self.database = Database(self.folder / DATABASE_FILE)
-        self.recordings = RecordingStore(self.database)
+        self.database = Database(database_of(self.folder))
+        self.recordings = RecordingStore(self.database, self.folder)
         self.labels = LabelStore(self.database)
         self.predictions = PredictionStore(self.folder / "predictions", self.recordings.keys)
         self.models = ModelStore(self.folder / "models")
         self.encoders = EncoderStore(self.folder / "encoders")
         self.viewing = ViewingStore(self.database)
         self.signed_reports = SignedReportStore(self.database)
+        self.transfers = TransferStore(self.database)
         self.jobs_on = LOCAL
         """Where the jobs that it starts will run."""
 
@@ -89,7 +110,9 @@ class Workspace:
         if not is_project(path):
             _check_not_lost(path)
             raise ColonviewError(f"{path} is not a project; 'colonview new' makes one.")
-        return cls(path if path.is_dir() else path.parent)
+        if packs.is_pack(path):
+            packs.unpack(path)
+        return cls(folder_of(path))
 
     @classmethod
     def open_or_create(cls, folder: Path) -> Self:
@@ -113,15 +136,20 @@ class Workspace:
 
     def recording(self, name: str) -> Recording:
         """By its name; failing that, in any letter case, and with or without a file's suffix."""
+
+        def index() -> dict[tuple[int, str], list[Recording]]:
+            found: dict[tuple[int, str], list[Recording]] = {}
+            for each in self.recordings.all():
+                files = ((2, part.path.name.casefold()) for part in each.parts)
+                for key in {(0, each.name), (1, each.name.casefold()), *files}:
+                    found.setdefault(key, []).append(each)
+            return found
+
+        names, typed = self.recordings.derived("names", index), name.strip().casefold()
+        for key in enumerate((name, typed, typed)):
+            if len(names.get(key, ())) == 1:
+                return names[key][0]
         recordings = self.recordings.all()
-        typed = name.strip().casefold()
-        for matches in (
-            [each for each in recordings if each.name == name],
-            [each for each in recordings if each.name.casefold() == typed],
-            [each for each in recordings if typed in (p.path.name.casefold() for p in each.parts)],
-        ):
-            if len(matches) == 1:
-                return matches[0]
         known = listed([each.name for each in recordings]) or "none yet"
         raise ColonviewError(f"The project has no recording '{name}'; it has {known}.")
 
@@ -131,20 +159,40 @@ class Workspace:
 
     def check_writable(self, path: Path) -> None:
         """Refuse to let an output replace, or change, anything that the project rests on."""
-        file, parts = path.resolve(), {p for each in self.recordings.all() for p in each.parts}
+        file = path.resolve()
         own = file.is_relative_to(self.folder) and file.relative_to(self.folder).parts[:1]
-        if path.is_dir() or file.name == DATABASE_FILE or (own and own[0] in OWN_FILES):
+        if (
+            path.is_dir()
+            or file.name == DATABASE_FILE
+            or packs.is_pack(file)
+            or (own and own[0] in OWN_FILES)
+        ):
             raise ColonviewError(f"{path} is a folder, or a part of a project; name a new file.")
         # A picture more in a recording's folder would shift its frames.
         pictorial = file.name.lower().endswith((*PICTURE_SUFFIXES, "groups.csv"))
         if file.suffix.lower() in VIDEO_SUFFIXES and file.exists():
             raise ColonviewError(f"{path} is a video; name a new file.")
-        for part in parts:
-            folders = file.parents if part.stills and file.exists() else [file.parent]
-            if any(_is_same(part.path, each) for each in (file, *(folders if pictorial else ()))):
-                raise ColonviewError(
-                    f"{path} is a recording, or among its pictures; name a new file elsewhere."
-                )
+
+        def sources() -> dict[object, bool]:
+            parts = (part for each in self.recordings.all() for part in each.parts)
+            return {n: bool(p.stills) for p in parts for n in (p.path, _identity(p.path))}
+
+        of_stills = self.recordings.derived("sources", sources)
+        near = (file, file.parent) if pictorial else (file,)
+        far = file.parents if pictorial and file.exists() else ()
+        if any(_identity(n) in of_stills for n in near) or any(
+            of_stills.get(_identity(n)) for n in far
+        ):
+            raise ColonviewError(
+                f"{path} is a recording, or among its pictures; name a new file elsewhere."
+            )
+
+    def salt(self) -> str:
+        """A secret of this project and its copies, made when it is first needed."""
+        if not self.database.setting(key := "salt"):
+            with self.database.transaction():
+                self.database.set_setting(key, self.database.setting(key) or secrets.token_hex(16))
+        return str(self.database.setting(key))
 
     def guard_signatures(self) -> None:
         """From now on, an edit that would take one away raises `SignedError`."""

@@ -32,6 +32,7 @@ class Database:
 
     def __init__(self, path: Path, *, new: bool = False) -> None:
         self.path = path
+        self._columns: dict[str, list[str]] = {}
         with self._explaining():
             self._connection = sqlite3.connect(path, isolation_level=None, timeout=_PATIENCE)
         try:
@@ -59,6 +60,13 @@ class Database:
     def value(self, query: str, *values: object) -> Any:
         rows = self.rows(query, *values)
         return rows[0][0] if rows else None
+
+    def columns(self, table: str) -> list[str]:
+        if table not in self._columns:
+            self._columns[table] = [
+                n for (n,) in self.rows("SELECT name FROM pragma_table_info(?)", table)
+            ]
+        return self._columns[table]
 
     def for_each(self, query: str, rows: Sequence[Sequence[object]]) -> None:
         with self._explaining():
@@ -182,3 +190,15 @@ class Database:
                 raise self.damaged(error) from error
             usual = f"It could not be read or written: {error}."
             raise ColonviewError(f"{_CAUSES.get(code, usual)} ({self.path})") from error
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """Of any version, and whole even if another program is writing to it."""
+    try:
+        with (
+            closing(sqlite3.connect(source, timeout=_PATIENCE)) as old,
+            closing(sqlite3.connect(target)) as new,
+        ):
+            old.backup(new)
+    except sqlite3.DatabaseError as error:
+        raise ColonviewError(f"{source} cannot be read: {error}.") from error

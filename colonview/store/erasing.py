@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from colonview.domain.errors import ColonviewError, DamagedProjectError
+from colonview.domain.examination import DETAIL
 from colonview.domain.recording import Part, Recording
 from colonview.domain.records import Json
+from colonview.store.transfers import ERASED, gone_key
 
-_NAMING_A_FILE = ("Import ", "Label the stills of ")
+_NAMING_A_FILE = ("Import ", "Label the stills of ", "Merge ")
 
 
 class Stored(NamedTuple):
@@ -52,15 +54,36 @@ def purge(
                 "DELETE FROM edits WHERE id NOT IN (SELECT edit FROM changes)"
                 " AND id NOT IN (SELECT edit FROM history WHERE edit IS NOT NULL)"
             )
-            database.executemany(
-                "UPDATE edits SET summary = :start || without_names(substr(summary, :after))"
-                " WHERE instr(summary, :start) = 1",
-                [{"start": each, "after": len(each) + 1} for each in _NAMING_A_FILE],
-            )
-            if database.execute("PRAGMA user_version").fetchone()[0] > 1:
+            newer = database.execute("PRAGMA user_version").fetchone()[0] > 1
+            for table in ("edits", "transfers")[: 1 + newer]:
+                database.executemany(
+                    f"UPDATE {table} SET summary = :start || without_names(substr(summary, :after))"
+                    " WHERE instr(summary, :start) = 1",
+                    [{"start": each, "after": len(each) + 1} for each in _NAMING_A_FILE],
+                )
+            if newer:
                 database.execute("DELETE FROM signed_reports WHERE is_patient(patient)")
+                database.execute("UPDATE transfers SET prediction = without_names(prediction)")
+                _purge_readings(database)
+            if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'files'").fetchone():
+                database.execute("DELETE FROM files WHERE path LIKE 'predictions/%'")  # A pack's.
+            gone = [(gone_key(each), json.dumps(ERASED)) for each in pseudonyms]
+            database.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", gone)
             _purge_settings(database, is_patient, predictions)
         database.execute("VACUUM")  # Earlier edits left their text in pages that are now free.
+
+
+def _purge_readings(database: sqlite3.Connection) -> None:
+    """A merge keeps the other side's word on whose a recording is."""
+    key = f"{DETAIL}patient"
+    database.execute(
+        "DELETE FROM entries WHERE key = ? AND is_patient(json_extract(value, '$'))", (key,)
+    )
+    database.execute(
+        "UPDATE changes SET entries = json_remove(entries, ?1) WHERE EXISTS"
+        " (SELECT 1 FROM json_each(entries, ?1) WHERE type = 'text' AND is_patient(value))",
+        (f'$."{key}"',),
+    )
 
 
 def _purge_settings(

@@ -1,6 +1,7 @@
 """All that has happened to a label set, in order. Nothing is ever taken out of it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from colonview.domain.timecode import local_time
 from colonview.store.database import Database
 
 EDITED, UNDID, REDID, REOPENED = "edited", "undid", "redid", "reopened"
-DETAILS = "changed details"
+DETAILS, ASSIGNED = "changed details", "assigned"
+MERGED, SET_ASIDE = "merged", "set aside as a second reading"
 
 
 class Event(NamedTuple):
@@ -22,10 +24,19 @@ class Event(NamedTuple):
     action: str
     edit: int | None
     summary: str
+    status: str = IN_PROGRESS
+    """The label set's, after it."""
+    uid: str = ""
+    origin: str = ""
+    """Who made it in which other copy of the project; empty for one that was made here."""
+    brought_by: int | None = None
+    """The edit of the merge that brought it. That edit, and not its own, changed the labels."""
+    void: bool = False
+    """Whether it is a sign-off or a change of details that a merge did not let stand."""
 
     @property
     def words(self) -> str:
-        if self.action == EDITED:
+        if self.action in (EDITED, MERGED):
             return self.summary
         return ": ".join(filter(None, [self.action.capitalize(), self.summary]))
 
@@ -45,7 +56,8 @@ class HistoryStore:
     def events(self, label_set: int, most: int = -1) -> list[Event]:
         """The latest first."""
         query = (
-            "SELECT number, time, author, action, edit, coalesce(summary, '') FROM history"
+            "SELECT number, time, author, action, edit, coalesce(summary, note), status, uid,"
+            " origin, brought_by, void FROM history"
             " LEFT JOIN edits ON edits.id = edit WHERE label_set = ? ORDER BY number DESC LIMIT ?"
         )
         return [Event(*row) for row in self._database.rows(query, label_set, most)]
@@ -57,8 +69,10 @@ class HistoryStore:
     def since_closing(self, label_set: int) -> list[Event]:
         """The latest first, down to the last sign-off; none if there has never been one."""
         query = (
-            "SELECT max(number) - max(CASE WHEN action IN (?, ?) THEN number END) + 1"
-            " FROM history WHERE label_set = ?"
+            "SELECT max(number) - max(CASE WHEN action IN (?, ?) AND NOT void AND coalesce(state,"
+            " 'done') = 'done' THEN number END) + 1 FROM history LEFT JOIN changes"
+            " ON (changes.label_set, changes.edit) = (history.label_set, brought_by)"
+            " WHERE history.label_set = ?"
         )
         return self.events(label_set, self._database.value(query, *CLOSED, label_set) or 0)
 
@@ -72,11 +86,28 @@ class HistoryStore:
         for label_set, status in statuses.items():
             self._add(label_set, author, action, edit, status)
 
-    def note_details(self, label_set: int, author: str) -> None:
-        """The name, patient or centre has changed. No undo makes that a sign-off's again."""
-        if self.since_closing(label_set):
-            self._reopen([label_set], author)
-            self._add(label_set, author, DETAILS, None, IN_PROGRESS)
+    def note_details(self, label_set: int, author: str, keys: Sequence[str]) -> None:
+        """Which of name, patient and centre have changed. No undo makes that a sign-off's again.
+
+        Their values stay out of the history, where a name would outlive its correction.
+        """
+        self._reopen([label_set], author)
+        status = NEW if self.status(label_set) == NEW else IN_PROGRESS
+        self._add(label_set, author, DETAILS, None, status, ", ".join(keys))
+
+    def note_assignment(self, label_set: int, author: str, assignee: str) -> None:
+        self._add(label_set, author, ASSIGNED, None, self.status(label_set), assignee or "nobody")
+
+    def append(self, label_set: int, event: Event) -> int:
+        """Under the next number, which it gives."""
+        number: int = self._database.value(
+            "INSERT INTO history (label_set, number, time, author, action, edit, note, status, uid,"
+            " origin, brought_by, void) SELECT ?1, coalesce(max(number), 0) + 1, ?2, ?3, ?4, ?5,"
+            " iif(?5 IS NULL, ?6, ''), ?7, ?8, ?9, ?10, ?11 FROM history WHERE label_set = ?1"
+            " RETURNING number",
+            *(label_set, *event[1:]),
+        )
+        return number
 
     @contextmanager
     def unguarded(self) -> Iterator[None]:
@@ -99,11 +130,21 @@ class HistoryStore:
         for label_set in closed:
             self._add(label_set, author, REOPENED, None, IN_PROGRESS)
 
-    def _add(self, label_set: int, author: str, action: str, edit: int | None, status: str) -> int:
-        number: int = self._database.value(
-            "INSERT INTO history SELECT ?, coalesce(max(number), 0) + 1, ?, ?, ?, ?, ?"
-            " FROM history WHERE label_set = ? RETURNING number",
-            *(label_set, datetime.now(UTC).isoformat(timespec="seconds"), author, action, edit),
-            *(status, label_set),
-        )
-        return number
+    def _add(
+        self,
+        label_set: int,
+        author: str,
+        action: str,
+        edit: int | None,
+        status: str,
+        note: str = "",
+    ) -> int:
+        return self.append(label_set, new_event(author, action, edit, status, note))
+
+
+def new_event(author: str, action: str, edit: int | None, status: str, note: str = "") -> Event:
+    return Event(0, now(), author, action, edit, note, status, secrets.token_hex(8))
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -8,17 +8,17 @@ from typing import Any
 
 from colonview.domain.addenda import is_addendum
 from colonview.domain.errors import ColonviewError
-from colonview.domain.review_status import CLOSED, IN_PROGRESS, REFERENCE
+from colonview.domain.review_status import CLOSED, IN_PROGRESS, NEW, REFERENCE
 from colonview.domain.spans import Change, FrameRange, Span
 from colonview.store.database import Database
-from colonview.store.history import DETAILS, EDITED, REDID, UNDID, Event, HistoryStore
+from colonview.store.history import DETAILS, EDITED, MERGED, REDID, UNDID, Event, HistoryStore
 from colonview.store.span_rows import COLUMNS, REWRITING, dump_spans, load_spans, span_of, span_row
 
-DONE, UNDONE = "done", "undone"
+DONE, UNDONE, ABANDONED = "done", "undone", "abandoned"
 
 
 class LabelStore:
-    """Each label set has its own line of history. An edit to several lies on all their lines."""
+    """Each label set has its own line of history, and undoes its own part of an edit to several."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -48,21 +48,31 @@ class LabelStore:
     def readers(self, recording: int | None = None) -> list[str]:
         """The second readers who have labels, in one recording or in any."""
         rows = self._database.rows(
-            "SELECT DISTINCT reader FROM label_sets WHERE reader != '' AND ? IN (recording, 0)"
-            " AND EXISTS (SELECT 1 FROM spans WHERE label_set = label_sets.id) ORDER BY reader",
+            f"SELECT DISTINCT reader FROM label_sets WHERE recording {'=' if recording else '>'} ?"
+            " AND reader != '' AND (EXISTS (SELECT 1 FROM spans WHERE label_set = label_sets.id)"
+            " OR EXISTS (SELECT 1 FROM entries WHERE label_set = label_sets.id)) ORDER BY reader",
             recording or 0,
         )
         return [reader for (reader,) in rows]
+
+    def readers_with(self, key: str) -> set[str]:
+        """Those who have that entry in any recording."""
+        query = (
+            "SELECT DISTINCT reader FROM label_sets JOIN entries ON label_set = id WHERE key = ?"
+        )
+        return {reader for (reader,) in self._database.rows(query, key)}
+
+    def sets_of(self, recording: int) -> dict[str, int]:
+        """By reader, the reference first. Some may be empty."""
+        query = "SELECT reader, id FROM label_sets WHERE recording = ? ORDER BY reader"
+        return dict(self._database.rows(query, recording))
 
     def entries(self, label_set: int | None) -> dict[str, Any]:
         rows = self._database.rows("SELECT key, value FROM entries WHERE label_set = ?", label_set)
         return {key: json.loads(value) for key, value in rows}
 
     def keys_ever_entered(self, label_set: int) -> set[str]:
-        query = (
-            "SELECT entries FROM changes CROSS JOIN edits ON edits.id = edit"
-            " WHERE label_set = ? AND state = 'done'"
-        )
+        query = "SELECT entries FROM changes WHERE label_set = ? AND state = 'done'"
         return {
             key for (text,) in self._database.rows(query, label_set) for key in json.loads(text)
         }
@@ -89,19 +99,35 @@ class LabelStore:
     def commit(self, changes: Mapping[int, Change], summary: str, author: str) -> None:
         """Apply changes to label sets as one edit."""
         with self._database.transaction():
-            self._abandon_undone(changes)
-            edit = self._database.value(
-                "INSERT INTO edits (summary, state) VALUES (?, ?) RETURNING id", summary, DONE
-            )
+            edit = self.new_edit(summary)
             for label_set, change in changes.items():
-                self._apply(label_set, change)
-                self._database.rows(
-                    "INSERT INTO changes VALUES (?, ?, ?, ?, ?)",
-                    *(label_set, edit, dump_spans(change.removed), dump_spans(change.added)),
-                    json.dumps(change.entries),
-                )
+                self.carry_out(label_set, edit, change)
             statuses = {each: self._status_after(each, change) for each, change in changes.items()}
             self.history.note_edit(statuses, author, EDITED, edit)
+
+    def new_edit(self, summary: str) -> int:
+        return int(
+            self._database.value("INSERT INTO edits (summary) VALUES (?) RETURNING id", summary)
+        )
+
+    def carry_out(self, label_set: int, edit: int, change: Change) -> None:
+        """It ends redo for the set."""
+        query = "UPDATE changes SET state = ? WHERE label_set = ? AND state = ?"
+        self._database.rows(query, ABANDONED, label_set, UNDONE)
+        self._apply(label_set, change)
+        self.keep_change(label_set, edit, change, DONE)
+
+    def keep_change(self, label_set: int, edit: int, change: Change, state: str) -> None:
+        self._database.rows(
+            "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)",
+            *(label_set, edit, dump_spans(change.removed), dump_spans(change.added)),
+            *(json.dumps(change.entries), state),
+        )
+
+    def states(self, label_set: int) -> dict[int, str]:
+        """By edit."""
+        query = "SELECT edit, state FROM changes WHERE label_set = ?"
+        return dict(self._database.rows(query, label_set))
 
     def next_edit(self, label_set: int, state: str) -> tuple[int, str] | None:
         """The id and summary of the edit that undo (`DONE`) or redo (`UNDONE`) would reverse."""
@@ -113,29 +139,19 @@ class LabelStore:
         )
         return rows[0] if rows else None
 
-    def reverse(self, label_set: int, state: str, author: str) -> tuple[str, Change, bool] | None:
-        """Undo (`DONE`) or redo (`UNDONE`).
-
-        Gives the summary, what changed in this set, and whether other sets changed too.
-        """
+    def reverse(self, label_set: int, state: str, author: str) -> tuple[str, Change] | None:
+        """Undo (`DONE`) or redo (`UNDONE`). Gives the summary, and what changed."""
         with self._database.transaction():
             if (found := self.next_edit(label_set, state)) is None:
                 return None
-            edit, summary = found
-            changes = {}
-            query = "SELECT label_set FROM changes WHERE edit = ?"
-            for (touched,) in self._database.rows(query, edit):
-                if self.next_edit(touched, state) != found:
-                    raise self._blocked(touched, summary, state)
-                change = self.change(touched, edit)
-                changes[touched] = change.inverse() if state == DONE else change
-                self._apply(touched, changes[touched])
-            action = UNDID if state == DONE else REDID
-            statuses = {each: self._status_after_reversal(each, edit, action) for each in changes}
-            self.history.note_edit(statuses, author, action, edit)
-            new_state = UNDONE if state == DONE else DONE
-            self._database.rows("UPDATE edits SET state = ? WHERE id = ?", new_state, edit)
-            return summary, changes[label_set], len(changes) > 1
+            (edit, summary), action = found, UNDID if state == DONE else REDID
+            change = self.change(label_set, edit)
+            self._apply(label_set, change := change.inverse() if state == DONE else change)
+            status = self._status_after_reversal(label_set, edit, action)
+            self.history.note_edit({label_set: status}, author, action, edit)
+            query = "UPDATE changes SET state = ? WHERE label_set = ? AND edit = ?"
+            self._database.rows(query, UNDONE if state == DONE else DONE, label_set, edit)
+            return summary, change
 
     def move_frames(self, recording: int, edges: Sequence[int]) -> None:
         """Frames have come in between, and each old edge is now `edges[old]`. History follows."""
@@ -188,14 +204,23 @@ class LabelStore:
 
     def addenda(self, label_set: int) -> list[tuple[Event, Change]]:
         """Since the last sign-off, the oldest first. Undoing one is an addendum too."""
-        events = self.history.since_closing(label_set)[::-1]
+        events, states = self.history.since_closing(label_set)[::-1], self.states(label_set)
         made = {
             e.edit: self.change(label_set, e.edit) for e in events if e.action == EDITED and e.edit
         }
+
+        def took_effect(event: Event, change: Change) -> bool:
+            if not event.brought_by or event.brought_by == events[0].brought_by:
+                return True
+            merged = self.change(label_set, event.brought_by).entries.keys()
+            return states[event.brought_by] == DONE and change.entries.keys() <= merged
+
         return [
             (event, change.inverse() if event.action == UNDID else change)
             for event in events
-            if (change := made.get(event.edit or 0)) and is_addendum(change)
+            if (change := made.get(event.edit or 0))
+            and is_addendum(change)
+            and took_effect(event, change)
         ]
 
     def _status_after(self, label_set: int, change: Change) -> str:
@@ -205,34 +230,16 @@ class LabelStore:
     def _status_after_reversal(self, label_set: int, edit: int, action: str) -> str:
         """A sign-off holds again once all is as it was then, but for addenda."""
         events = self.history.since_closing(label_set)
-        if not events or any(event.action == DETAILS for event in events):
+        if any(event.action == DETAILS and not event.void for event in events):
             return IN_PROGRESS
-        net = _net(events)
+        query = "SELECT number FROM history WHERE (label_set, action, edit) = (?, ?, ?)"
+        if merged := self._database.value(query, label_set, MERGED, edit):
+            query = "SELECT status FROM history WHERE label_set = ? AND number = ?"
+            return str(self._database.value(query, label_set, merged - (action == UNDID)) or NEW)
+        net = _net(event for event in events if not event.brought_by)
         net[edit] += -1 if action == UNDID else 1
-        harmless = (net[e] > 0 and is_addendum(self.change(label_set, e)) for e in net if net[e])
-        return events[-1].action if all(harmless) else IN_PROGRESS
-
-    def _blocked(self, label_set: int, summary: str, state: str) -> ColonviewError:
-        name = self._database.value(
-            "SELECT name FROM recordings JOIN label_sets ON recording = recordings.id"
-            " WHERE label_sets.id = ?",
-            label_set,
-        )
-        remedy = "undo its later edits" if state == DONE else "redo its earlier edits"
-        return ColonviewError(f"'{summary}' also changed {name}; {remedy} first.")
-
-    def _abandon_undone(self, label_sets: Iterable[int]) -> None:
-        """A new edit ends redo for its sets, and for all that built on what they could redo."""
-        pending = [(label_set, 0) for label_set in label_sets]
-        while pending:
-            label_set, after = pending.pop()
-            for (edit,) in self._database.rows(
-                "UPDATE edits SET state = 'abandoned' WHERE state = 'undone' AND id > ? AND EXISTS"
-                " (SELECT 1 FROM changes WHERE label_set = ? AND edit = edits.id) RETURNING id",
-                *(after, label_set),
-            ):
-                query = "SELECT label_set, edit FROM changes WHERE edit = ?"
-                pending += self._database.rows(query, edit)
+        harmless = (net[e] > 0 and _is_harmless(self.change(label_set, e)) for e in net if net[e])
+        return events[-1].action if events and all(harmless) else IN_PROGRESS
 
     def _apply(self, label_set: int, change: Change) -> None:
         self._database.for_each(
@@ -249,6 +256,11 @@ class LabelStore:
             if value is not None:
                 query = "INSERT INTO entries VALUES (?, ?, ?)"
                 self._database.rows(query, label_set, key, json.dumps(value))
+
+
+def _is_harmless(change: Change) -> bool:
+    """A merge may have changed nothing."""
+    return not change or is_addendum(change)
 
 
 def _net(events: Iterable[Event]) -> Counter[int]:

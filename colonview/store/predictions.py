@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.files import read_json, write_json
+from colonview.domain.files import read_json, replacing, write_json
 from colonview.domain.prediction import Prediction, stored_arrays
 
 _ABOUT = "about.json"
@@ -74,6 +74,16 @@ class PredictionStore:
             finally:
                 if old.exists() and not folder.exists():
                     old.rename(folder)
+
+    def files(self, recording: int) -> dict[str, Path]:
+        """By name."""
+        return {
+            name: self._folder_of(name) / self._file(recording) for name in self.names(recording)
+        }
+
+    def copy_in(self, name: str, recording: int, file: Path) -> None:
+        with replacing(self._prepare(name, recording)) as scratch:
+            shutil.copy2(file, scratch)
 
     def take(self, name: str, recording: int, file: Path) -> None:
         """Move a job's file in, unless another process just has."""

@@ -74,6 +74,11 @@ class ProcedureStore:
             scratch.write_text(text, encoding="utf-8")
         self._loaded[kind] = procedure
 
+    def copy_in(self, kind: str, source: "ProcedureStore") -> None:
+        if file := source._files().get(kind):
+            with replacing(self._folder / file.name) as scratch:
+                scratch.write_text(_read(file), encoding="utf-8")
+
     def _files(self) -> dict[str, Path]:
         files = sorted(self._folder.glob("[!.]*"))
         return {file.stem.lower(): file for file in files if file.suffix.lower() == ".toml"}

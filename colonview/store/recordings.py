@@ -3,8 +3,10 @@
 import json
 import secrets
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,32 +22,57 @@ from colonview.store.database import Database
 _COLUMNS = (
     *("id", "name", "kind", "patient", "centre", "parts"),
     *("frame_count", "width", "height", "duration", "synthetic", "field", "patient_known"),
+    "assignee",
 )
+_SELECT = f"SELECT {', '.join(_COLUMNS)}, links FROM recordings"
+Derived = TypeVar("Derived")
 
 
 class RecordingStore:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._folder = database.path.parent
+    """All recordings are read once, and again only when one has changed."""
+
+    def __init__(self, database: Database, folder: Path) -> None:
+        self._database, self._folder = database, folder
+        self._read_at: int | None = None
+        self._parsed: dict[tuple[object, ...], Recording] = {}
+        self._known: dict[str, Any] = {}
 
     def all(self) -> list[Recording]:
-        try:
-            return with_kin(self._read())
-        except (AttributeError, TypeError, ValueError) as error:
-            raise self._database.damaged("a recording cannot be read") from error
+        return list(self.by_id().values())
+
+    def by_id(self) -> Mapping[int, Recording]:
+        return self.derived("all", lambda: {each.id: each for each in with_kin(self._read())})
+
+    def derived(self, subject: str, work_out: Callable[[], Derived]) -> Derived:
+        """Anything that follows from the recordings alone, kept until one changes."""
+        if (revision := self._database.value("SELECT recordings FROM revision")) != self._read_at:
+            self._read_at, self._known = revision, {}
+        if subject not in self._known:
+            self._known[subject] = work_out()
+        return cast(Derived, self._known[subject])
+
+    def alone(self, identity: int) -> Recording | None:
+        """As it is now, without its `kin`, which takes all the others to work out."""
+        rows = self._database.rows(f"{_SELECT} WHERE id = ?", identity)
+        return self._parse(rows[0]) if rows else None
 
     def _read(self) -> list[Recording]:
-        recordings, columns = [], (*_COLUMNS, "links")
-        for row in self._database.rows(f"SELECT {', '.join(columns)} FROM recordings ORDER BY id"):
-            values = dict(zip(columns, row, strict=True))
-            values |= {key: bool(values[key]) for key in ("synthetic", "patient_known")}
+        rows = self._database.rows(f"{_SELECT} ORDER BY id")
+        self._parsed = {row: self._parsed.get(row) or self._parse(row) for row in rows}
+        return list(self._parsed.values())
+
+    def _parse(self, row: Sequence[Any]) -> Recording:
+        values = dict(zip((*_COLUMNS, "links"), row, strict=True))
+        values |= {key: bool(values[key]) for key in ("synthetic", "patient_known")}
+        try:
             values["links"] = tuple(json.loads(values["links"]))
             values["field"] = values["field"] and Field(**json.loads(values["field"]))
             values["parts"] = tuple(
-                Part.from_row(row, self._folder) for row in json.loads(values["parts"])
+                Part.from_row(n, self._folder) for n in json.loads(values["parts"])
             )
-            recordings.append(Recording(**values))
-        return recordings
+        except (AttributeError, TypeError, ValueError) as error:
+            raise self._database.damaged("a recording cannot be read") from error
+        return Recording(**values)
 
     def add(
         self, recording: Recording, timestamps: Timestamps, numbers: Frames | None
@@ -53,7 +80,9 @@ class RecordingStore:
         """Store a recording under a new id, with an empty reference label set."""
         values = self._values(recording) | {"id": None}
         with self._database.transaction():
-            first = recording.parts and recording.digest not in self.keys().values()
+            first = recording.parts and not self._database.value(
+                "SELECT 1 FROM recordings WHERE key = ?", recording.digest
+            )
             identity = self._database.value(
                 f"INSERT INTO recordings (key, {', '.join(_COLUMNS)})"
                 f" VALUES (?, {', '.join('?' * len(_COLUMNS))}) RETURNING id",
@@ -87,9 +116,9 @@ class RecordingStore:
         self.update(recording := replace(recording, frame_count=len(numbers), duration=duration))
         return recording
 
-    def pseudonyms(self) -> dict[int, str]:
+    def pseudonyms(self) -> Mapping[int, str]:
         """By id. Each is drawn at random, so only this project can tell whose it is."""
-        return dict(self._database.rows("SELECT id, pseudonym FROM recordings"))
+        return self._column("pseudonym")
 
     def facts(self, recording: Recording) -> dict[str, str]:
         """Such as the endoscope's brand."""
@@ -100,13 +129,13 @@ class RecordingStore:
         merged = json.dumps({**self.facts(recording), **facts})
         self._database.rows("UPDATE recordings SET facts = ? WHERE id = ?", merged, recording.id)
 
-    def keys(self) -> dict[int, str]:
+    def keys(self) -> Mapping[int, str]:
         """By id: a digest of its pictures, or a random one if another has those or it has none."""
-        return dict(self._database.rows("SELECT id, key FROM recordings"))
+        return self._column("key")
 
     def compared(self) -> set[int]:
         """Those whose present pictures have been compared with the others'."""
-        digests = dict(self._database.rows("SELECT id, compared FROM recordings"))
+        digests = self._column("compared")
         return {each.id for each in self.all() if digests.get(each.id) == each.digest}
 
     def note_compared(self, recording: Recording) -> None:
@@ -157,6 +186,11 @@ class RecordingStore:
         if recording.stills:
             return np.arange(1, recording.frame_count)
         return breaks_in(self._numbers(recording))
+
+    def _column(self, name: str) -> Mapping[int, str]:
+        return self.derived(
+            name, lambda: dict(self._database.rows(f"SELECT id, {name} FROM recordings"))
+        )
 
     def _numbers(self, recording: Recording) -> Frames:
         query = "SELECT numbers FROM frame_tables WHERE recording = ?"

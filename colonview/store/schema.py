@@ -99,6 +99,9 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
         ) WITHOUT ROWID""",
     ],
     [
+        # Copies of a project know by its uid that they have the same event.
+        "ALTER TABLE history ADD COLUMN uid TEXT NOT NULL DEFAULT ''",
+        upgrade_from_1.identify_events,
         upgrade_from_1.read_by_finding,
         "ALTER TABLE spans ADD COLUMN sources TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE spans ADD COLUMN boxes TEXT NOT NULL DEFAULT ''",
@@ -136,6 +139,33 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
         # It names a recording's predictions. No new recording gets a bare number.
         "ALTER TABLE recordings ADD COLUMN key TEXT NOT NULL DEFAULT ''",
         "UPDATE recordings SET key = id",
+        "ALTER TABLE recordings ADD COLUMN assignee TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE history ADD COLUMN note TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE history ADD COLUMN origin TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE history ADD COLUMN brought_by INTEGER",
+        "ALTER TABLE history ADD COLUMN void INTEGER NOT NULL DEFAULT 0",
+        # Each label set undoes its own part of an edit.
+        "ALTER TABLE changes ADD COLUMN state TEXT NOT NULL DEFAULT ''",
+        "UPDATE changes SET state = (SELECT state FROM edits WHERE id = edit)",
+        "DROP INDEX edits_by_state",
+        "ALTER TABLE edits DROP COLUMN state",
+        "CREATE INDEX spans_by_label ON spans (label)",
+        """CREATE TABLE transfers (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            time TEXT NOT NULL,
+            summary TEXT NOT NULL,
+            first_edit INTEGER NOT NULL,
+            last_edit INTEGER NOT NULL,
+            added TEXT NOT NULL,
+            prediction TEXT NOT NULL
+        )""",
+        # It tells a connection whether the recordings that it has read still hold.
+        "CREATE TABLE revision AS SELECT 0 AS recordings",
+        *(
+            f"CREATE TRIGGER on_{verb} AFTER {verb} ON recordings"
+            " BEGIN UPDATE revision SET recordings = random(); END"
+            for verb in ("insert", "update", "delete")
+        ),
         # The rest needs the project's procedures: see `services/project/upgrading.py`.
         "INSERT INTO settings SELECT 'upgrading', 1 WHERE EXISTS (SELECT 1 FROM recordings)",
         # Each now lists the models that were chosen, the latest first.

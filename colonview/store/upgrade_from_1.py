@@ -5,6 +5,7 @@ import re
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import replace
+from hashlib import sha256
 
 from colonview.domain.boxes import Box
 from colonview.domain.coverage import covered
@@ -15,6 +16,15 @@ from colonview.store.span_rows import COLUMNS, REWRITING, dump_spans, load_spans
 _IMPORTS = ("Import ", "Label the synthetic")
 _GUIDED = ("Move the transition", "Label frame")
 """Edits that the guided check made under the same words as a person's own."""
+
+
+def identify_events(database: sqlite3.Connection) -> None:
+    """By their content, so that copies which parted under version 1 agree."""
+    database.create_function("digest", -1, lambda *n: sha256(repr(n).encode()).hexdigest()[:16])
+    database.execute(
+        "UPDATE history SET uid = digest(number, time, author, action, (SELECT removed || added"
+        " || entries FROM changes WHERE (label_set, edit) = (history.label_set, history.edit)))"
+    )
 
 
 def read_by_finding(database: sqlite3.Connection) -> None:

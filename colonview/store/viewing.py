@@ -27,6 +27,10 @@ class ViewingStore:
             viewed |= np.unpackbits(bits, count=recording.frame_count).view(bool)
         return viewed
 
+    def people(self, recording: Recording, reader: str) -> list[str]:
+        query = "SELECT person FROM viewed WHERE recording = ? AND reader = ?"
+        return [person for (person,) in self._database.rows(query, recording.id, reader)]
+
     def add(self, recording: Recording, reader: str, person: str, frames: Mask) -> None:
         with self._database.transaction():
             bits = np.packbits(frames | self.frames(recording, reader, person))

@@ -1,6 +1,7 @@
 """Boxes go out and come back exactly, and other tools read them."""
 
 import shutil
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
@@ -9,6 +10,7 @@ from pycocotools.coco import COCO
 
 import colonview
 from colonview.domain.errors import ColonviewError
+from colonview.services.labels.examining import lesions_of
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.stills import add_stills
 from colonview.services.workspace import Workspace
@@ -137,3 +139,42 @@ def test_the_real_table_of_boxes_comes_in_and_goes_out_exactly(workspace, tmp_pa
     assert sorted([row[0].rpartition("/")[2], *row[1:]] for row in ours) == sorted(
         theirs[["file", *PLACE[3:]]].to_numpy().tolist()
     )
+
+
+def test_a_box_that_was_moved_in_cvat_is_a_keyframe_and_nothing_is_a_models(
+    boxed, workspace, tmp_path
+):
+    export_file(workspace, out := tmp_path / "case1.xml", "cvat", recording="case1")
+    (tree := ElementTree.parse(out)).find("track/box[@frame='6']").set("xtl", "50.00")
+    tree.write(out)
+    with Workspace.create(tmp_path / "other") as other:
+        add_recordings(other, [tmp_path / "case1.mp4"], Details())
+        import_file(other, out)
+        span = other.spans(other.recording("case1"), "findings")[0]
+    assert ([box.frame for box in span.boxes if box.is_keyframe], span.source.model) == ([2, 6], "")
+
+
+def test_cvats_images_go_by_their_names_and_unrelated_pictures_stay_apart(workspace, tmp_path):
+    for name in ("a", "b", "c"):
+        write_picture(tmp_path / f"set/{name}.png", name)
+    add_recordings(workspace, [tmp_path / "set"], Details())
+    images = "".join(
+        f'<image id="{n}" name="{name}.png" width="96" height="96"><box label="polyp" keyframe="0" '
+        f'xtl="{10 + n}" ytl="30" xbr="{50 + n}" ybr="50" rotation="{90 * n}"/></image>'
+        for n, name in enumerate("cb")
+    )
+    (tmp_path / "task.xml").write_text(f"<annotations>{images}</annotations>")
+    import_file(workspace, tmp_path / "task.xml")
+    assert table(workspace.folder, ["picture", "x1", "y1", "x2", "y2", "track", "source"]) == [
+        ["b.png", 21, 20, 41, 60, 1, "import"],
+        ["c.png", 10, 30, 50, 50, 2, "import"],
+    ]
+
+
+def test_a_sampled_or_interrupted_track_is_one_lesion(workspace, tmp_path):
+    case = add_moving(workspace, tmp_path)
+    rows = "".join(f"case,{n},polyp,10,10,50,50,7\n" for n in (0, 4, 8, 40, 42))
+    (tmp_path / "b.csv").write_text(f"recording,frame,label,x1,y1,x2,y2,track\n{rows}")
+    import_file(workspace, tmp_path / "b.csv")
+    (lesion,) = lesions_of(workspace, case)
+    assert [span.frames for span in lesion.sightings] == [(0, 9), (40, 43)]

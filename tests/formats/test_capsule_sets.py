@@ -3,8 +3,9 @@ import json
 import pytest
 
 from colonview.domain.errors import ColonviewError
-from colonview.services.labels.editing import Editor
+from colonview.services.exchange.importing import Import
 from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.study.taking_back import take_back
 from tests.support.capsule import write_pictures
 from tests.support.exchange import boxes_at, import_file
 from tests.support.shared import shared
@@ -59,7 +60,7 @@ def add(workspace, folder):
     return add_recordings(workspace, [folder], Details(kind="capsule")).added[0]
 
 
-def test_a_galar_folder_brings_its_pictures_and_is_one_undo(workspace, tmp_path):
+def test_a_galar_folder_brings_its_pictures_and_can_be_taken_back(workspace, tmp_path):
     write_pictures(tmp_path / "galar/007", NUMBERS)
     for name in ("7", "8"):
         written(tmp_path / f"galar/Labels/{name}.csv", GALAR)
@@ -67,8 +68,9 @@ def test_a_galar_folder_brings_its_pictures_and_is_one_undo(workspace, tmp_path)
     assert labels(workspace, "7") == labels(workspace, "8") == EXPECTED
     assert workspace.recordings.breaks(workspace.recording("7")).tolist() == [4]
     assert "No pictures" in import_file(workspace, tmp_path / "galar").notes[0]
-    Editor(workspace, workspace.recording("7")).undo()
-    assert labels(workspace, "7") == labels(workspace, "8") == set()
+    take_back(workspace)
+    assert workspace.recordings.all() == []
+    assert Import(tmp_path / "galar", leave_out=["007"]).run(workspace).recordings == ["8"]
 
 
 @pytest.mark.parametrize("pictures_first", [True, False])

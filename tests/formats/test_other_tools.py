@@ -27,6 +27,7 @@ from colonview.services.models.recipes import save_settings
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import set_details
 from colonview.services.reports.signing import sign_off
+from colonview.services.study.taking_back import take_back
 from colonview.services.workspace import Workspace
 from colonview.tasks.segmenting.task import SEGMENTING
 from tests.support.capsule import write_pictures
@@ -193,8 +194,8 @@ def test_all_of_cas_colon_is_read_once_its_obstacles_are_cleared(workspace):
         "ileum 600, caecum 2340, ascending 2040, transverse 3840, descending 6540, sigmoid 2460, "
         "rectum 3420"
     )
-    Editor(workspace, first).undo()
-    assert not any(workspace.segments(each).spans for each in workspace.recordings.all())
+    take_back(workspace)
+    assert workspace.recordings.all() == []
 
 
 def test_an_ms_tcn_folder_has_features_for_its_lines_and_splits_by_patient(

@@ -44,7 +44,7 @@ def test_a_download_gives_pictures_segments_polyps_boxes_and_details(workspace, 
     assert workspace.entries(video)[f"lesion:{name}_1"]["site"] == "transverse"
     assert workspace.entries(video)["bbps_total"] == 8.5
     Editor(workspace, video).undo()
-    assert spans(workspace, "001-001") == spans(workspace, "001-012", "findings") == []
+    assert [bool(spans(workspace, n, "read")) for n in ("001-001", "001-012")].count(True) == 1
 
 
 def test_a_partial_download_is_completed_later_and_corrections_stay(workspace, tmp_path):

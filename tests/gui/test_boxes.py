@@ -115,3 +115,12 @@ def test_confirming_a_candidate_stores_the_box_that_was_proposed(qtbot, spotted)
         stored(user),
         [(n.label.name, n.name) for n in user.review.candidates.shown],
     )
+
+
+def test_a_box_drawn_beside_a_tracked_one_corrects_it_and_a_cut_stays_cut(user):
+    draw(user, modifiers=SHIFT)
+    user.go_to(25)
+    user.press("Ctrl+Shift+B", "Del")
+    user.go_to(20)
+    drag(user, (220, 150), (280, 200))
+    assert ([s.frames for s in stored(user)], list(keyframes(user))) == ([(0, 25)], [10, 20])

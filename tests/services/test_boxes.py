@@ -103,3 +103,19 @@ def test_a_heat_maps_box_takes_the_hottest_patches_that_touch():
     chances = np.zeros((4, 4), np.uint8)
     chances[1, 1:3], chances[3, 0] = (250, 140), 200
     assert HeatMap(chances, (0.5, 0, 1, 1)).box((800, 400)) == (500, 100, 700, 200)
+
+
+def test_a_range_over_a_tracked_finding_is_its_range_and_no_second_finding(project):
+    project.box("case", "polyp", frame=10, box=box_at(10), track_to=30)
+    project.label("case", "polyp", first=12, last=12)
+    project.label("case", "polyp", first=5, last=20)
+    assert (marked(project), boxes(project).index.tolist()) == (
+        [["polyp", 5, 20]],
+        [*range(10, 21)],
+    )
+
+
+def test_removing_a_box_that_was_drawn_by_mistake_leaves_no_finding(project, workspace, run):
+    project.box("case", "polyp", frame=10, box=box_at(10), track_to=15)
+    assert run("box", workspace.folder, "case", "polyp", "--frame", 10, "--remove")[0] == 0
+    assert not marked(project)

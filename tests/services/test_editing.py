@@ -2,7 +2,6 @@ import random
 
 import pytest
 
-from colonview.domain.errors import ColonviewError
 from colonview.domain.prediction import Prediction
 from colonview.domain.spans import FrameRange, Span
 from colonview.services.labels.editing import Editor
@@ -58,20 +57,15 @@ def test_a_new_edit_ends_redo_for_its_own_recording_only(workspace, recording, o
     assert second.redo()
 
 
-def test_an_edit_across_recordings_is_one_undo_but_never_pulled_from_under_another(
-    workspace, recording, other
-):
+def test_an_edit_across_recordings_is_undone_in_each_alone(workspace, recording, other):
     lay_over(workspace, {each: [Span(0, 50, "insertion")] for each in (recording, other)}, "Import")
     first, second = Editor(workspace, recording), Editor(workspace, other)
     second.split(20)
-    with pytest.raises(ColonviewError, match="also changed other"):
-        first.undo()
-    assert labels(workspace, recording) == [("insertion", 0, 50)]
-    second.undo()
     first.undo()
-    assert labels(workspace, recording) == labels(workspace, other) == []
+    assert (labels(workspace, recording), len(labels(workspace, other))) == ([], 2)
+    second.undo()
     first.start_segment("outside", 0)
-    assert second.redo() is None
+    assert (first.redo(), bool(second.redo())) == (None, True)
 
 
 def test_two_programs_build_on_each_others_edits(workspace, recording):

@@ -146,7 +146,7 @@ def test_the_patient_is_never_the_files_name_and_history_has_the_values(labelled
 
 
 @given(
-    st.dates(date(1990, 1, 1), date(2060, 1, 1)),
+    st.dates(date(1990, 1, 1), date(2025, 1, 1)),
     st.sampled_from(
         [
             "%Y-%m-%d",
@@ -191,10 +191,11 @@ def test_the_date_is_offered_from_the_files_name_or_header_and_not_from_its_copy
         ):
             container.mux(stream.encode(picture))
     named = shutil.move(
-        write_video(tmp_path / "b.mp4", [texture(2)] * 2), tmp_path / "C_20260314_0931.mp4"
+        write_video(tmp_path / "b.mp4", [texture(2)] * 2),
+        tmp_path / "DOB20100304_C_20250314_0931.mp4",
     )
     others = add_recordings(workspace, [tmp_path / "a.mp4", named], Details()).added
-    assert sorted(map(date_of_file, [recording, *others])) == ["", "2025-06-07", "2026-03-14"]
+    assert sorted(map(date_of_file, [recording, *others])) == ["", "2025-03-14", "2025-06-07"]
 
 
 def test_a_capsule_video_gets_transit_times_from_a_rate_or_from_entered_times(workspace, clip, do):
@@ -208,7 +209,7 @@ def test_a_capsule_video_gets_transit_times_from_a_rate_or_from_entered_times(wo
     do("exam", "capture_rate=2")
     assert transits() == [10, 30]
     do("exam", "first_small_bowel=0:41:00", "first_colon=4h 2m")
-    assert transits() == [10, 201 * 60]
+    assert (transits(), do("report", "--json")["duration_s"]) == ([None, 201 * 60], None)
     assert "hours, minutes and seconds" in do("exam", "first_stomach=1:30", status=1)
     assert "comes before" in do("exam", "first_stomach=5:00:00", status=1)
 

@@ -24,6 +24,7 @@ from colonview.services.reports.audit import audit
 from colonview.services.reports.signing import changes_since_signing, report, sign_off
 from tests.support.capsule import polyp_prediction, write_pictures
 from tests.support.courses import add_course, track
+from tests.support.exchange import import_file
 from tests.support.version_1 import store_as_version_1
 
 
@@ -166,13 +167,12 @@ def test_each_signature_that_a_command_takes_away_is_named(workspace, run, tmp_p
     recordings = [add_course(workspace, name, "- 9") for name in "abc"]
     rows = "".join(f"{name},caecum,0,8\n" for name in "abc")
     (file := tmp_path / "l.csv").write_text(f"recording,label,first,last\n{rows}")
-    run("import", workspace.folder, file)
     for each in recordings[1:]:
         sign_off(workspace, each, "signed")
     workspace.guard_signatures()
     with pytest.raises(SignedError, match="b, c"):
-        Editor(workspace, recordings[0]).undo()
-    assert "No longer signed: b, c." in run("undo", workspace.folder, "a")[2]
+        import_file(workspace, file)
+    assert "No longer signed: b, c." in run("import", workspace.folder, file)[2]
 
 
 def test_an_addendum_says_which_polyp_it_means_and_its_undoing_shows(workspace, signed, run):

@@ -40,6 +40,11 @@ MAKING = (
     "lesion project a --first 50 --last 69 size_mm=4",
     "box project a polyp --frame 52 --box 10 20 30 40 --track-to 54",
     "caption project a Scar --frame 80",
+    "assign project synthetic b",
+    "pack project --for synthetic --out b.cvpack --videos",
+    "exam b.cvpack b age=50",
+    "merge project b.cvpack",
+    "exam b.cvpack b sex=f",
     "label project a rectum --first 90 --last 99",
     "undo project a",
     "sign project a --by synthetic",
@@ -55,6 +60,8 @@ READING = (
     "export project --format frames --prediction segments --out answer.csv",
     "export project --format frames --prediction polyps --out answer.csv",
     "export project --format boxes --out answer.csv",
+    "study b.cvpack --json",
+    "merge project b.cvpack --json",
     "report project a --json",
     "history project a --json",
     "models project --json",
@@ -98,8 +105,8 @@ def keep(target):
             for command in MAKING:
                 answer(command)
             shutil.rmtree("project/cache")
-            for pattern in ("jobs/*/model", "backups"):
-                for folder in Path("project").glob(pattern):
+            for pattern in ("project/jobs/*/model", "*/backups"):
+                for folder in Path().glob(pattern):
                     shutil.rmtree(folder)
             for name in ("heartbeat.json", "worker.log"):  # They name the machine.
                 for file in Path("project").rglob(name):

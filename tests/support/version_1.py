@@ -2,7 +2,8 @@
 
 import json
 
-ADDED = ("patient_known", "links", "compared", "field_confirmed", "masks", "key")
+ADDED = ("patient_known", "links", "compared", "field_confirmed", "masks", "key", "assignee")
+ADDED_TO_HISTORY = ("status", "uid", "note", "origin", "brought_by", "void")
 
 
 def store_as_version_1(workspace):
@@ -23,7 +24,15 @@ def store_as_version_1(workspace):
         " JOIN label_sets ON label_sets.id = label_set WHERE boxes != ''",
         "ALTER TABLE spans DROP COLUMN boxes",
         "ALTER TABLE spans DROP COLUMN sources",
-        "ALTER TABLE history DROP COLUMN status",
+        *(f"ALTER TABLE history DROP COLUMN {name}" for name in ADDED_TO_HISTORY),
+        *(f"DROP TRIGGER on_{verb}" for verb in ("insert", "update", "delete")),
+        "DROP TABLE revision",
+        "DROP TABLE transfers",
+        "DROP INDEX spans_by_label",
+        "ALTER TABLE edits ADD COLUMN state TEXT",
+        "UPDATE edits SET state = (SELECT state FROM changes WHERE edit = id)",
+        "CREATE INDEX edits_by_state ON edits (state)",
+        "ALTER TABLE changes DROP COLUMN state",
         *(f"ALTER TABLE recordings DROP COLUMN {name}" for name in ADDED),
         "DROP TABLE signed_reports",
         "CREATE TABLE old AS SELECT recording, person AS reader, frame_count, frames FROM viewed",

@@ -31,7 +31,7 @@ class BoxDragging:
         self._review, self._editing, self._actions = review, editing, actions
         self._start, self._area, self._frame = QPointF(), QRectF(), 0
         self._grip: tuple[Held, Edges] | None = None
-        self._moved = False
+        self._moved = self._forced = False
 
     def cursor(
         self, frame: int, area: QRectF, at: QPointF, free: bool, forced: bool
@@ -45,7 +45,7 @@ class BoxDragging:
 
     def press(self, frame: int, area: QRectF, at: QPointF, forced: bool) -> None:
         self._start, self._area, self._frame, self._moved = at, area, frame, False
-        self._grip = None if forced else self._grip_at(frame, area, at)
+        self._grip, self._forced = None if forced else self._grip_at(frame, area, at), forced
         self._editing.hold(self._grip[0] if self._grip else None)
 
     def move(self, at: QPointF) -> None:
@@ -55,7 +55,7 @@ class BoxDragging:
         if self._grip is None:
             corners = self._ordered([*start, *now])
             if not self._moved:
-                self._actions.attempt(lambda: editing.begin(self._frame, corners))
+                self._actions.attempt(lambda: editing.begin(self._frame, corners, self._forced))
         elif edges := self._grip[1]:
             moved = [
                 now[n % 2] if n in edges else was for n, was in enumerate(self._grip[0].corners)

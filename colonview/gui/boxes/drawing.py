@@ -18,7 +18,9 @@ def draw_boxes(
     width, held = review.recording.width, editing.held
     held = held if held and held.frame == frame else None
     boxes = editing.boxes_at(frame)
-    for each in (n for n in boxes if not (held and (n.span, n.was) == (held.span, held.was))):
+    for each in (
+        n for n in boxes if not (held and n.span == held.span and held.was in (None, n.was))
+    ):
         style = Qt.PenStyle.SolidLine if each.was and each.was.is_keyframe else Qt.PenStyle.DashLine
         _draw(painter, on_screen(each.corners, area, width), caption(review, each), "box", style)
     if held:

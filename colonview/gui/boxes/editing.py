@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from colonview.domain.boxes import Box, Corners, clipped, shifted
 from colonview.domain.errors import ColonviewError
 from colonview.domain.scheme import FINDINGS
+from colonview.domain.sources import BY_TRACKER
 from colonview.domain.spans import Span
 from colonview.gui.boxes.following import follow_in_background
 from colonview.gui.state.review import Review
@@ -79,15 +80,25 @@ class BoxEditing(QObject):
         else:
             middle = tuple(round(n * side) for n in (0.4, 0.6) for side in (width, height))
             proposed = None if boxes else self._review.candidates.proposed_box(frame)
-            self.begin(frame, proposed or clipped(middle, self._size))
+            self.begin(frame, proposed or clipped(middle, self._size), bool(boxes))
         self._review.project.said.emit(_KEYS)
 
-    def begin(self, frame: int, corners: Corners) -> None:
-        """For the finding that is picked or marked here and has no box yet, or else a new one."""
-        review, picked = self._review, self._review.picked
+    def begin(self, frame: int, corners: Corners, another: bool = False) -> None:
+        """For the finding that is picked, marked here, or was lost just now; or else a new one.
+
+        It takes the place of a tracked box, which has strayed, unless it is to be `another`.
+        """
+        review, picked, second = self._review, self._review.picked, self._player.frames_a_second
         near = [picked] if isinstance(picked, Span) and picked.track == FINDINGS else []
         near += review.tracks[FINDINGS].between(frame, frame)
-        span = next((each for each in near if not each.boxes_at(frame)), None)
+        around = () if another else review.tracks[FINDINGS].between(frame - second, frame + second)
+        lost = [n for n in around if not near and any(s == BY_TRACKER for _, s in n.sources)]
+        strayed = [
+            n
+            for n in near
+            if not (another or near[1:] or any(b.is_keyframe for b in n.boxes_at(frame)))
+        ]
+        span = next(iter([n for n in near if not n.boxes_at(frame)] or strayed or lost), None)
         if not (label := (span or next(iter(near), None)) or review.finding):
             raise ColonviewError(f"No label of {review.procedure.kind} is a finding.")
         self.hold(

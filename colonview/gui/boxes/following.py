@@ -15,7 +15,7 @@ def follow_in_background(review: Review, span: Span, frame: int) -> None:
     assert recording
 
     def present(workspace: Workspace) -> Span | None:
-        if not any(each.is_same(recording) for each in workspace.all_recordings()):
+        if not any(map(recording.is_same, workspace.all_recordings())):
             return None
         spans = (s for s in workspace.labels_at(recording, frame, reader) if s.id == span.id)
         return next((s for s in spans if any(n.is_keyframe for n in s.boxes_at(frame))), None)
@@ -28,9 +28,11 @@ def follow_in_background(review: Review, span: Span, frame: int) -> None:
 
     def store(found: tuple[Span, Span] | None) -> None:
         now = present(project.workspace)
-        if not (found and now) or project.workspace.status(recording, reader) in CLOSED:
+        if not (found and now):
             return
-        if now != found[0]:
+        if (status := project.workspace.status(recording, reader)) in CLOSED:
+            project.said.emit(f"The box was not followed, since {recording.name} is now {status}.")
+        elif now != found[0]:
             start()
         elif review.recording and (review.recording.id, review.readers.own) == (
             recording.id,

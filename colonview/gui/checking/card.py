@@ -3,10 +3,11 @@
 from PySide6.QtWidgets import QFrame
 
 from colonview.domain.checking import DOUBT, ORDER, REST, TIMING, TRANSITION, Step
+from colonview.domain.comparison import Disagreement
 from colonview.domain.seen import unseen_ranges
 from colonview.domain.spans import FrameRange
 from colonview.domain.timecode import format_time
-from colonview.domain.words import share_of
+from colonview.domain.words import counted, share_of
 from colonview.gui.actions import Actions
 from colonview.gui.checking.guide import Guide
 from colonview.gui.checking.settling import Settling
@@ -64,11 +65,11 @@ class Card(QFrame):
         if step := self._guide.step:
             return self._asking(step, len(steps))
         if (second := review.readers.second) and (which := self._settling.current):
-            ours, theirs = self._title(which.ours), self._title(which.theirs)
+            ours, theirs, subject = self._sides(which)
             return (
                 f"Disagreement · {len(unsettled):,} left",
                 f"Reference: {ours}\n{second.reader}: {theirs}",
-                f"{self._stretch(which.frames)}. Whose label is right?",
+                f"{subject}. Whose is right?",
                 "keep take skip",
             )
         if unsettled:
@@ -127,6 +128,24 @@ class Card(QFrame):
                 "yes no skip",
             )
         return heading, question, hint, "yes skip"
+
+    def _sides(self, which: Disagreement) -> tuple[str, str, str]:
+        """What each says, and of what."""
+        where = self._stretch(which.frames) if which.frames else ""
+        if which.field:
+            finding = (
+                f" of the {self._title(which.our_span.label).lower()}, {where}"
+                if which.our_span
+                else ""
+            )
+            return which.ours, which.theirs, which.title + finding
+        if which.our_span and which.their_span:
+            one, other = (
+                f"{self._stretch(n.frames)}, {counted(len(n.boxes), 'box')}"
+                for n in (which.our_span, which.their_span)
+            )
+            return one, other, f"Where the {self._title(which.ours).lower()} is"
+        return self._title(which.ours), self._title(which.theirs), where
 
     def _title(self, name: str) -> str:
         return self._review.scheme.describe(name).title if name else "Nothing"

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject, Signal
 
 from colonview.domain.comparison import Disagreement
+from colonview.domain.examination import DETAIL
 from colonview.gui.state.review import Review
 from colonview.services.labels.editing import Edit, Editor
 from colonview.services.labels.second_reading import SecondOpinion
@@ -52,12 +53,18 @@ class Settling(QObject):
         if second and which:
             number = self.unsettled.index(which)
             self._review.edit(lambda editor: how(second, editor, which))
+            if which.field.startswith(DETAIL):
+                self._review.project.reload()
         if self.unsettled:
             self._show(number)
 
     def _show(self, number: int) -> None:
         self.current = self.unsettled[number % len(self.unsettled)]
-        self._review.player.play_round(self.current.frames)
+        if self.current.frames:
+            self._review.player.play_round(self.current.frames)
+        else:
+            self._review.player.pause()
+            self._review.player.set_loop(None)
         self.changed.emit()
 
     def _follow(self) -> None:

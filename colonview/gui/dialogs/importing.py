@@ -1,6 +1,6 @@
 """Importing a file: what it would change, and the options that it needs first."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +19,7 @@ from colonview.domain import import_options
 from colonview.domain.errors import ColonviewError
 from colonview.domain.import_options import ImportOptions, ObstacleError
 from colonview.gui.dialogs.form import FormDialog
-from colonview.gui.listing import Listing
+from colonview.gui.listing import TickedListing
 from colonview.gui.state.review import Review
 from colonview.gui.widgets import holder, text
 from colonview.services.exchange.formats import label_suffixes
@@ -81,7 +81,7 @@ class ImportDialog(FormDialog):
         self.meanings: dict[str, QComboBox] = {}
         self._mapping, self._mapped = QFormLayout(), QScrollArea(widgetResizable=True)
         self._mapped.setWidget(holder(self._mapping))
-        self.changes, self.notes = Listing(), text(role="quiet", wrap=True)
+        self.changes, self.notes = TickedListing(), text(role="quiet", wrap=True)
         rows = {
             "Import as": self.role,
             "Called": self.name,
@@ -106,17 +106,15 @@ class ImportDialog(FormDialog):
         self._preview()
 
     def submit(self) -> bool:
-        review, wanted = self._review, self._wanted()
+        review, wanted = self._review, self._wanted(self.changes.left_out)
         guess = self.name.text().strip() if self.role.currentIndex() == 1 else None
-        undoing = ("Undo takes it back.", "", "The Report menu can undo it.")[
-            self.role.currentIndex()
-        ]
 
         def show(transfer: Transfer) -> None:
-            # Undo works on the open recording, so that must be one that has changed.
-            if not (review.recording and review.recording.name in transfer.recordings):
+            if transfer.recordings and not (
+                review.recording and review.recording.name in transfer.recordings
+            ):
                 review.open(review.project.workspace.recording(transfer.recordings[0]))
-            hint = "" if NOTHING_NEW in transfer.notes else undoing
+            hint = "" if NOTHING_NEW in transfer.notes else "The File menu can take it back."
             review.project.said.emit(f"{transfer.describe('Imported')} {hint}")
             if guess:
                 review.show_predictions([guess])
@@ -126,7 +124,7 @@ class ImportDialog(FormDialog):
         )
         return True
 
-    def _wanted(self) -> Callable[[Workspace], "Import"]:
+    def _wanted(self, leave_out: Sequence[str] = ()) -> Callable[[Workspace], "Import"]:
         """For another thread, which must not touch the fields."""
         guess, reader = (
             self.name.text() if self.role.currentIndex() == n else None for n in (1, 2)
@@ -147,7 +145,13 @@ class ImportDialog(FormDialog):
             from colonview.services.exchange.importing import Import
 
             return Import(
-                path, None, recording, guess, reader_named(workspace, reader, new=True), options
+                path,
+                None,
+                recording,
+                guess,
+                reader_named(workspace, reader, new=True),
+                options,
+                leave_out,
             )
 
         return make
@@ -161,8 +165,7 @@ class ImportDialog(FormDialog):
 
     def _show(self, result: Sheet | ColonviewError) -> None:
         sheet = result if isinstance(result, Sheet) else Sheet("", notes=[])
-        self.changes.show_headings([each.capitalize() for each in sheet.columns])
-        self.changes.show_rows(sheet.texts())
+        self.changes.show_ticked(sheet)
         self.form.setRowVisible(self.changes, bool(sheet.rows))
         notes = " ".join([f"{sheet.title}.", *sheet.notes] if sheet.title else sheet.notes)
         problem = "" if isinstance(result, Sheet) else str(result)

@@ -59,7 +59,7 @@ class ExamCommands:
         )
         advice = (
             "Give the rate if it was steady. If it varied, give the times that the pictures show, "
-            "which then come before the rate."
+            "and no rate is then used."
         )
         dialog.form.insertRow(0, text(advice, "quiet", wrap=True))
         dialog.open()

@@ -7,6 +7,7 @@ import pyqtgraph as pg
 
 from colonview.domain.scores import KEPT, CurvePoint
 from colonview.domain.splits import TRAINING, VALIDATION
+from colonview.gui.plots import quiet_plot
 from colonview.gui.theme import colour, series_colour
 
 _SPLITS = {VALIDATION: "", TRAINING: " (nothing to validate on)"}
@@ -62,14 +63,3 @@ def _dots_on(plot: pg.PlotItem) -> pg.ScatterPlotItem:
     dots.setZValue(1000)
     plot.getViewBox().addItem(dots, ignoreBounds=True)
     return dots
-
-
-def quiet_plot(widget: pg.GraphicsLayoutWidget) -> pg.PlotItem:
-    widget.setBackground(colour("well"))
-    plot = widget.addPlot(enableMenu=False)
-    plot.setMouseEnabled(False, False)
-    plot.hideButtons()
-    for side in ("left", "bottom"):
-        plot.getAxis(side).setPen(colour("line"))
-        plot.getAxis(side).setTextPen(colour("quiet"))
-    return plot

@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 
 from colonview.domain.scores import Evaluation
-from colonview.gui.models.curves import quiet_plot
+from colonview.gui.plots import quiet_plot
 from colonview.gui.theme import colour, series_colour
 from colonview.tasks.detecting.scores import FindingEvaluation
 

@@ -127,7 +127,11 @@ class ReadingPanel(QWidget):
             page = _WAITING
             self._activity.setText(job.activity)
         self._pages.setCurrentIndex(page)
-        able = recording and any(c.findings and c.suits(recording) for c in project.models)
+        able = (
+            recording
+            and not review.readers.own
+            and any(c.findings and c.suits(recording) for c in project.models)
+        )
         self._predict.setVisible(bool(able))
         self._predict_too.setVisible(bool(able) and page == _EMPTY)
         count = len(review.tracks[FINDINGS].spans)

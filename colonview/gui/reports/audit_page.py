@@ -1,41 +1,75 @@
 """The project's quality measures: a plot of each against the guideline, and the table."""
 
-import html
-import textwrap
+from collections.abc import Callable
 
-import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
 
 from colonview.domain.errors import ColonviewError
+from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.dialogs.saving import save_sheet
 from colonview.gui.listing import Listing
+from colonview.gui.reports.audit_plots import AuditPlots
 from colonview.gui.state.open_project import OpenProject
-from colonview.gui.theme import colour
 from colonview.gui.widgets import STRETCH, button, column, row, text
 from colonview.services.progress import Progress
-from colonview.services.reports.audit import Audit, audit, auditable, groupings
+from colonview.services.reports.audit import GROUPINGS, PERIODS, Audit, audit, auditable, groupings
 from colonview.services.workspace import Workspace
 
 _COLUMNS = {
     **{"group": "", "measure": "Measure", "value": "Value", "unit": ""},
     **{"low_95": "95 % from", "high_95": "to", "numerator": "Numerator", "denominator": "Of"},
-    **{"minimum": "Minimum", "verdict": "Standard", "pending": "Pending", "reasons": "Left out"},
+    **{
+        "minimum": "Minimum",
+        "verdict": "Standard",
+        "pending": "Pending",
+        "funnel": "Funnel",
+        "reasons": "Left out",
+    },
 }
 
 
+class BehindDialog(FormDialog):
+    """The examinations behind one figure."""
+
+    def __init__(
+        self, parent: QWidget, result: Audit, group: int, key: str, show: Callable[[str], object]
+    ) -> None:
+        super().__init__(
+            parent, f"{result.procedure.measures[key].title}: {result.groups[group][0]}", "Open it"
+        )
+        self._show, self._rows = (
+            show,
+            sorted(result.behind(group, key), key=lambda n: (n[1].startswith("left"), n[1])),
+        )
+        self.listing = Listing("Recording", "Counts as")
+        self.listing.show_rows(self._rows)
+        self.listing.selectRow(0)
+        self.listing.cellDoubleClicked.connect(self.confirm.click)
+        self.form.addRow(self.listing)
+        self.resize(560, 440)
+
+    def submit(self) -> bool:
+        self._show(self._rows[self.listing.currentRow()][0])
+        return True
+
+
 class AuditPage(QWidget):
+    recording_wanted = Signal(str)
+
     def __init__(self, project: OpenProject) -> None:
         super().__init__()
         self._project = project
         self.result: Audit | None = None
         self.kind, self.by, self.guideline = QComboBox(), QComboBox(), QComboBox()
-        self.plots, self.table = pg.GraphicsLayoutWidget(), Listing(*_COLUMNS.values())
-        self.plots.setBackground(colour("panel"))
+        self.plots, self.table = AuditPlots(), Listing(*_COLUMNS.values())
+        self.plots.chosen.connect(self._open_figure)
+        self.table.cellActivated.connect(self._open_row)
+        self.funnel = QCheckBox("Funnel plot")
+        self.funnel.toggled.connect(lambda: self._show(self.result) if self.result else None)
         self.notes = text(role="quiet", wrap=True)
         self.save = button("Save as CSV…", self._choose_file)
-        key = text("Dashed: the minimum. Dotted: the target. Bars: 95 % intervals.", "quiet")
+        self.key = text(role="quiet")
         top = row(
             self.kind,
             text("By"),
@@ -43,8 +77,9 @@ class AuditPage(QWidget):
             8,
             text("Against"),
             self.guideline,
+            self.funnel,
             8,
-            key,
+            self.key,
             STRETCH,
             self.save,
         )
@@ -88,42 +123,22 @@ class AuditPage(QWidget):
             return
         sheet = result.sheet()
         self.table.show_rows([[str(each[key]) for key in _COLUMNS] for each in sheet.rows])
-        self.notes.setText(" ".join(sheet.notes))
-        self.plots.setFixedHeight(min(90 + 24 * len(result.groups), self.height() // 2))
-        for number, key in enumerate(result.procedure.measures):
-            self._plot(result, key, named=number == 0)
+        self.notes.setText(
+            " ".join(["Double-click a row, or click a point, for its examinations.", *sheet.notes])
+        )
+        self.funnel.setVisible(compared := result.by not in (GROUPINGS[0], *PERIODS))
+        self.key.setText(
+            self.plots.show_audit(result, compared and self.funnel.isChecked(), self.height() // 2)
+        )
 
-    def _plot(self, result: Audit, key: str, named: bool) -> None:
-        measure, figures = result.procedure.measures[key], [each[key] for _, each in result.groups]
-        plot = self.plots.addPlot(enableMenu=False)
-        title = "<br>".join(map(html.escape, textwrap.wrap(f"{measure.title}, {measure.unit}", 24)))
-        plot.setTitle(title, color=colour("text"), size="9pt")
-        plot.setMouseEnabled(False, False)
-        plot.hideButtons()
-        plot.invertY()
-        plot.vb.setBackgroundColor(colour("well"))
-        names = [(n, name[:20]) for n, (name, _) in enumerate(result.groups)]
-        plot.getAxis("left").setTicks([names])
-        plot.showAxis("left", named)
-        known = [
-            (n, each.value, *(each.interval or (each.value, each.value)))
-            for n, each in enumerate(figures)
-            if each.value is not None
-        ]
-        y, x, low, high = np.array(known, float).reshape(-1, 4).T
-        plot.addItem(pg.ErrorBarItem(x=x, y=y, left=x - low, right=high - x, pen=colour("accent")))
-        for number, each in enumerate(figures):
-            if each.pending and each.bounds:
-                plot.plot(each.bounds, [number] * 2, pen=pg.mkPen(colour("accent"), width=7))
-        plot.plot(x, y, pen=None, symbol="o", symbolBrush=colour("accent"), symbolPen=None)
-        styles = Qt.PenStyle.DashLine, Qt.PenStyle.DotLine
-        levels = result.guideline.minimum.get(key), result.guideline.target.get(key)
-        for level, style in zip(levels, styles, strict=True):
-            if level is not None:
-                plot.addLine(x=level, pen=pg.mkPen(colour("warning"), style=style))
-        plot.setXRange(0, 100 if measure.unit == "%" else max(12, *(1.3 * x), 0), padding=0.06)
-        plot.getAxis("bottom").setTickSpacing(levels=[(25 if measure.unit == "%" else 5, 0)])
-        plot.setYRange(-0.6, len(figures) - 0.4, padding=0)
+    def _open_figure(self, group: int, key: str) -> None:
+        if self.result:
+            BehindDialog(self, self.result, group, key, self.recording_wanted.emit).open()
+
+    def _open_row(self, number: int) -> None:
+        if self.result:
+            group, measure = divmod(number, len(keys := list(self.result.procedure.measures)))
+            self._open_figure(group, keys[measure])
 
     def _choose_file(self) -> None:
         if self.result:

@@ -194,5 +194,4 @@ class Corrections:
         return transition
 
     def _reverse(self, reverse: Callable[[Editor], Edit | None], verb: str, otherwise: str) -> None:
-        if (edit := self._review.edit(reverse, otherwise, verb)) and edit.wide:
-            self._review.project.reload()
+        self._review.edit(reverse, otherwise, verb)

@@ -66,6 +66,8 @@ class RecordingList(QWidget):
         self.search.textChanged.connect(self._filter)
         self.search.returnPressed.connect(self._open_first_match)
         self.list = QListWidget()
+        self._rows: dict[int, int] = {}
+        """By a recording's id. An item that Python kept would outlive the list."""
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setItemDelegate(_EntryPainter(self))
@@ -162,6 +164,7 @@ class RecordingList(QWidget):
             self.list.takeItem(self.list.count() - 1)
         self.list.addItems([""] * (len(recordings) - self.list.count()))
         self.list.blockSignals(False)
+        self._rows = {each.id: number for number, each in enumerate(recordings)}
         for item, each in zip(self._items(), recordings, strict=True):
             item.setText(each.name)
             read = read_frames(workspace.spans(each, READ, reader), each.frame_count)
@@ -180,14 +183,13 @@ class RecordingList(QWidget):
 
     def _follow_review(self) -> None:
         review = self._review
-        for item in self._items():
-            if review.recording and item.data(_ENTRY).recording.id == review.recording.id:
-                read = review.tracks[READ].read_frames()
-                last = review.by_source(review.segments.spans[-1:])
-                entry = self._entry(review.recording, review.segments, last, read)
-                if entry != item.data(_ENTRY):
-                    item.setData(_ENTRY, entry)
-                self.list.setCurrentItem(item)
+        if review.recording and (item := self.list.item(self._rows.get(review.recording.id, -1))):
+            read = review.tracks[READ].read_frames()
+            last = review.by_source(review.segments.spans[-1:])
+            entry = self._entry(review.recording, review.segments, last, read)
+            if entry != item.data(_ENTRY):
+                item.setData(_ENTRY, entry)
+            self.list.setCurrentItem(item)
 
     def _open(self, item: QListWidgetItem | None) -> None:
         current = self._review.recording
@@ -199,7 +201,7 @@ class RecordingList(QWidget):
         wanted = self.search.text().strip().casefold()
         for item in self._items():
             each, status = item.data(_ENTRY).recording, item.data(_ENTRY).status
-            words = "\n".join([each.name, each.patient, each.centre, status])
+            words = "\n".join([each.name, each.patient, each.centre, each.assignee, status])
             item.setHidden(wanted not in words.casefold())
 
     def _open_first_match(self) -> None:

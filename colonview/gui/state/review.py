@@ -9,7 +9,6 @@ from PySide6.QtCore import QObject, Signal
 from colonview.domain.comparison import differences, suggestions
 from colonview.domain.coverage import Mask
 from colonview.domain.errors import SignedError
-from colonview.domain.examination import CAPTURE_RATE
 from colonview.domain.indicators import Course
 from colonview.domain.prediction import DECODED, RAW, Prediction
 from colonview.domain.procedure_file import DEFAULT_KIND, shipped_procedure
@@ -334,7 +333,7 @@ class Review(QObject):
         workspace, recording, self._course = self.project.workspace, self.recording, None
         self.entries = workspace.entries(recording, self.readers.own) if recording else {}
         self._capture_times = replace(self.player.timestamps, known=self.player.timed)
-        if recording and CAPTURE_RATE.key in self.entries:
+        if recording and any(n.key in self.entries for n in self.procedure.capture_questions):
             self._capture_times = capture_times(workspace, recording, self.entries)
 
     def _follow(self, edit: Edit | None) -> None:

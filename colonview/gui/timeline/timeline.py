@@ -198,7 +198,7 @@ class Timeline(Strip):
             self.second.title = second.reader
             self.second.show_runs(Runs.of(second.segments.spans, review.scheme))
             self.second_findings.show_runs(Runs.of(findings, review.scheme))
-            differing = sorted(each.frames for each in second.unsettled)
+            differing = sorted(each.frames for each in second.unsettled if each.frames)
             self.unsettled.show_runs(Runs.plain(differing, colour("warning")))
         marks = [self.second_findings] if self.second_findings.runs else []
         return [self.second, *marks, self.unsettled]

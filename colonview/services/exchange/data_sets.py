@@ -1,7 +1,7 @@
 """Importing Galar and Kvasir-Capsule. A study that the project lacks is added, pictures or not."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +25,9 @@ from colonview.services.workspace import Workspace
 class DataSetImport:
     """Every file is read before anything is stored."""
 
-    def __init__(self, workspace: Workspace, given: Studies, progress: Progress) -> None:
+    def __init__(
+        self, workspace: Workspace, given: Studies, progress: Progress, leave_out: Collection[str]
+    ) -> None:
         self._workspace, self._given, self._progress = workspace, given, progress
         self._remarks: dict[str, list[str]] = {}
         self._studies: list[tuple[NumberedLabels, Path]] = []
@@ -38,6 +40,12 @@ class DataSetImport:
             raise ColonviewError(f"{files[0].name} holds no labels.")
         if twice := [name for name in names if names.count(name) > 1]:
             raise ColonviewError(f"Study {twice[0]} is there twice; keep one.")
+        if unknown := [each for each in leave_out if _plain(each) not in names]:
+            raise ColonviewError(f"There is no study '{unknown[0]}' to leave out.")
+        self._studies = [
+            n for n in self._studies if _plain(n[0].name) not in map(_plain, leave_out)
+        ]
+        self.names = [study.name for study, _ in self._studies]
 
     @property
     def notes(self) -> list[str]:

@@ -31,6 +31,7 @@ from colonview.services.models.protocols import known_splits, stored_splits
 from colonview.services.progress import Progress, no_progress
 from colonview.services.recordings.adding import check_rate
 from colonview.services.recordings.recognising import recognise_all
+from colonview.services.study.table import examination_row, lesion_rows
 from colonview.services.workspace import Workspace
 
 _File = tuple[Path, Iterable[bytes]]
@@ -91,6 +92,8 @@ class Export:
                 notes.append(f"Without pictures, there are no features for {listed(bare)}.")
         count = sum(len(each.frames if form.row_a_frame else each.spans) for each in everything)
         unit = "row" if form.row_a_frame else "span"
+        if form.row_each:
+            count, unit = sum(len(each.rows) for each in everything), form.row_each
         if form.row_a_box:
             pictures = (
                 (n.boxes for n in pictures_of(everything))
@@ -147,6 +150,8 @@ class Export:
         recordings: Sequence[Recording],
         progress: Progress = no_progress,
     ) -> list[Labelled]:
+        if form.row_each:
+            return self._rows(workspace, form, recordings, progress)
         everything, pseudonyms = [], workspace.recordings.pseudonyms()
         folds = {
             k: project_folds(workspace, k)
@@ -191,6 +196,23 @@ class Export:
             )
         return everything
 
+    def _rows(
+        self,
+        workspace: Workspace,
+        form: Format,
+        recordings: Sequence[Recording],
+        progress: Progress,
+    ) -> list[Labelled]:
+        if self.prediction:
+            raise ColonviewError(f"Format {form.name} is made from labels, not from a prediction.")
+        everything = []
+        for number, each in enumerate(each for each in recordings if not each.stills):
+            progress(each.name, number / len(recordings))
+            whose = workspace, each, self.reader, self.pseudonyms
+            rows = lesion_rows(*whose) if form.row_each == "lesion" else [examination_row(*whose)]
+            everything.append(Labelled(info_of(workspace, each), (), np.arange(0), rows=rows))
+        return everything
+
     def _notes(self, form: Format, everything: Sequence[Labelled]) -> Iterator[str]:
         if losses := form.losses(bool(self.prediction)):
             yield losses
@@ -224,10 +246,14 @@ def _check_names(
     recordings: Sequence[Recording], everyone: Sequence[Recording], form: Format
 ) -> None:
     """The others may be exported into the same folder another time."""
-    stems = {each.name: form.file_stem(each.name).casefold() for each in everyone}
-    for name in (each.name for each in recordings):
-        if other := next((n for n in stems if n != name and stems[n] == stems[name]), None):
-            raise ColonviewError(f"{name} and {other} would get the same file name; rename one.")
+    names: dict[str, list[str]] = {}
+    for each in everyone:
+        names.setdefault(form.file_stem(each.name).casefold(), []).append(each.name)
+    for each in recordings:
+        if others := [n for n in names[form.file_stem(each.name).casefold()] if n != each.name]:
+            raise ColonviewError(
+                f"{each.name} and {others[0]} would get the same file name; rename one."
+            )
 
 
 def _checked(workspace: Workspace, files: Iterable[_File]) -> Iterator[_File]:

@@ -1,6 +1,6 @@
 """Labels and predictions from files. All is read, and can be shown, before anything is stored."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,21 +15,25 @@ from colonview.domain.scheme import EVENTS, FINDINGS, READ, SEGMENTS, TRACKS
 from colonview.domain.segments import NO_CLASS, Segments
 from colonview.domain.sources import IMPORTED, Source
 from colonview.domain.spans import Span
-from colonview.domain.words import counted
+from colonview.domain.words import counted, listed
 from colonview.formats.catalogue import recognise
-from colonview.formats.format import Studies, WholeDownload
+from colonview.formats.format import DetailTables, Studies, WholeDownload
 from colonview.formats.import_state import ImportState
 from colonview.formats.recording_info import RecordingInfo
 from colonview.services.exchange.data_sets import DataSetImport
-from colonview.services.exchange.real_colon import import_download
+from colonview.services.exchange.detail_tables import read_details
+from colonview.services.exchange.real_colon import import_download, videos_in
 from colonview.services.exchange.recording_lookup import RecordingLookup
 from colonview.services.exchange.transfer import NOTHING_NEW, Transfer
+from colonview.services.labels.history import age_of
 from colonview.services.labels.laying import lay_over
 from colonview.services.models.current import checked_name
 from colonview.services.models.starters import all_models
 from colonview.services.progress import Progress, no_progress
 from colonview.services.recordings.adding import check_rate
 from colonview.services.sheet import Cell, Sheet
+from colonview.services.study.details import NewDetails, preview_details, store_details
+from colonview.services.study.taking_back import noted_transfer
 from colonview.services.workspace import Workspace
 
 _Spans = Mapping[Recording, list[Span]]
@@ -43,14 +47,34 @@ class Import:
     as_prediction: str | None = None
     reader: str = REFERENCE
     options: ImportOptions = field(default_factory=ImportOptions)
+    leave_out: Collection[str] = ()
 
     def preview(self, workspace: Workspace) -> Sheet:
         """What would change. An `ObstacleError` says which options are needed first."""
         wanted = self._checked(workspace)
         form, reading = recognise(self.path, self.format)
+        if isinstance(reading, DetailTables):
+            details, notes = wanted._details(workspace, reading)
+            return Sheet(
+                f"Recognised as '{form.name}'", preview_details(workspace, details).rows, notes
+            )
         if isinstance(reading, Studies | WholeDownload):
-            advice = "A data set adds the recordings that the project lacks, and has no preview."
-            return Sheet(f"Recognised as '{form.name}'", notes=[advice])
+            names = (
+                videos_in(self.path)
+                if isinstance(reading, WholeDownload)
+                else DataSetImport(workspace, reading, no_progress, ()).names
+            )
+            have = {each.benchmark_name or each.name for each in workspace.recordings.all()}
+            studies: list[dict[str, Cell]] = [
+                {"recording": n, "": "" if n in have else "new"}
+                for n in names
+                if n not in self.leave_out
+            ]
+            return Sheet(
+                f"Recognised as '{form.name}'",
+                studies,
+                ["A data set adds the recordings that the project lacks."],
+            )
         state, _ = wanted._read(workspace, reading)
         rows = [wanted._effect(workspace, each, spans) for each, spans in state.spans.items()]
         rows += [
@@ -63,13 +87,26 @@ class Import:
         return Sheet(f"Recognised as '{form.name}'", rows, state.notes)
 
     def run(self, workspace: Workspace, progress: Progress = no_progress) -> Transfer:
-        """Labels arrive as one edit, so one undo takes them back."""
+        """Each recording can undo its part, and `take_back` takes all of it."""
         wanted = self._checked(workspace)
         form, reading = recognise(self.path, self.format)
+        summary, guess = f"Import {self.path.name}", wanted.as_prediction or ""
+        noted = noted_transfer(
+            workspace, summary, "" if guess in workspace.predictions.names() else guess
+        )
+        if isinstance(reading, DetailTables):
+            details, notes = wanted._details(workspace, reading)
+            with workspace.database.transaction(), noted:
+                names = store_details(workspace, details)
+            notes += [] if names else ["The project already had these details."]
+            return Transfer(
+                form.name, len(details), [each.recording.name for each in details], notes
+            )
         if isinstance(reading, Studies | WholeDownload):
-            return wanted._run_data_set(workspace, form.name, reading, progress)
+            with noted:
+                return wanted._run_data_set(workspace, form.name, reading, progress)
         state, lookup = wanted._read(workspace, reading)
-        with workspace.database.transaction():
+        with workspace.database.transaction(), noted:
             recordings = {each: each.recording for each in (*state.spans, *state.predictions)}
             for each in lookup.invented:
                 recordings[each] = workspace.recordings.add(each.recording, each.timestamps, None)
@@ -85,6 +122,13 @@ class Import:
         return Transfer(
             form.name, state.rows, [r.name for r in recordings.values()], state.notes, unit
         )
+
+    def _details(
+        self, workspace: Workspace, tables: DetailTables
+    ) -> tuple[list[NewDetails], list[str]]:
+        if self.as_prediction is not None or self.reader:
+            raise ColonviewError("A table of details is neither a prediction nor a second reading.")
+        return read_details(workspace, tables, self.recording, self.leave_out)
 
     def _checked(self, workspace: Workspace) -> "Import":
         if self.options.clock not in ("", *CLOCKS):
@@ -111,9 +155,10 @@ class Import:
                     "A folder is imported as the reference; all else, file by file."
                 )
             return Transfer.of_spans(
-                name, *import_download(workspace, self.path, self.recording, progress)
+                name,
+                *import_download(workspace, self.path, self.recording, progress, self.leave_out),
             )
-        data_set = DataSetImport(workspace, reading, progress)
+        data_set = DataSetImport(workspace, reading, progress, self.leave_out)
         if self.as_prediction is not None:
             self._guess(workspace, came := data_set.as_spans(self.recording), {})
         elif self.reader:
@@ -142,7 +187,39 @@ class Import:
             raise ColonviewError(
                 " ".join([f"{self.path.name} has no labels{whose}.", *state.notes])
             )
+        infos = {*state.spans, *state.predictions}
+        left = {lookup.find(name) for name in self.leave_out}
+        if not left <= infos:
+            name = next(name for name in self.leave_out if lookup.find(name) not in infos)
+            raise ColonviewError(f"{self.path.name} has no recording '{name}' to leave out.")
+        stale = self._stale(
+            workspace, {n: spans for n, spans in state.spans.items() if n not in left}
+        )
+        if stale:
+            names = listed([each.recording.name for each in stale])
+            state.note(
+                f"Left out, since the file has only what was here before later edits: "
+                f"{names}. The history can go back to that."
+            )
+        for each in infos & {*left, *stale}:
+            state.rows -= min(state.rows, len(state.spans.pop(each, ())))
+            state.predictions.pop(each, None)
+        lookup.invented = [each for each in lookup.invented if each not in left]
         return state, lookup
+
+    def _stale(
+        self, workspace: Workspace, given: Mapping[RecordingInfo, list[Span]]
+    ) -> list[RecordingInfo]:
+        """As from an old copy of the project. A file with no news at all is meant to go back."""
+        if self.as_prediction is not None:
+            return []
+        ages = {n: age_of(workspace, n.recording, self.reader, spans) for n, spans in given.items()}
+        news = None in ages.values()
+        return [
+            n
+            for n, age in ages.items()
+            if age and (news or workspace.status(n.recording, self.reader) in CLOSED)
+        ]
 
     def _lay(self, workspace: Workspace, spans: _Spans, source: Source | None) -> bool:
         summary = f"Import {self.path.name}"

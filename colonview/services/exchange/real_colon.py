@@ -1,6 +1,6 @@
 """Importing a REAL-Colon folder, whole or partial. Importing it again adds what has since come."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -58,11 +58,27 @@ class _Found:
         return np.union1d(self.labels.numbers if self.labels else (), annotated).astype(np.int64)
 
 
+def videos_in(folder: Path) -> list[str]:
+    download = find_download(folder.resolve())
+    return sorted(download.videos or download.details)
+
+
 def import_download(
-    workspace: Workspace, folder: Path, only: str | None, progress: Progress
+    workspace: Workspace,
+    folder: Path,
+    only: str | None,
+    progress: Progress,
+    leave_out: Collection[str],
 ) -> tuple[dict[Recording, list[Span]], list[str]]:
     """The spans that came, and notes. Everything is read before anything is stored."""
     run = _Import(workspace, find_download(folder.resolve()))
+    for name in leave_out:
+        known = [
+            each.pop(name, None)
+            for each in (run.download.videos, run.download.details, run.download.lesions)
+        ]
+        if not any(known):
+            raise ColonviewError(f"{folder.name} has no video '{name}' to leave out.")
     names = sorted(name for name in run.download.videos if only in (None, name))
 
     def report(number: int, share: float) -> None:

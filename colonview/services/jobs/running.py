@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.job_status import (
@@ -49,7 +50,7 @@ class Jobs:
 
     def folder(self, job_id: str) -> JobFolder:
         if job_id not in self._opened:
-            if job_id not in self.ids():
+            if Path(job_id).name != job_id or not (self._root / job_id / SPEC_FILE).is_file():
                 raise ColonviewError(f"The project has no job '{job_id}'.")
             self._opened[job_id] = JobFolder(self._root / job_id)
         return self._opened[job_id]
@@ -230,7 +231,7 @@ class Jobs:
         files = sorted(job.predictions.glob("[!.]*.npz"))
         if not files or (job.spec.kind == TRAIN and not workspace.models.has(job.id)):
             return
-        name, now = job.spec.model_name, {each.id: each for each in workspace.recordings.all()}
+        name, now = job.spec.model_name, workspace.recordings.by_id()
         present = {r.id for r in job.spec.recordings if r.id in now and r.is_same(now[r.id])}
         for file in files:
             identity, *kinds = file.stem.split(".")

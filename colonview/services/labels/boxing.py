@@ -57,7 +57,10 @@ def with_box(
 
 def store_box(editor: Editor, old: Span | None, new: Span, frame: int) -> Edit | None:
     verb = "Move" if old and old.boxes_at(frame) else "Draw"
-    summary = f"{verb} the box of {_title(editor, new)} on frame {frame:,}"
+    beside = not old and finding_at(editor, new.label, frame, None)
+    summary = (
+        f"{verb} the box of {'a second ' if beside else ''}{_title(editor, new)} on frame {frame:,}"
+    )
     if followed := sum(
         not box.is_keyframe for box in set(new.boxes) - set(old.boxes if old else ())
     ):
@@ -95,11 +98,22 @@ def place_box(
 
 
 def usual_reach(workspace: Workspace, recording: Recording, span: Span, frame: int) -> FrameRange:
-    """A finding whose frames were marked stays within them. Any other goes on until it is lost."""
-    if sum(n.stop - n.start for n in span.by_source() if n.source != BY_TRACKER) > 1:
-        return span.frames
-    shifted = workspace.timestamps(recording).shifted
-    return FrameRange(shifted(frame, -_FURTHEST_SECONDS), shifted(frame, _FURTHEST_SECONDS) + 1)
+    """A finding whose frames were marked stays within them. Any other goes on until it is lost.
+
+    Where its boxes end someone may have cut them off, so only a keyframe at that end goes further.
+    """
+    shifted, frames = workspace.timestamps(recording).shifted, span.frames
+    if sum(n.stop - n.start for n in span.by_source() if n.source != BY_TRACKER) <= sum(
+        n.is_keyframe for n in span.boxes
+    ):
+        frames = FrameRange(
+            shifted(frame, -_FURTHEST_SECONDS), shifted(frame, _FURTHEST_SECONDS) + 1
+        )
+    first, last = span.boxes[0], span.boxes[-1]
+    return FrameRange(
+        frames.start if first.is_keyframe else first.frame,
+        frames.stop if last.is_keyframe else last.frame + 1,
+    )
 
 
 def tracked(
@@ -166,7 +180,10 @@ def remove_box(editor: Editor, span: Span, frame: int, box: Box | None = None) -
             n for n in span.boxes if (before and n.frame < frame) or (after and n.frame > frame)
         )
     summary = f"Remove the box of {_title(editor, span)} from frame {frame:,}"
-    return editor.alter(summary, [span], [_trimmed(replace(span, boxes=kept))])
+    left = _trimmed(replace(span, boxes=kept))
+    if not (kept or left.lesion) and left.start == left.last:
+        return editor.alter(f"{summary}, and so the finding", [span], [])
+    return editor.alter(summary, [span], [left])
 
 
 def _trimmed(span: Span) -> Span:

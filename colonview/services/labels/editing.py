@@ -10,9 +10,9 @@ from colonview.domain.examination import HELPED
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import CLOSED, NEW, REFERENCE
-from colonview.domain.scheme import READ, SEGMENTS, read_for, unread_for
+from colonview.domain.scheme import FINDINGS, READ, SEGMENTS, read_for, unread_for
 from colonview.domain.segments import Segments, relabelled
-from colonview.domain.sources import BY_PERSON, RUNNING_ON, UNSEEN, Source
+from colonview.domain.sources import BY_PERSON, IMPORT, PERSON, RUNNING_ON, UNSEEN, Source
 from colonview.domain.spans import NO_ENTRIES, UNLABELLED, Change, Entries, FrameRange, Span, new_id
 from colonview.domain.words import folded
 from colonview.services.models.predictions import load_prediction
@@ -24,8 +24,6 @@ from colonview.store.labels import DONE, UNDONE
 class Edit:
     summary: str
     change: Change
-    wide: bool = False
-    """Whether it changed other recordings too, as an import can."""
     statuses: tuple[str, str] = (NEW, NEW)
     """The recording's, before and after."""
 
@@ -43,7 +41,7 @@ class Editor:
 
     def __init__(self, workspace: Workspace, recording: Recording, reader: str = REFERENCE) -> None:
         self.workspace, self.recording, self.reader = workspace, recording, reader
-        self._helper = ""
+        self._helper, self._also = "", NO_ENTRIES
         self._proposal: Segments | None = None
         self._scheme = workspace.scheme(recording.kind)
         self._set = workspace.labels.open_set(recording.id, reader)
@@ -51,6 +49,11 @@ class Editor:
     def helped_by(self, prediction: str | None, proposal: Segments | None = None) -> "Editor":
         """What it then labels is accepted from that prediction, unless its `proposal` differs."""
         self._helper, self._proposal = prediction or "", proposal
+        return self
+
+    def entering(self, entries: Entries) -> "Editor":
+        """Its edits then set these too."""
+        self._also = entries
         return self
 
     def label(
@@ -68,7 +71,18 @@ class Editor:
             with self.workspace.database.transaction():
                 return self._commit(summary, self._reading([frames], label.name))
         with self.workspace.database.transaction():
-            there = {span.frames for span in self._overlapping(label.name, frames)}
+            others = self._overlapping(label.name, frames)
+            there = {span.frames for span in others}
+            if others and label.track == FINDINGS and not self.recording.stills:
+                if frames.stop - frames.start == 1 or frames in there:
+                    return None
+                # Nobody has said when it is on screen, so this is its range and no second finding.
+                if open_ended := [
+                    n for n in others if any(s.kind not in (PERSON, IMPORT) for _, s in n.sources)
+                ]:
+                    ranged = open_ended[0].resized(*frames).given_by(self._source)
+                    return self._commit(summary, Change((open_ended[0],), (ranged,)))
+                summary += ", beside the one that is marked there"
             singly = (FrameRange(n, n + 1) for n in range(*frames))
             pieces = singly if self.recording.stills else [frames]
             boxes = (
@@ -258,6 +272,7 @@ class Editor:
             return self._commit(summary, Change.between(before.spans, alter(before).spans), entries)
 
     def _commit(self, summary: str, change: Change, entries: Entries = NO_ENTRIES) -> Edit | None:
+        entries = {**self._also, **entries}
         if change and self._helper:
             entries = {**entries, HELPED + self._helper: True}
         if entries:

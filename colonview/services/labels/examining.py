@@ -17,9 +17,10 @@ from colonview.domain.segments import Segments
 from colonview.domain.spans import Entries, FrameRange, Span, checked_frame
 from colonview.domain.timecode import parse_time
 from colonview.services.labels.editing import Edit, Editor
-from colonview.services.recordings.catalogue import set_details
+from colonview.services.recordings.catalogue import details_of, set_details
 from colonview.services.workspace import Workspace
 
+DETAIL_KEYS = ("patient", "centre", "assignee")
 _PICTURE = Question(PICTURE, "Picture's frame")
 
 
@@ -45,18 +46,21 @@ def record(editor: Editor, typed: Mapping[str, str]) -> Edit | None:
 
 
 def record_with_details(editor: Editor, typed: Mapping[str, str]) -> list[str]:
-    """As `record`, with the recording's `patient` and `centre` too. Gives what was done."""
-    workspace, answers = editor.workspace, dict(typed)
-    patient, centre = (
-        answers.pop("patient", None),
-        answers.pop("centre", answers.pop("center", None)),
+    """As `record`, with the recording's `patient`, `centre` and `assignee`. Gives what was done."""
+    workspace, answers = (
+        editor.workspace,
+        {"centre" if k == "center" else k: v for k, v in typed.items()},
     )
+    details = {key: answers.pop(key) for key in DETAIL_KEYS if key in answers}
+    if details and editor.reader:
+        raise ColonviewError(f"A second reader does not set the {next(iter(details))}.")
     with workspace.database.transaction():
-        edit = record(editor, answers)
-        now = set_details(workspace, editor.recording, patient=patient, centre=centre)
+        edit = record(editor, answers) if answers else None
+        before = details_of(workspace.recordings.alone(editor.recording.id) or editor.recording)
+        now = details_of(set_details(workspace, editor.recording, **details))
     done = [edit.words("Done")] if edit else []
-    if now != editor.recording:
-        done.append(f"{now.name} has patient {now.patient} and centre {now.centre or 'none'}.")
+    if news := [f"{key} {now[key] or 'none'}" for key in details if now[key] != before[key]]:
+        done.append(f"{now['name']} has {' and '.join(news)}.")
     return done
 
 
@@ -104,9 +108,12 @@ def record_lesion(
     with workspace.database.transaction():
         lesions = lesions_of(workspace, recording, editor.reader)
         if name is None:
-            taken = {each.name for each in lesions}
-            free = next(str(n) for n in count(1) if str(n) not in taken)
-            lesion = Lesion(free, _new_label(procedure, lesions, frames, label, answers), {}, ())
+            lesion = Lesion(
+                free_lesion_name(lesions),
+                _new_label(procedure, lesions, frames, label, answers),
+                {},
+                (),
+            )
         elif label and procedure.scheme.label(label) != _named(lesions, name).label:
             raise ColonviewError(f"Lesion {name} is labelled {_named(lesions, name).label.name}.")
         else:
@@ -124,6 +131,11 @@ def record_lesion(
             filter(None, [f"{verb} {lesion.label.title.lower()} {lesion.name}", news])
         )
         return editor.alter(summary, old, new, {LESION + lesion.name: details})
+
+
+def free_lesion_name(lesions: Iterable[Lesion]) -> str:
+    taken = {each.name for each in lesions}
+    return next(str(n) for n in count(1) if str(n) not in taken)
 
 
 def remove_lesion(editor: Editor, name: str) -> Edit | None:

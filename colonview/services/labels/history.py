@@ -1,13 +1,17 @@
 """A recording's history, and going back to any point in it."""
 
+from collections.abc import Iterable
+
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import REFERENCE
-from colonview.domain.scheme import TRACKS
-from colonview.domain.spans import Change
+from colonview.domain.scheme import EVENTS, FINDINGS, SEGMENTS, TRACKS
+from colonview.domain.segments import Segments
+from colonview.domain.spans import Change, Span
 from colonview.services.labels.editing import Edit
 from colonview.services.workspace import Workspace
 from colonview.store.history import UNDID, Event
+from colonview.store.labels import DONE
 
 MAX_NAME_LENGTH = 100
 
@@ -21,6 +25,34 @@ def checked_person(name: str) -> str:
 def history(workspace: Workspace, recording: Recording, reader: str = REFERENCE) -> list[Event]:
     """The latest first."""
     return workspace.labels.history.events(workspace.labels.set_of(recording.id, reader) or 0)
+
+
+def age_of(
+    workspace: Workspace, recording: Recording, reader: str, given: Iterable[Span]
+) -> int | None:
+    """How many edits ago the segments and findings were just those; None if they never were."""
+
+    def gist(spans: Iterable[Span]) -> object:
+        spans = sorted(spans, key=lambda span: span.frames)
+        segments = Segments(
+            recording.frame_count, tuple(s for s in spans if s.track == SEGMENTS)
+        ).joined()
+        return [(s.frames, s.label) for s in segments.spans], {
+            (s.frames, s.label) for s in spans if s.track in (FINDINGS, EVENTS)
+        }
+
+    store, wanted = workspace.labels, gist(given)
+    label_set = store.set_of(recording.id, reader) or 0
+    spans = {span for track in TRACKS for span in store.spans(label_set, track)}
+    done = sorted(
+        (edit for edit, state in store.states(label_set).items() if state == DONE), reverse=True
+    )
+    for age, edit in enumerate(done):
+        if gist(spans) == wanted:
+            return age
+        change = store.change(label_set, edit)
+        spans = spans.difference(change.added).union(change.removed)
+    return None
 
 
 def restore(
@@ -39,7 +71,7 @@ def restore(
         spans = set(now)
         entries: dict[str, object] = {}
         for event in events[: len(events) - number]:
-            if event.edit is not None:
+            if event.edit is not None and not event.brought_by:
                 change = store.change(label_set, event.edit)
                 change = change if event.action == UNDID else change.inverse()
                 spans.difference_update(change.removed)

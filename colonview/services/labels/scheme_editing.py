@@ -132,6 +132,14 @@ def follow_procedures(workspace: Workspace) -> None:
             _follow(workspace, workspace.procedure(kind))
 
 
+def adopt_labels(workspace: Workspace, kind: str, new: Sequence[Label]) -> None:
+    """From another copy of the project. One whose key is taken here comes without it."""
+    labels = list((procedure := workspace.procedure(kind)).labels)
+    for label in new:
+        labels.append(replace(label, key="") if "key" in label_mistakes(label, labels) else label)
+    _save(workspace, procedure, labels)
+
+
 def note_known_labels(workspace: Workspace, kind: str, but: Sequence[str]) -> None:
     """The labels that `but` names will then be taken for new ones."""
     names = [label.name for label in workspace.scheme(kind).labels if label.name not in but]

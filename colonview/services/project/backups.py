@@ -12,11 +12,13 @@ from colonview.domain.files import replacing
 from colonview.domain.timecode import local_time
 from colonview.services.labels.scheme_editing import follow_procedures
 from colonview.services.project.upgrading import finish_upgrade
-from colonview.services.workspace import DATABASE_FILE, Workspace
+from colonview.services.workspace import Workspace, database_of
 from colonview.store.database import BACKUPS, Database
 
 INTERVAL = timedelta(minutes=10)
 _LATEST, _DAYS = 6, 14
+_CHECKED_AT_ONCE = 2_000_000
+"""Bytes. A larger database is checked whole for each backup, and not for each command."""
 _STAMP = "%Y%m%d-%H%M%S"
 
 
@@ -63,7 +65,8 @@ def open_checked(path: Path) -> Workspace:
     """For a person's opening of a project, as against a thread's."""
     workspace = Workspace.open(path)
     try:
-        workspace.check()
+        if workspace.database.path.stat().st_size <= _CHECKED_AT_ONCE:
+            workspace.check()
         back_up_if_due(workspace)
         with suppress(ColonviewError):  # Such as a mistake in a procedure; it is tried again.
             finish_upgrade(workspace)
@@ -77,7 +80,7 @@ def open_checked(path: Path) -> Workspace:
 def restore_backup(folder: Path, chosen: Path | None = None) -> str:
     """By default the latest that is sound. The present database is kept beside the backups."""
     database, kept = (
-        folder / DATABASE_FILE,
+        database_of(folder),
         folder / BACKUPS / f"replaced-{datetime.now(UTC):{_STAMP}-%f}.sqlite",
     )
     if chosen and not chosen.is_file():

@@ -7,9 +7,12 @@ from typing import TypedDict
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
 from colonview.domain.timestamps import SECOND
+from colonview.domain.words import name_key
+from colonview.services.labels.history import checked_person
 from colonview.services.workspace import Workspace
 
 MAX_NAME_LENGTH = 200
+_ON_THE_REPORT = ("name", "patient", "centre")
 
 
 class Summary(TypedDict):
@@ -22,6 +25,7 @@ class Summary(TypedDict):
     duration_s: float | None
     patient: str
     centre: str | None
+    assignee: str | None
     synthetic: bool
     field: Mapping[str, object] | None
     facts: dict[str, str]
@@ -31,6 +35,11 @@ class Summary(TypedDict):
     labelled_frames: int
     predictions: list[str]
     paths: list[str]
+
+
+def summaries(workspace: Workspace) -> dict[Recording, Summary]:
+    with workspace.database.transaction(writing=False):
+        return {each: summary(workspace, each) for each in workspace.recordings.all()}
 
 
 def summary(workspace: Workspace, recording: Recording) -> Summary:
@@ -44,6 +53,7 @@ def summary(workspace: Workspace, recording: Recording) -> Summary:
         "duration_s": None if recording.duration is None else recording.duration / SECOND,
         "patient": recording.patient,
         "centre": recording.centre or None,
+        "assignee": recording.assignee or None,
         "synthetic": recording.synthetic,
         "field": recording.field.described() if recording.field else None,
         "facts": workspace.recordings.facts(recording),
@@ -56,26 +66,53 @@ def summary(workspace: Workspace, recording: Recording) -> Summary:
     }
 
 
+def assigned_to(workspace: Workspace, person: str) -> list[Recording]:
+    return [
+        each for each in workspace.recordings.all() if name_key(each.assignee) == name_key(person)
+    ]
+
+
+def details_of(recording: Recording) -> dict[str, str]:
+    """As `set_details` takes them."""
+    patient = recording.patient if recording.patient_known else ""
+    return {
+        "name": recording.name,
+        "patient": patient,
+        "centre": recording.centre,
+        "assignee": recording.assignee,
+    }
+
+
 def set_details(
     workspace: Workspace,
     recording: Recording,
     name: str | None = None,
     patient: str | None = None,
     centre: str | None = None,
+    assignee: str | None = None,
 ) -> Recording:
     """None leaves one as it is. With an empty patient, the recording is its own."""
     with workspace.database.transaction():
-        stored = {each.id: each for each in workspace.recordings.all()}
-        old, others = stored.pop(recording.id, recording), list(stored.values())
-        name = old.name if name is None else checked_recording_name(name, others)
-        new = replace(old, name=name, centre=old.centre if centre is None else centre.strip())
+        new = old = workspace.recordings.alone(recording.id) or recording
+        if name not in (None, old.name):
+            others = [each for each in workspace.recordings.all() if each.id != old.id]
+            new = replace(new, name=checked_recording_name(name or "", others))
+        if centre is not None:
+            new = replace(new, centre=centre.strip())
         if patient is not None:
-            new = replace(new, patient=patient.strip() or name, patient_known=bool(patient.strip()))
-        if new != old:
+            new = replace(
+                new, patient=patient.strip() or new.name, patient_known=bool(patient.strip())
+            )
+        if assignee is not None:
+            new = replace(new, assignee=checked_person(assignee) if assignee.strip() else "")
+        history, label_set = workspace.labels.history, workspace.labels.reference_set(old.id)
+        before, after = details_of(old), details_of(new)
+        if changed := [key for key in _ON_THE_REPORT if before[key] != after[key]]:
+            history.note_details(label_set, workspace.author, changed)
+        if new.assignee != old.assignee:
+            history.note_assignment(label_set, workspace.author, new.assignee)
+        if before != after or new != old:
             workspace.recordings.update(new)
-        if replace(new, patient_known=old.patient_known) != old:  # They stand on its report.
-            labels = workspace.labels
-            labels.history.note_details(labels.reference_set(recording.id), workspace.author)
     return new
 
 

@@ -2,17 +2,19 @@
 
 import hashlib
 import re
-import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from colonview.domain.errors import ColonviewError, MissingPicturesError
 from colonview.domain.people import patient_key
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import CLOSED
 from colonview.domain.words import listed
+from colonview.media.footage_index import FootageIndex
 from colonview.media.opening import is_present, part_at
 from colonview.media.source import is_dicom
 from colonview.services.progress import Progress, no_progress
@@ -26,6 +28,8 @@ _NOBODY = re.compile(
     r"[\W_0x]*|anon\D*|unknown|none|null|n/?a|no ?id|removed|(patient ?)?id|patient"
 )
 """What anonymisers leave in place of an id."""
+_ALWAYS_COMPARED = 20
+"""The latest so many. Of those before, only the ones that an index points to."""
 
 
 def uncompared(workspace: Workspace) -> list[Recording]:
@@ -84,12 +88,23 @@ def _with_its_footage(
         rate, title = float(workspace.timestamps(each).rate), f"Comparing {each.name}"
         return signatures_of(each, rate, workspace.cache, lambda share: progress(title, share))
 
-    own = None
-    for other in (each for each in others if not (each.synthetic and recording.synthetic)):
-        if recording.shares_footage(other):
-            yield other
-            continue
-        own = own or signature(recording)
+    others = [each for each in others if not (each.synthetic and recording.synthetic)]
+    yield from filter(recording.shares_footage, others)
+    if not (others := [each for each in others if not recording.shares_footage(each)]):
+        return
+    own = signature(recording)
+    if earlier := others[:-_ALWAYS_COMPARED]:
+        index = FootageIndex(workspace.cache)
+        filed = index.digests()
+        for each in (each for each in earlier if each.digest not in filed):
+            with suppress(MissingPicturesError):
+                index.add(each.digest, np.concatenate([n.probes for n in signature(each)]))
+        suspects = index.suspects(np.concatenate([n for s in own for n in (s.probes, s.runs)]))
+        others = [
+            *(each for each in earlier if each.digest in suspects),
+            *others[-_ALWAYS_COMPARED:],
+        ]
+    for other in others:
         with suppress(MissingPicturesError):
             if any(map(same_footage, own, signature(other))):
                 yield other
@@ -102,11 +117,8 @@ def _dicom_marks(workspace: Workspace, recording: Recording) -> Iterator[str]:
 
         patient = patient_key(str(DicomFile(part.path).header.get("PatientID") or ""))
         if not _NOBODY.fullmatch(patient):
-            with workspace.database.transaction():
-                salt = workspace.database.setting("salt") or secrets.token_hex(16)
-                workspace.database.set_setting("salt", salt)
             yield hashlib.scrypt(
-                patient.encode(), salt=salt.encode(), n=2**14, r=8, p=1, dklen=12
+                patient.encode(), salt=workspace.salt().encode(), n=2**14, r=8, p=1, dklen=12
             ).hex()
 
 

@@ -8,18 +8,25 @@ from contextlib import suppress
 
 from colonview.domain.files import FEATURE_CACHE
 from colonview.domain.recording import Recording
+from colonview.media.footage_index import FootageIndex
 from colonview.media.source import place_digest
 from colonview.services.jobs.running import Jobs
 from colonview.services.project.backups import back_up
 from colonview.services.workspace import Workspace
+from colonview.store.transfers import REMOVED
 
 _OF_A_RECORDING = re.compile(r"[0-9a-f]{24}(?![0-9a-f])")
 """How the name of its file or folder in the cache begins."""
 _ABANDONED_SECONDS = 60
 
 
-def remove_recordings(workspace: Workspace, recordings: Sequence[Recording]) -> None:
-    """Their labels stay in a backup, and their names in jobs and models, until an erasure."""
+def remove_recordings(
+    workspace: Workspace, recordings: Sequence[Recording], *, for_good: bool = True
+) -> None:
+    """Their labels stay in a backup, and their names in jobs and models, until an erasure.
+
+    No merge brings back one that is removed `for_good`.
+    """
     back_up(workspace)
     jobs, keys = Jobs(workspace), workspace.recordings.keys()
     still_used = []
@@ -30,8 +37,11 @@ def remove_recordings(workspace: Workspace, recordings: Sequence[Recording]) -> 
             else:
                 still_used += spec.recordings
     with workspace.database.transaction():
+        pseudonyms = workspace.recordings.pseudonyms()
         for each in recordings:
             workspace.recordings.remove(each)
+            if for_good and each.id in pseudonyms:
+                workspace.transfers.note_gone(pseudonyms[each.id], REMOVED)
     workspace.predictions.remove({keys[each.id] for each in recordings if each.id in keys})
     sweep_cache(workspace, [*workspace.recordings.all(), *still_used])
 
@@ -42,6 +52,7 @@ def sweep_cache(workspace: Workspace, kept: Iterable[Recording]) -> None:
     for each in kept:
         digests.add(each.digest)
         digests.update(n for p in each.parts for n in (p.fingerprint, place_digest(p.path)))
+    FootageIndex(workspace.cache).keep_only(digests)
     for path in [*workspace.cache.glob("*/*"), *workspace.cache.glob(f"{FEATURE_CACHE}/*/*")]:
         with suppress(FileNotFoundError):
             own = _OF_A_RECORDING.match(path.name)

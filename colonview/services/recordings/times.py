@@ -14,8 +14,10 @@ from colonview.services.workspace import Workspace
 
 
 def capture_times(workspace: Workspace, recording: Recording, entries: Entries) -> Timestamps:
-    """By the rate that was entered, or else the recording's own."""
+    """By an entered rate, or else the recording's own. Entered times say that the rate varied."""
     procedure = workspace.procedure(recording.kind)
+    if any(each.form and each.key in entries for each in procedure.capture_questions):
+        return replace(workspace.timestamps(recording), known=False)
     if not (procedure.every_frame and (typed := entries.get(CAPTURE_RATE.key))):
         return replace(workspace.timestamps(recording), known=procedure.has_times(recording))
     if any(not part.is_folder for part in recording.parts):

@@ -1,11 +1,19 @@
-"""A project's quality measures, as a whole or by endoscopist or centre, beside a guideline."""
+"""A project's quality measures, whole or by endoscopist, centre or period, beside a guideline."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from colonview.analysis.quality import Examination, Figure, measure
+from colonview.analysis.quality import (
+    Examination,
+    Figure,
+    funnel_limits,
+    measure,
+    outcome,
+    outcome_words,
+)
 from colonview.domain.errors import ColonviewError
-from colonview.domain.examination import ENDOSCOPIST, LESIONS_LISTED
+from colonview.domain.examination import DATE, ENDOSCOPIST, LESIONS_LISTED
 from colonview.domain.procedure import Guideline, Procedure
 from colonview.domain.questions import NOT_APPLICABLE, NOT_RECORDED
 from colonview.domain.recording import Recording
@@ -21,7 +29,9 @@ from colonview.services.reports.signing import report
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.workspace import Workspace
 
-GROUPINGS = ("project", "endoscopist", "centre")
+PERIODS = ("month", "quarter", "year")
+GROUPINGS = ("project", "endoscopist", "centre", *PERIODS)
+FUNNEL_LEVELS = (0.95, 0.998)
 EVERYONE = "All"
 CAUTION = (
     "A guideline's standard is for many examinations, never for one, and it may count only certain "
@@ -38,6 +48,51 @@ class Audit:
     groups: list[tuple[str, dict[str, Figure]]]
     """The whole project comes first."""
     synthetic: bool
+    members: list[list[Examination]]
+    """Of each group."""
+
+    def behind(self, group: int, key: str) -> list[tuple[str, str]]:
+        """A figure's examinations, each with what it counts as."""
+        rule = self.procedure.measures[key]
+        return [
+            (each.name, outcome_words(rule, outcome(rule, each))) for each in self.members[group]
+        ]
+
+    def examinations(self, measure: str) -> Sheet:
+        """Those behind a measure, named by its key or title."""
+        rules = self.procedure.measures
+        if not (
+            key := next(
+                (k for k, n in rules.items() if folded(measure) in (folded(k), folded(n.title))), ""
+            )
+        ):
+            raise ColonviewError(f"The measures are {', '.join(rules)}, not '{measure}'.")
+        groups = range(len(self.groups))[len(self.groups) > 1 :]
+        rows = ((self.groups[n][0], *each) for n in groups for each in self.behind(n, key))
+        return Sheet(
+            rules[key].title, [{"group": g, "recording": r, "counts_as": c} for g, r, c in rows]
+        )
+
+    def funnel(
+        self, key: str, counts: Sequence[int], level: float
+    ) -> tuple[list[float], list[float]] | None:
+        """Round the project's figure. None unless people or centres are compared by a share."""
+        overall, compared = self.groups[0][1][key].value, self.by not in (GROUPINGS[0], *PERIODS)
+        if overall is None or not (
+            compared and 0 < overall < 100 and self.procedure.measures[key].unit == "%"
+        ):
+            return None
+        return funnel_limits(overall, counts, level)
+
+    def stands_out(self, key: str, figure: Figure) -> str:
+        """Such as `below 95 %`. Where some are pending, both bounds must be outside."""
+        for level in reversed(FUNNEL_LEVELS):
+            if figure.bounds and (limits := self.funnel(key, [figure.denominator], level)):
+                if figure.bounds[1] < limits[0][0]:
+                    return f"below {100 * level:g} %"
+                if figure.bounds[0] > limits[1][0]:
+                    return f"above {100 * level:g} %"
+        return ""
 
     def verdict(self, key: str, figure: Figure) -> str:
         if (minimum := self.guideline.minimum.get(key)) is None or figure.value is None:
@@ -87,6 +142,7 @@ class Audit:
                     "excluded": sum(figure.excluded.values()),
                     "reasons": "; ".join(f"{n} {why}" for why, n in figure.excluded.items()),
                     "pending": figure.pending,
+                    "funnel": self.stands_out(key, figure),
                 }
                 sheet.rows.append(row)
         return sheet
@@ -115,7 +171,11 @@ def audit(
     asked = workspace.procedure(kind) if kind else None
     if not (procedure := next((p for p in auditable(workspace) if asked in (None, p)), None)):
         raise ColonviewError(f"The project has no {kind or 'examination'} that can be audited.")
-    spellings = {"center": "centre", folded(groupings(procedure)[1]): ENDOSCOPIST.key}
+    spellings = {
+        "center": "centre",
+        "period": "quarter",
+        folded(groupings(procedure)[1]): ENDOSCOPIST.key,
+    }
     if (by := spellings.get(folded(by), folded(by))) not in GROUPINGS:
         raise ColonviewError(f"An audit is by {', '.join(groupings(procedure))}, not by '{by}'.")
     guidelines = procedure.guidelines
@@ -132,30 +192,51 @@ def audit(
     groups: dict[str, tuple[str, list[Examination]]] = {}
     for recording, each in zip(recordings, examinations, strict=True) if by != "project" else ():
         name = recording.centre if by == "centre" else str(each.entries.get(by, ""))
+        name = _period(each.entries.get(DATE.key, ""), by) if by in PERIODS else name
         groups.setdefault(name_key(name) or name, (name or NOT_RECORDED, []))[1].append(each)
+    members = [(EVERYONE, examinations), *(groups[key] for key in sorted(groups))]
     return Audit(
         procedure,
         by,
         known[folded(guideline)] if guideline else next(iter(guidelines.values()), _NO_GUIDELINE),
         [
-            (name, {key: measure(rule, members) for key, rule in procedure.measures.items()})
-            for name, members in [(EVERYONE, examinations), *(groups[k] for k in sorted(groups))]
+            (name, {key: measure(rule, own) for key, rule in procedure.measures.items()})
+            for name, own in members
         ],
         any(each.synthetic for each in recordings),
+        [own for _, own in members],
+    )
+
+
+def first_month(period: str) -> int | None:
+    """Of a group such as `2026-03`, `2026-Q1` or `2026`, counted from the year 0."""
+    if not (match := re.fullmatch(r"(\d{4})(?:-(Q?)(\d+))?", period)):
+        return None
+    return 12 * int(match[1]) + (int(match[3] or 1) - 1) * (3 if match[2] else 1)
+
+
+def _period(day: str, by: str) -> str:
+    return (
+        day
+        and {
+            "month": day[:7],
+            "quarter": f"{day[:4]}-Q{(int(day[5:7]) + 2) // 3}",
+            "year": day[:4],
+        }[by]
     )
 
 
 def _repeated(workspace: Workspace, recordings: Sequence[Recording]) -> set[int]:
     """Of those that share footage, a reviewed one counts before a longer one."""
-    counted, repeated = list[Recording](), set[int]()
+    counted, repeated = dict[str, list[Recording]](), set[int]()
     for each in sorted(
         recordings,
         key=lambda r: (workspace.status(r) not in CLOSED, -(r.duration or r.frame_count)),
     ):
-        if any(each.person == other.person and each.shares_footage(other) for other in counted):
+        if any(map(each.shares_footage, counted.setdefault(each.person, []))):
             repeated.add(each.id)
         else:
-            counted.append(each)
+            counted[each.person].append(each)
     return repeated
 
 
@@ -170,6 +251,7 @@ def _examination(workspace: Workspace, recording: Recording, repeated: bool) -> 
         indicators |= signed.indicators
         labelled = signed.frames == sum(s.last_frame + 1 - s.first_frame for s in signed.segments)
     return Examination(
+        name=recording.name,
         procedure=procedure,
         repeated=repeated,
         entries=entries,

@@ -28,7 +28,7 @@ from colonview.services.models.predictions import are_hidden, usual_prediction
 from colonview.services.recordings.clear_view import stored_clarity
 from colonview.services.reports.review_progress import count_candidates, course_of
 from colonview.services.workspace import Workspace
-from colonview.store.history import REOPENED
+from colonview.store.history import MERGED, REOPENED
 
 NOTICE = "Made with colonview, which is a research tool and not a medical device."
 
@@ -177,6 +177,7 @@ def compose(workspace: Workspace, recording: Recording) -> Report:
         course = course_of(workspace, recording, guess and guess[1])
         findings, events, read = (workspace.spans(recording, t) for t in (FINDINGS, EVENTS, READ))
         lesions, happened = lesions_of(workspace, recording), history(workspace, recording)
+        since = workspace.labels.history.since_closing(workspace.labels.reference_set(recording.id))
         labels, seen = workspace.segments(recording), seen_frames(workspace, recording)
     parts, shares = as_seen(labels.spans, recording.frame_count, lambda: seen), Counter[Source]()
     for part in parts:
@@ -184,7 +185,6 @@ def compose(workspace: Workspace, recording: Recording) -> Report:
     secret = unaided and status not in CLOSED
     candidates, unjudged = (0, 0) if secret else count_candidates(workspace, recording)
     origins = Counter(overall_source(as_seen([s], len(seen), lambda: seen)) for s in findings)
-    closing = next((each for each in happened if each.action in CLOSED), None)
     leaning = [guess[0]] if guess and course.basis in (PREDICTION, BOTH) else []
     rating = procedure.preparation
     scores = {region: rating.given(entries).get(region) for region in rating.regions}
@@ -258,9 +258,9 @@ def compose(workspace: Workspace, recording: Recording) -> Report:
         candidates=candidates,
         unjudged_candidates=unjudged,
         state=status,
-        signed_off=Act(closing.author, closing.time) if closing and status in CLOSED else None,
+        signed_off=Act(since[-1].author, since[-1].time) if since and status in CLOSED else None,
         reopened=[Act(each.author, each.time) for each in happened if each.action == REOPENED],
-        edited_by=sorted({each.author for each in happened if each.edit}),
+        edited_by=sorted({each.author for each in happened if each.edit and each.action != MERGED}),
         models=sorted({*helpers(entries), *leaning, *(source.model for source in shares)} - {""}),
         printed=printing_time(),
     )

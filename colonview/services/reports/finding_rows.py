@@ -48,10 +48,8 @@ def columns_for(rows: list[ReportedLesion], procedure: Procedure) -> list[Questi
 
 def cell_of(finding: ReportedLesion, question: Question, procedure: Procedure) -> str:
     """Nobody expects a Paris class of a bleed."""
-    expected = procedure.scheme.describe(finding.label).lesion or question.key in (
-        SITE.key,
-        SIZE.key,
-    )
+    usual = (SITE.key, SIZE.key, *([HISTOLOGY.key] if finding.name else []))
+    expected = procedure.scheme.describe(finding.label).lesion or question.key in usual
     words = question.words(finding.details[question.key])
     return words if expected or words != NOT_RECORDED else ""
 

@@ -9,7 +9,7 @@ from colonview.domain.coverage import read_frames
 from colonview.domain.indicators import Course
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
-from colonview.domain.review_status import CLOSED, STATUSES
+from colonview.domain.review_status import CLOSED, REFERENCE, STATUSES
 from colonview.domain.scheme import READ, SEGMENTS
 from colonview.domain.span_track import SpanTrack
 from colonview.domain.words import share_of
@@ -23,17 +23,24 @@ from colonview.services.models.predictions import (
     stored_prediction,
     usual_prediction,
 )
+from colonview.services.recordings.catalogue import assigned_to
 from colonview.services.recordings.times import capture_times
+from colonview.services.sheet import Cell
 from colonview.services.workspace import Workspace
 
 
-def course_of(workspace: Workspace, recording: Recording, prediction: Prediction | None) -> Course:
-    procedure, entries = workspace.procedure(recording.kind), workspace.entries(recording)
+def course_of(
+    workspace: Workspace,
+    recording: Recording,
+    prediction: Prediction | None,
+    reader: str = REFERENCE,
+) -> Course:
+    procedure, entries = workspace.procedure(recording.kind), workspace.entries(recording, reader)
     times, predicted = (
         capture_times(workspace, recording, entries),
         prediction.segments if prediction else None,
     )
-    return Course(workspace.segments(recording), predicted, procedure, times, entries)
+    return Course(workspace.segments(recording, reader), predicted, procedure, times, entries)
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,24 @@ def need_of(workspace: Workspace, recording: Recording) -> Need:
         count_candidates(workspace, recording)[1] if shown else 0,
         sum(len(SecondOpinion(workspace, recording, each).unsettled) for each in readers),
     )
+
+
+def next_to_label(workspace: Workspace, person: str | None = None) -> list[dict[str, Cell]]:
+    """Those that are not done or have something to settle, with most to check first."""
+    recordings = workspace.recordings.all() if person is None else assigned_to(workspace, person)
+    with workspace.database.transaction(writing=False):
+        needs = sorted(((need_of(workspace, r), r) for r in recordings), key=lambda n: n[0].urgency)
+    return [
+        {
+            "recording": each.name,
+            "assignee": each.assignee or None,
+            "status": need.status,
+            "unlabelled": need.bare,
+        }
+        | {"places": need.steps, "candidates": need.candidates, "disagreements": need.disagreements}
+        for need, each in needs
+        if need.status not in CLOSED or need.disagreements
+    ]
 
 
 def loose_ends(workspace: Workspace, recording: Recording) -> list[str]:

@@ -61,7 +61,7 @@ def printout_of(workspace: Workspace, recording: Recording) -> Printout:
     fields = workspace.procedure(recording.kind).lesion_fields
     signed = {
         (span.first_frame, span.last_frame): span
-        for each in printout.data.lesions
+        for each in (*printout.data.lesions, *printout.data.other_findings)
         for span in each.sightings
     }
     named = [span for _, change in edits for span in change.added]

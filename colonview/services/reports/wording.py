@@ -182,7 +182,7 @@ def _picture(finding: ReportedLesion, frame: int, procedure: Procedure, shown: F
     about = describe_lesion(finding.details, procedure.lesion_fields)
     caption = ", ".join(filter(None, [about, f"at {_place(frame, finding.time_s)}"]))
     box = None
-    if finding.box:
+    if finding.box and all(shown.size):
         starts, sides = (shown.left, shown.top) * 2, shown.size * 2
         box = clipped(
             [(n - start) / side for n, start, side in zip(finding.box, starts, sides, strict=True)],
@@ -216,7 +216,7 @@ def _closing(data: Report) -> Iterator[tuple[str, str]]:
     shares = (f"{share_of(each.frames, data.frames)} {each.source}" for each in data.sources)
     yield "Source of segments", "; ".join(shares) or NOT_RECORDED
     if data.finding_sources:
-        counts = (f"{count:,} {source}" for source, count in data.finding_sources.items())
+        counts = (f"{source}: {count:,}" for source, count in data.finding_sources.items())
         yield "Source of findings", "; ".join(counts)
     if data.reopened:
         times = f" ({len(data.reopened)} times in all)" if len(data.reopened) > 1 else ""

@@ -1,0 +1,1 @@
+"""The Study page, and handing recordings out and merging them back."""

@@ -1,0 +1,1 @@
+"""A study as a whole: handing recordings out, merging them back, and its tables."""

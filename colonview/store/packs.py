@@ -1,0 +1,84 @@
+"""A pack: a project's database as one file, with any other files inside it until it is opened.
+
+It stays the database, so that the file which was handed out is the one to hand back.
+"""
+
+import sqlite3
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path, PurePosixPath
+
+from colonview.domain.errors import ColonviewError
+from colonview.domain.files import replacing
+from colonview.store.database import Database
+from colonview.store.schema import APPLICATION_ID
+
+SETTING, VIDEOS = "pack", "videos"
+_BESIDE = ".files"
+_FOLDERS = ("procedures", "predictions", VIDEOS)
+_PIECE = 1 << 24
+
+
+def is_pack(path: Path) -> bool:
+    with suppress(OSError, sqlite3.Error):
+        if path.is_file() and path.name != "project.sqlite":
+            with path.open("rb") as file:
+                ours = file.read(72)[68:] == APPLICATION_ID.to_bytes(4)
+            return ours and _has_files(path)
+    return False
+
+
+def folder_beside(pack: Path) -> Path:
+    return pack.with_name(pack.name + _BESIDE)
+
+
+def is_beside_pack(folder: Path) -> bool:
+    return folder.suffix == _BESIDE and folder.with_suffix("").is_file()
+
+
+def put_files(
+    database: Database, files: Mapping[str, Path], progress: Callable[[float], None]
+) -> None:
+    """By their paths in the project's folder."""
+    with database.transaction():
+        database.rows("CREATE TABLE IF NOT EXISTS files (path TEXT NOT NULL, piece BLOB NOT NULL)")
+        for number, (name, source) in enumerate(files.items()):
+            progress(number / len(files))
+            with source.open("rb") as file:
+                while piece := file.read(_PIECE):
+                    database.rows("INSERT INTO files VALUES (?, ?)", name, piece)
+
+
+def unpack(pack: Path) -> None:
+    """Into the folder beside it. The videos move there, so that the pack is small again."""
+    (folder := folder_beside(pack)).mkdir(exist_ok=True)
+    with closing(Database(pack)) as database:
+        take_files(database, folder, _FOLDERS)
+        if database.value("SELECT 1 FROM files WHERE path LIKE ?", f"{VIDEOS}/%"):
+            database.rows("DELETE FROM files WHERE path LIKE ?", f"{VIDEOS}/%")
+            database.rows("VACUUM")
+
+
+def take_files(database: Database, folder: Path, wanted: tuple[str, ...]) -> None:
+    """Procedures and predictions only where there are none, since they may have been changed."""
+    pieces: dict[str, list[int]] = {}
+    for row, name in database.rows("SELECT rowid, path FROM files ORDER BY rowid"):
+        pieces.setdefault(name, []).append(row)
+    lacking = [each for each in wanted if each == VIDEOS or not (folder / each).exists()]
+    for name, rows in pieces.items():
+        if not (folder / name).resolve().is_relative_to(folder.resolve()) or ".." in name.split(
+            "/"
+        ):
+            raise ColonviewError(f"{database.path.name} has a file that lies outside it.")
+        if PurePosixPath(name).parts[0] in lacking:
+            with (
+                replacing(folder / name, durable=name.startswith(VIDEOS)) as scratch,
+                scratch.open("wb") as file,
+            ):
+                for row in rows:
+                    file.write(database.value("SELECT piece FROM files WHERE rowid = ?", row))
+
+
+def _has_files(path: Path) -> bool:
+    with closing(sqlite3.connect(path)) as database:
+        return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = 'files'").fetchone())

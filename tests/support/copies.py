@@ -1,0 +1,44 @@
+"""Copies of a project that people work on apart."""
+
+import shutil
+
+from colonview.domain.scheme import TRACKS
+from colonview.services.labels.examining import lesions_of
+from colonview.services.recordings.catalogue import details_of
+from colonview.services.workspace import Workspace
+
+
+def copy_of(workspace, name):
+    """It lies beside the project, and `name` works on it."""
+    copy = Workspace.open(shutil.copytree(workspace.folder, workspace.folder.with_name(name)))
+    copy.author = name
+    return copy
+
+
+def reading(workspace, recording, reader=""):
+    """What one reader says, less ids and the numbers of lesions."""
+    segments = workspace.segments(recording, reader).joined().spans
+    others = [s for track in TRACKS[1:] for s in workspace.spans(recording, track, reader)]
+    entries = workspace.entries(recording, reader)
+    return {
+        "spans": sorted(
+            (s.label, *s.frames, [n[:5] for n in s.boxes]) for s in (*segments, *others)
+        ),
+        "entries": {k: v for k, v in entries.items() if not k.startswith(("lesion:", "removed:"))},
+        "lesions": sorted(
+            ([s.frames for s in n.sightings], sorted(n.details.items()))
+            for n in lesions_of(workspace, recording, reader)
+            if n.name
+        ),
+    }
+
+
+def state_of(workspace):
+    return {
+        each.name: {
+            "details": details_of(each),
+            "status": workspace.status(each),
+            **{n: reading(workspace, each, n) for n in ("", *workspace.labels.readers(each.id))},
+        }
+        for each in workspace.recordings.all()
+    }
