@@ -140,6 +140,8 @@ class Labelled:
     """Its patient's, in a format that carries pictures."""
     rows: Sequence[Mapping[str, object]] = ()
     """In a format that has one for each examination, or each lesion."""
+    columns: Sequence[str] = ("recording",)
+    """Theirs, in case there are none."""
 
     @property
     def segments(self) -> Segments:

@@ -60,6 +60,7 @@ class TickedListing(Listing):
                 Qt.CheckState.Unchecked if item.text() in before else Qt.CheckState.Checked
             )
         self.resizeColumnToContents(0)
+        self.setColumnWidth(0, self.columnWidth(0) + 12)
 
     @property
     def left_out(self) -> list[str]:

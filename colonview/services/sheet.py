@@ -20,9 +20,8 @@ class Sheet:
         return list(dict.fromkeys(key for row in self.rows for key in row))
 
     def texts(self) -> list[list[str]]:
-        return [
-            ["" if r.get(key) is None else str(r[key]) for key in self.columns] for r in self.rows
-        ]
+        columns = self.columns
+        return [["" if r.get(key) is None else str(r[key]) for key in columns] for r in self.rows]
 
     def save(self, workspace: Workspace, path: Path) -> None:
         import pandas as pd

@@ -2,7 +2,6 @@
 
 import getpass
 import os
-import secrets
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -188,11 +187,8 @@ class Workspace:
             )
 
     def salt(self) -> str:
-        """A secret of this project and its copies, made when it is first needed."""
-        if not self.database.setting(key := "salt"):
-            with self.database.transaction():
-                self.database.set_setting(key, self.database.setting(key) or secrets.token_hex(16))
-        return str(self.database.setting(key))
+        """A secret of this project and its copies. A pack has its own."""
+        return str(self.database.setting("salt"))
 
     def guard_signatures(self) -> None:
         """From now on, an edit that would take one away raises `SignedError`."""

@@ -11,7 +11,7 @@ from colonview.domain.errors import ColonviewError, DamagedProjectError
 from colonview.domain.examination import DETAIL
 from colonview.domain.recording import Part, Recording
 from colonview.domain.records import Json
-from colonview.store.transfers import ERASED, gone_key
+from colonview.store.transfers import ERASED, gone_key, marks_of
 
 _NAMING_A_FILE = ("Import ", "Label the stills of ", "Merge ")
 
@@ -33,7 +33,7 @@ def recordings_in(file: Path, project: Path) -> list[Stored]:
 
 def purge(
     file: Path,
-    pseudonyms: Collection[str],
+    going: Collection[Stored],
     is_patient: Callable[[str], bool],
     without_names: Callable[[str], str],
     patients_now: Mapping[str, str],
@@ -47,7 +47,7 @@ def purge(
         database.execute("PRAGMA secure_delete = ON")
         with database:
             query = "DELETE FROM recordings WHERE pseudonym = ?"
-            database.executemany(query, [(each,) for each in pseudonyms])
+            database.executemany(query, [(each.pseudonym,) for each in going])
             query = "UPDATE recordings SET patient = ? WHERE pseudonym = ? AND is_patient(patient)"
             database.executemany(query, [(new, key) for key, new in patients_now.items()])
             database.execute(
@@ -63,11 +63,14 @@ def purge(
                 )
             if newer:
                 database.execute("DELETE FROM signed_reports WHERE is_patient(patient)")
-                database.execute("UPDATE transfers SET prediction = without_names(prediction)")
+                database.execute(
+                    "UPDATE transfers SET prediction = without_names(prediction), details = '{}'"
+                )
                 _purge_readings(database)
             if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'files'").fetchone():
                 database.execute("DELETE FROM files WHERE path LIKE 'predictions/%'")  # A pack's.
-            gone = [(gone_key(each), json.dumps(ERASED)) for each in pseudonyms]
+            marks = (mark for each in going for mark in marks_of(each.recording, each.pseudonym))
+            gone = [(gone_key(each), json.dumps(ERASED)) for each in marks]
             database.executemany("INSERT OR REPLACE INTO settings VALUES (?, ?)", gone)
             _purge_settings(database, is_patient, predictions)
         database.execute("VACUUM")  # Earlier edits left their text in pages that are now free.

@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
+from colonview.domain.recording import Recording
 from colonview.store.database import Database
 from colonview.store.history import now
 
@@ -20,6 +21,8 @@ class PastTransfer(NamedTuple):
     """The recordings that it added: by id, the digest of the pictures that each came with."""
     prediction: str
     """One that it added."""
+    details: Mapping[int, list[dict[str, str]]]
+    """By recording, those that it set: before, and after. An erasure drops them all."""
 
 
 class TransferStore:
@@ -31,26 +34,28 @@ class TransferStore:
         last = dict(self._database.rows("SELECT name, seq FROM sqlite_sequence"))
         return last.get("edits", 0), last.get("recordings", 0)
 
-    def add(self, summary: str, edits: range, added: Mapping[int, str], prediction: str) -> None:
-        query = "INSERT INTO transfers VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+    def add(
+        self,
+        summary: str,
+        edits: range,
+        added: Mapping[int, str],
+        prediction: str,
+        details: Mapping[int, object],
+    ) -> None:
         self._database.rows(
-            query, now(), summary, edits.start, edits.stop - 1, json.dumps(added), prediction
+            "INSERT INTO transfers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            *(now(), summary, edits.start, edits.stop - 1),
+            *(json.dumps(added), prediction, json.dumps(details)),
         )
 
     def all(self) -> list[PastTransfer]:
         """The latest first."""
+        rows = self._database.rows("SELECT * FROM transfers ORDER BY id DESC")
         return [
             PastTransfer(
-                number,
-                time,
-                summary,
-                range(first, last + 1),
-                {int(k): v for k, v in json.loads(added).items()},
-                name,
+                number, time, summary, range(first, last + 1), _by_id(added), name, _by_id(details)
             )
-            for number, time, summary, first, last, added, name in self._database.rows(
-                "SELECT * FROM transfers ORDER BY id DESC"
-            )
+            for number, time, summary, first, last, added, name, details in rows
         ]
 
     def remove(self, transfer: PastTransfer) -> None:
@@ -64,14 +69,25 @@ class TransferStore:
             *(transfer.edits.start, transfer.edits.stop - 1),
         )
 
-    def note_gone(self, pseudonym: str, how: str) -> None:
-        self._database.set_setting(gone_key(pseudonym), how)
+    def note_gone(self, marks: Iterable[str], how: str) -> None:
+        """`marks` are a recording's pseudonym, and the digest of any pictures."""
+        for each in marks:
+            self._database.set_setting(gone_key(each), how)
 
-    def how_gone(self, pseudonym: str) -> str:
+    def how_gone(self, marks: Iterable[str]) -> str:
         """`REMOVED`, `ERASED`, or nothing."""
-        return str(self._database.setting(gone_key(pseudonym), ""))
+        found = {self._database.setting(gone_key(each)) for each in marks}
+        return next((each for each in (ERASED, REMOVED) if each in found), "")
 
 
-def gone_key(pseudonym: str) -> str:
-    """It does not give away the pseudonym, which shared files carry."""
-    return f"gone.{hashlib.sha256(pseudonym.encode()).hexdigest()[:16]}"
+def marks_of(recording: Recording, pseudonym: str) -> list[str]:
+    return [pseudonym, recording.digest] if recording.parts else [pseudonym]
+
+
+def gone_key(mark: str) -> str:
+    """It does not give away a pseudonym, which shared files carry."""
+    return f"gone.{hashlib.sha256(mark.encode()).hexdigest()[:16]}"
+
+
+def _by_id(text: str) -> dict[int, Any]:
+    return {int(key): value for key, value in json.loads(text).items()}

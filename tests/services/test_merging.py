@@ -23,6 +23,7 @@ from colonview.services.labels.history import history
 from colonview.services.labels.scheme_editing import add_label
 from colonview.services.labels.second_reading import SecondOpinion
 from colonview.services.project.erasing import Erasure
+from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.removing import remove_recordings
 from colonview.services.reports.signing import report, sign_off
 from colonview.services.study.merging import Merge
@@ -211,6 +212,38 @@ def test_a_preview_changes_nothing_and_one_can_be_left_out_undone_or_all_taken_b
     assert (segments(a), segments(a, "two")) == (COURSE, segments(b, "two"))
     merge(a, b)
     assert (state_of(a), (b.folder / "project.sqlite").read_bytes()) == (state_of(b), theirs)
+
+
+def test_a_lesion_that_we_removed_and_they_described_can_be_taken_whole(a):
+    record_lesion(on(a), None, {"size_mm": "5"}, FrameRange(40, 45))
+    with copy_of(a, "b") as b:
+        remove_lesion(on(a), "1")
+        record_lesion(on(b), "1", {"histology": "AD"})
+        merge(a, b)
+        opinion(a).take(on(a), opinion(a).at("42"))
+        assert (
+            reading(a, a.recording("one"))["lesions"] == reading(b, b.recording("one"))["lesions"]
+        )
+
+
+def test_histology_reaches_a_signed_report_though_other_changes_do_not(a):
+    record_lesion(on(a), None, {}, FrameRange(40, 45))
+    with copy_of(a, "b") as b:
+        sign_off(a, a.recording("one"), "signed")
+        record_lesion(on(b), None, {}, FrameRange(70, 75))
+        record_lesion(on(b), "1", {"histology": "AD"})
+        assert merge(a, b).rows[0]["clashes"] == 1
+    assert [each.text for each in report(a, a.recording("one")).addenda] == ["adenoma"]
+
+
+def test_an_erased_patient_stays_away_though_both_sides_added_the_video(a, b, clip):
+    for side in (a, b):
+        add_recordings(side, [clip], Details(patient="p"))
+    record_with_details(Editor(b, add_course(b, "later", COURSE)), {"patient": "P"})
+    Erasure(a, "p").run()
+    merge(a, b)
+    assert list(state_of(a)) == ["one", "two"]
+    assert "Erased there" in merge(b, a).notes[0]
 
 
 FRAMES = st.builds(

@@ -34,18 +34,8 @@ def project(workspace, clip, tmp_path, run):
 def test_a_pack_is_a_project_anywhere_and_the_same_file_comes_back(
     project, workspace, tmp_path, run
 ):
-    assert (
-        run(
-            "pack",
-            workspace.folder,
-            "--for",
-            "anna",
-            "--out",
-            out := tmp_path / "a.cvpack",
-            "--videos",
-        )[0]
-        == 0
-    )
+    out = tmp_path / "a.cvpack"
+    assert run("pack", workspace.folder, "--for", "anna", "--out", out, "--videos")[0] == 0
     assert b"secret-name" not in out.read_bytes()
     (tmp_path / "there").mkdir()
     there = shutil.move(out, tmp_path / "there")
@@ -65,6 +55,8 @@ def test_a_pack_is_a_project_anywhere_and_the_same_file_comes_back(
     with Workspace.open(tmp_path / "there/a.cvpack") as pack:
         assert state_of(workspace)["mine"] == state_of(pack)["mine"]
     assert workspace.recording("mine").parts[0].path == tmp_path / "mine.mp4"
+    assert run("erase", there, "--patient", "mine", "--yes")[0] == 0
+    assert not [*(tmp_path / "there").rglob("*.mp4")]
 
 
 def test_a_blind_pack_shows_nothing_and_comes_back_as_a_second_reading(

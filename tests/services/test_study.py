@@ -53,6 +53,10 @@ def test_details_come_from_a_spreadsheet_as_people_save_it(cases, do, tmp_path):
         ["007", "2026-03-14", "North", "Anna", "female", 2],
         [None, "2026-04-01", None, "Ben", None, None],
     ]
+    (wrong := tmp_path / "wrong.csv").write_text("recording,patient\ncase-0,008\n")
+    do("import", wrong)
+    assert "wrong.csv" in do("take-back")
+    assert do("study", "--json")[0]["patient"] == "007"
     sheet.write_text("recording,age\ncase-2,50\ncase-3,old\n")
     assert "row 3: Age must be" in do("import", sheet, status=1)
     assert do("study", "--json")[2]["age"] is None

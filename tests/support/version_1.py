@@ -28,6 +28,7 @@ def store_as_version_1(workspace):
         *(f"DROP TRIGGER on_{verb}" for verb in ("insert", "update", "delete")),
         "DROP TABLE revision",
         "DROP TABLE transfers",
+        "DELETE FROM settings WHERE key = 'salt'",
         "DROP INDEX spans_by_label",
         "ALTER TABLE edits ADD COLUMN state TEXT",
         "UPDATE edits SET state = (SELECT state FROM changes WHERE edit = id)",

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from colonview.domain.addenda import is_addendum
-from colonview.domain.examination import CLEARED, DETAIL, MERGED_READING, REMOVED_SPAN, STILL
-from colonview.domain.lesions import LESION
+from colonview.domain.examination import CLEARED, DETAIL, MERGED_READING, NOTES, REMOVED_SPAN, STILL
+from colonview.domain.lesions import LESION, PATHOLOGY
 from colonview.domain.merging.writes import (
     BOXES,
     PLACE,
@@ -63,7 +63,6 @@ class Outcome:
     labels: Labels
     readings: dict[str, Labels] = field(default_factory=dict)
     """By origin, all that a branch wrote, if some of it does not stand."""
-    clashes: int = 0
 
 
 def resolve(ours: Side, theirs: Side, frame_count: int) -> Outcome:
@@ -82,18 +81,17 @@ def resolve(ours: Side, theirs: Side, frame_count: int) -> Outcome:
             *runs.live,
             *(n for n in cells if own.cells.get(n.cell) == n.after),
         ]
-        lost = 0
+        lost = False
         for write in writes:
             if standing[other].clashes_with(write) or (barred and states[other].contradicts(write)):
-                lost += isinstance(write, RunWrite) or _needs_settling(write)
+                lost |= isinstance(write, RunWrite) or _needs_settling(write)
                 if side is base:
                     fallen.add(write)
             else:
                 standing[side].add(write)
                 arrivals.add(write)
         if lost:
-            outcome.clashes += lost
-            outcome.readings[branch.origin] = _reading(cells, left, runs)
+            outcome.readings[branch.origin] = _reading(cells, left, runs, side.labels)
     outcome.labels = _written(states[base], states[far], fallen, arrivals)
     return outcome
 
@@ -134,7 +132,9 @@ class _State:
             there = self.segments.within(write.frames)
             whole = sum(s.stop - s.start for s in there) == write.frames.stop - write.frames.start
             return any(s.label != write.label for s in there) or (bool(write.label) and not whole)
-        shown = _is_entered(write.cell) and write.cell[0] != _ASSIGNEE
+        key, part = write.cell
+        addendum = key == NOTES.key or (part in PATHOLOGY and (key, "") in self.cells)
+        shown = _is_entered(write.cell) and key != _ASSIGNEE and not addendum
         return shown and not _agree(write.cell, self.cells.get(write.cell), write.after)
 
 
@@ -228,7 +228,7 @@ def _written(base: _State, far: _State, fallen: _Standing, standing: _Standing) 
     return Labels([*segments.spans, *rest.spans], rest.entries)
 
 
-def _reading(cells: Sequence[CellWrite], left: Labels, runs: RunWrites) -> Labels:
+def _reading(cells: Sequence[CellWrite], left: Labels, runs: RunWrites, whole: Labels) -> Labels:
     def removals() -> Iterator[tuple[str, object]]:
         yield from (
             (f"{CLEARED}{n.frames.start}:{n.frames.stop}", True) for n in runs.every if not n.label
@@ -241,5 +241,6 @@ def _reading(cells: Sequence[CellWrite], left: Labels, runs: RunWrites) -> Label
                 yield key, ""
 
     entries = {key: value for key, value in left.entries.items() if _is_entered((key, ""))}
-    spans = [*runs.left, *left.spans]
+    sightings = (s for s in whole.spans if s.lesion and LESION + s.lesion in entries)
+    spans = [*runs.left, *{span.id: span for span in (*sightings, *left.spans)}.values()]
     return Labels(spans, {MERGED_READING: True, **dict(removals()), **entries})

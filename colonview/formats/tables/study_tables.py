@@ -12,7 +12,8 @@ from colonview.formats.tables.csv_writing import csv_chunks
 def table_of_rows(everything: Sequence[Labelled]) -> Iterator[pd.DataFrame]:
     """Whole numbers stay whole beside missing values."""
     rows = [row for each in everything for row in each.rows]
-    yield pd.DataFrame(rows, columns=None if rows else ["recording"], dtype=object).convert_dtypes()
+    columns = list(everything[0].columns) if everything else ["recording"]
+    yield pd.DataFrame(rows, columns=None if rows else columns, dtype=object).convert_dtypes()
 
 
 def write_rows(title: str, everything: Sequence[Labelled], suffix: str) -> Files:

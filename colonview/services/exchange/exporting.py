@@ -31,7 +31,7 @@ from colonview.services.models.protocols import known_splits, stored_splits
 from colonview.services.progress import Progress, no_progress
 from colonview.services.recordings.adding import check_rate
 from colonview.services.recordings.recognising import recognise_all
-from colonview.services.study.table import examination_row, lesion_rows
+from colonview.services.study.table import examination_row, lesion_columns, lesion_rows
 from colonview.services.workspace import Workspace
 
 _File = tuple[Path, Iterable[bytes]]
@@ -210,7 +210,10 @@ class Export:
             progress(each.name, number / len(recordings))
             whose = workspace, each, self.reader, self.pseudonyms
             rows = lesion_rows(*whose) if form.row_each == "lesion" else [examination_row(*whose)]
-            everything.append(Labelled(info_of(workspace, each), (), np.arange(0), rows=rows))
+            columns = () if rows else lesion_columns(workspace, each, self.pseudonyms)
+            everything.append(
+                Labelled(info_of(workspace, each), (), np.arange(0), rows=rows, columns=columns)
+            )
         return everything
 
     def _notes(self, form: Format, everything: Sequence[Labelled]) -> Iterator[str]:

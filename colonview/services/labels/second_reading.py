@@ -64,6 +64,7 @@ def reader_named(workspace: Workspace, typed: str | None, *, new: bool = False) 
 @dataclass(frozen=True, kw_only=True)
 class Agreement:
     reader: str
+    merged: bool
     kappa: float | None
     agreement: float | None
     frames: int
@@ -74,6 +75,8 @@ class Agreement:
     unsettled: list[dict[str, Cell]]
 
     def __str__(self) -> str:
+        if self.merged:
+            return "It has only what a merge set aside."
         if not self.frames:
             return "No frame has a segment from both."
         kappa = "not applicable" if self.kappa is None else f"{self.kappa:.2f}"
@@ -117,6 +120,8 @@ class SecondOpinion:
         """Against the reference as it was before any settling, which could only raise them."""
         timestamps = self._workspace.timestamps(self._recording)
         ours, _ = before_settling(self._workspace, self._recording, self.reader)
+        if merged := MERGED_READING in self._theirs:  # Figures on what clashes would mislead.
+            ours = Segments(ours.frame_count)
         kappa, agreed, frames = agreement.cohens_kappa(ours, self.segments, self._scheme)
         pairs = agreement.paired_transitions(ours, self.segments)
         timed = self._procedure.has_times(self._recording)
@@ -131,6 +136,7 @@ class SecondOpinion:
         seconds = [abs(timestamps.seconds((frame, other))) for *_, frame, other in pairs if other]
         return Agreement(
             reader=self.reader,
+            merged=merged,
             kappa=kappa,
             agreement=100 * agreed / frames if frames else None,
             frames=frames,
@@ -272,7 +278,12 @@ def before_settling(
 def _as_row(which: Disagreement) -> dict[str, Cell]:
     first, last = (which.frames.start, which.frames.stop - 1) if which.frames else (None, None)
     sides = {"reference": which.ours or None, "reader": which.theirs or None}
-    return {"first": first, "last": last, **sides, "field": which.field or None}
+    return {
+        "first": first,
+        "last": last,
+        **sides,
+        "field": which.field.removeprefix(DETAIL) or None,
+    }
 
 
 def _subject(which: Disagreement) -> str:

@@ -1,6 +1,7 @@
 """Erasing a patient from every file that a project keeps."""
 
 import re
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from colonview.services.jobs.running import Jobs
 from colonview.services.models.encoders import own_encoders, pretrained_on
 from colonview.services.recordings.removing import sweep_cache
 from colonview.services.workspace import OWN_FILES, Workspace
+from colonview.store import packs
 from colonview.store.database import BACKUPS
 from colonview.store.erasing import Stored, purge, recordings_in
 from colonview.tasks.model_card import CARD_FILE, LABELS_FILE
@@ -125,11 +127,14 @@ class Erasure:
         for file in (folder / BACKUPS).glob("*"):
             if file.suffix in (".sqlite-journal", ".part"):
                 file.unlink()
-        going = {each.pseudonym for each in self._stored}
+        if workspace.database.setting(packs.SETTING):  # Its videos are its own copies.
+            needed = {part.fingerprint for each in self._kept.values() for part in each.parts}
+            for copy in (n for n in folder.glob(f"{packs.VIDEOS}/*/") if n.name not in needed):
+                shutil.rmtree(copy)
         now = {pseudonym: each.patient for pseudonym, each in self._others.items()}
         for file in self._databases():
             try:
-                purge(file, going, self._is_patient, self._without_names, now, gone)
+                purge(file, self._stored, self._is_patient, self._without_names, now, gone)
             except DamagedProjectError:
                 if file == workspace.database.path:
                     raise

@@ -83,6 +83,20 @@ def details_of(recording: Recording) -> dict[str, str]:
     }
 
 
+def with_details(recording: Recording, details: Mapping[str, str]) -> Recording:
+    """From all that `details_of` gives."""
+    name, patient = details["name"], details["patient"]
+    own = name if recording.patient_known else recording.patient
+    return replace(
+        recording,
+        name=name,
+        patient=patient or own,
+        patient_known=bool(patient),
+        centre=details["centre"],
+        assignee=details["assignee"],
+    )
+
+
 def set_details(
     workspace: Workspace,
     recording: Recording,

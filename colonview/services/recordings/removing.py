@@ -13,7 +13,7 @@ from colonview.media.source import place_digest
 from colonview.services.jobs.running import Jobs
 from colonview.services.project.backups import back_up
 from colonview.services.workspace import Workspace
-from colonview.store.transfers import REMOVED
+from colonview.store.transfers import REMOVED, marks_of
 
 _OF_A_RECORDING = re.compile(r"[0-9a-f]{24}(?![0-9a-f])")
 """How the name of its file or folder in the cache begins."""
@@ -41,7 +41,7 @@ def remove_recordings(
         for each in recordings:
             workspace.recordings.remove(each)
             if for_good and each.id in pseudonyms:
-                workspace.transfers.note_gone(pseudonyms[each.id], REMOVED)
+                workspace.transfers.note_gone(marks_of(each, pseudonyms[each.id]), REMOVED)
     workspace.predictions.remove({keys[each.id] for each in recordings if each.id in keys})
     sweep_cache(workspace, [*workspace.recordings.all(), *still_used])
 

@@ -8,15 +8,16 @@ from pathlib import Path
 from colonview.domain.errors import ColonviewError
 from colonview.domain.people import patient_key
 from colonview.domain.recording import Recording
-from colonview.domain.review_status import CLOSED
+from colonview.domain.review_status import CLOSED, SIGNED
 from colonview.domain.scheme import READ, read_for, unread_for
 from colonview.domain.words import counted, listed
 from colonview.services.labels.history import history
 from colonview.services.labels.scheme_editing import adopt_labels
+from colonview.services.labels.second_reading import SecondOpinion
 from colonview.services.progress import Progress, no_progress
 from colonview.services.project.backups import back_up
 from colonview.services.recordings.adding import free_name
-from colonview.services.recordings.catalogue import details_of
+from colonview.services.recordings.catalogue import details_of, with_details
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.study.other_copy import OtherCopy, open_other
 from colonview.services.study.set_merge import SetMerge
@@ -25,7 +26,7 @@ from colonview.services.workspace import Workspace
 from colonview.store import packs
 from colonview.store.copying import copy_recording
 from colonview.store.history import DETAILS
-from colonview.store.transfers import ERASED
+from colonview.store.transfers import ERASED, marks_of
 
 
 class _OnlyLookingError(Exception):
@@ -74,13 +75,10 @@ class _Run:
 
     def merge(self, progress: Progress) -> Sheet:
         workspace, other, rows = self._workspace, self._other.workspace, list[dict[str, Cell]]()
-        pseudonyms = other.recordings.pseudonyms()
-        for ours_id, pseudonym in dict(workspace.recordings.pseudonyms()).items():
-            if other.transfers.how_gone(pseudonym) == ERASED:
-                self._remark(
-                    "Erased there, so perhaps to be erased here",
-                    workspace.recordings.by_id()[ours_id].name,
-                )
+        gone = _gone_from(workspace, other)
+        for each, how in _gone_from(other, workspace).items():
+            if how == ERASED:
+                self._remark("Erased there, so perhaps to be erased here", each.name)
         for number, (theirs, ours) in enumerate(self._pairs.items()):
             progress(theirs.name, number / len(self._pairs))
             if not self._left_out.isdisjoint(
@@ -91,16 +89,16 @@ class _Run:
                 self._remark("Left out, since the two have other pictures", ours.name)
             elif ours:
                 rows += self._merged(ours, theirs)
-            elif gone := workspace.transfers.how_gone(pseudonyms[theirs.id]):
-                self._remark(f"Left out, since they were {gone} here", theirs.name)
+            elif theirs in gone:
+                self._remark(f"Left out, since they were {gone[theirs]} here", theirs.name)
             else:
                 rows.append(self._added(theirs))
         notes = [f"{what}: {listed(names)}." for what, names in self._remarks.items()]
         if clashing := sum(bool(row["clashes"]) for row in rows):
             notes.insert(
                 0,
-                f"Both sides changed the same thing in {counted(clashing, 'recording')}. "
-                "The other's is a second reading, to be settled.",
+                f"In {counted(clashing, 'recording')}, changes clash with others or with a "
+                "sign-off. They are a second reading, to be settled.",
             )
         title = f"{self._other.name} has news of {counted(len(rows), 'recording')}"
         return Sheet(title if rows else f"{self._other.name} has nothing new", rows, notes)
@@ -125,19 +123,27 @@ class _Run:
                 )
                 merge.run(self._edit, self._label_names(ours.kind))
                 merges.append(merge)
-        for merge in merges:
-            merge.store_readings(self.summary)
+        readers = [name for merge in merges for name in merge.store_readings(self.summary)]
         self._take_details(
             ours, theirs, next((each.details for each in merges if each.details), {})
         )
         if merges:
             news, status = [event for each in merges for event in each.news], workspace.status(ours)
+            if other.workspace.status(theirs) == SIGNED != status and not other.blind:
+                self._remark("Signed there, but changed here, so to be signed anew", ours.name)
             yield {
                 "recording": ours.name,
                 "changes": len(news),
                 "by": ", ".join(sorted({each.author for each in news})),
                 "status": status if status == before else f"{before} → {status}",
-                "clashes": sum(each.clashes for each in merges),
+                "clashes": sum(
+                    len(
+                        SecondOpinion(
+                            workspace, workspace.recordings.alone(ours.id) or ours, n
+                        ).unsettled
+                    )
+                    for n in readers
+                ),
             }
 
     def _added(self, theirs: Recording) -> dict[str, Cell]:
@@ -166,11 +172,12 @@ class _Run:
             workspace.labels.rename(identity, names)
         events = workspace.labels.history.events(workspace.labels.reference_set(identity))
         authors = ", ".join(sorted({each.author for each in events}))
+        added = "added" if name == theirs.name else f"added as {name}"
         return {
-            "recording": name,
+            "recording": theirs.name,
             "changes": len(events),
             "by": authors,
-            "status": f"added, {workspace.status(new)}",
+            "status": f"{added}, {workspace.status(new)}",
             "clashes": 0,
         }
 
@@ -189,15 +196,7 @@ class _Run:
             self._remark("Not renamed, since the name is taken here", ours.name)
             now["name"] = ours.name
         self._taken.add(now["name"].casefold())
-        patient = now["patient"] or (now["name"] if ours.patient_known else ours.patient)
-        new = replace(
-            ours,
-            name=now["name"],
-            centre=now["centre"],
-            assignee=now["assignee"],
-            patient=patient,
-            patient_known=bool(now["patient"]),
-        )
+        new = with_details(ours, now)
         if other.is_field_confirmed(theirs) and not store.is_field_confirmed(ours) and ours.parts:
             new = replace(new, field=theirs.field)
             store.confirm_field(new, True)
@@ -251,6 +250,16 @@ def _paired(ours: Workspace, theirs: Workspace) -> dict[Recording, Recording | N
             pairs[each] = found[0]
             unpaired[each.digest if each.parts else each.name].remove(found[0])
     return pairs
+
+
+def _gone_from(one: Workspace, other: Workspace) -> dict[Recording, str]:
+    """The other's recordings that one has removed or erased, and any more of an erased patient."""
+    pseudonyms, everyone = other.recordings.pseudonyms(), other.recordings.all()
+    gone = {
+        n: how for n in everyone if (how := one.transfers.how_gone(marks_of(n, pseudonyms[n.id])))
+    }
+    erased = {each.patient for each, how in gone.items() if how == ERASED}
+    return gone | {each: ERASED for each in everyone if each.patient in erased}
 
 
 def _same_frames(one: Recording, other: Recording) -> bool:

@@ -11,6 +11,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import REFERENCE
 from colonview.services.labels.scheme_editing import follow_procedures
+from colonview.services.labels.second_reading import reader_named
 from colonview.services.project.upgrading import finish_upgrade
 from colonview.services.workspace import (
     DATABASE_FILE,
@@ -81,5 +82,9 @@ def open_other(path: Path, ours: Workspace) -> Iterator[OtherCopy]:
                 else folder.name
             )
             yield OtherCopy(
-                workspace, folder, name, about.get("for", ""), about.get("blind", False)
+                workspace,
+                folder,
+                name,
+                reader_named(ours, about.get("for"), new=True),
+                about.get("blind", False),
             )

@@ -35,6 +35,8 @@ class Pack:
     """Without anyone else's labels or any prediction. It comes back as a second reading."""
 
     def write(self, workspace: Workspace, path: Path, progress: Progress = no_progress) -> str:
+        if workspace.database.setting(packs.SETTING, {}).get("blind"):
+            raise ColonviewError("This is a blind pack already; send its own file back.")
         person = checked_person(self.person)
         person = reader_named(workspace, person, new=True) if self.blind else person
         recordings = list(dict.fromkeys(map(workspace.recording, self.recordings))) or assigned_to(

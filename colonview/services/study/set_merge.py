@@ -1,6 +1,6 @@
 """Merging one label set with its like in another copy: its labels, its status and its history."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 
@@ -89,7 +89,6 @@ class SetMerge:
         self.readings: dict[str, Labels] = {}
         self.details: dict[str, str] = {}
         """The recording's, as they are to be."""
-        self.clashes = 0
 
     def run(self, edit: int, names: Mapping[str, str]) -> None:
         """`names` has our name for each of their labels that goes by another."""
@@ -156,14 +155,14 @@ class SetMerge:
             ours.id, edit, Change.between(mine.spans, spans).entering(mine.entries, entries)
         )
         self._write_history(edit, status, holder, translation)
-        self.readings, self.clashes = outcome.readings, outcome.clashes
+        self.readings = outcome.readings
         if self.readings:
             whose = ", ".join(sorted(self.readings))
             event = new_event(self._workspace.author, SET_ASIDE, None, status, whose)
             self._workspace.labels.history.append(ours.id, event._replace(brought_by=edit))
 
-    def store_readings(self, summary: str) -> None:
-        """Each is laid over any earlier one from the same copy."""
+    def store_readings(self, summary: str) -> Iterator[str]:
+        """Each is laid over any earlier one from the same copy. Gives their readers."""
         store, recording = self._workspace.labels, self._ours.recording
         for origin, reading in self.readings.items():
             reader = f"{self.reader}, by {origin}" if self.reader else origin
@@ -176,6 +175,7 @@ class SetMerge:
             change = Change.between([*segments.spans, *old], [*painted.spans, *new])
             if change := change.entering(store.entries(label_set), reading.entries):
                 store.commit({label_set: change}, summary, self._workspace.author)
+            yield reader
 
     def _write_history(
         self, edit: int, status: str, holder: _Line | None, translation: Translation

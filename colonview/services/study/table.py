@@ -127,6 +127,14 @@ def lesion_rows(
     return rows
 
 
+def lesion_columns(workspace: Workspace, recording: Recording, coded: bool) -> list[str]:
+    """For a table that has no rows."""
+    fields = workspace.procedure(recording.kind).lesion_fields
+    own = (key for key, each in fields.items() if not (coded and _is_free_text(each)))
+    places = "sightings", "first_frame", "last_frame", "start_s"
+    return [*_heading(workspace, recording, coded), "number", "name", "label", *own, *places]
+
+
 def _heading(workspace: Workspace, recording: Recording, coded: bool) -> Row:
     day = workspace.entries(recording).get(DATE.key)
     row: Row = {

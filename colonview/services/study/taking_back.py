@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from colonview.domain.errors import ColonviewError
 from colonview.domain.review_status import CLOSED
 from colonview.domain.words import counted, listed
+from colonview.services.recordings.catalogue import details_of, with_details
 from colonview.services.recordings.removing import remove_recordings
 from colonview.services.workspace import Workspace
 from colonview.store.labels import DONE
@@ -16,12 +17,14 @@ from colonview.store.transfers import PastTransfer
 def noted_transfer(workspace: Workspace, summary: str, prediction: str = "") -> Iterator[None]:
     """What is stored meanwhile can be taken back as one. `prediction` is one that it adds."""
     edit, recording = workspace.transfers.last_ids()
+    before = workspace.recordings.by_id()
     yield
-    last_edit, last_recording = workspace.transfers.last_ids()
-    new = map(workspace.recordings.alone, range(recording + 1, last_recording + 1))
-    added = {each.id: each.digest for each in new if each}
-    if added or prediction or last_edit > edit:
-        workspace.transfers.add(summary, range(edit + 1, last_edit + 1), added, prediction)
+    last_edit, now = workspace.transfers.last_ids()[0], workspace.recordings.by_id()
+    added = {n: each.digest for n, each in now.items() if n > recording}
+    pairs = {n: [details_of(before.get(n, each)), details_of(each)] for n, each in now.items()}
+    details = {n: pair for n, pair in pairs.items() if n in added or pair[0] != pair[1]}
+    if details or prediction or last_edit > edit:
+        workspace.transfers.add(summary, range(edit + 1, last_edit + 1), added, prediction, details)
 
 
 def past_transfers(workspace: Workspace) -> list[PastTransfer]:
@@ -49,7 +52,12 @@ def take_back(workspace: Workspace, number: int | None = None) -> str:
         }
         touched = workspace.transfers.touched_by(transfer)
         watched = {*touched, *((n, each) for n in going for each in store.sets_of(n).values())}
-        if later := {
+        changed = {
+            n
+            for n, (_, then) in transfer.details.items()
+            if n in recordings and details_of(recordings[n]) != then
+        }
+        if later := {recordings[n].name for n in changed} | {
             recordings[n].name for n, each in watched if _has_later_work(workspace, each, transfer)
         }:
             raise ColonviewError(
@@ -59,6 +67,9 @@ def take_back(workspace: Workspace, number: int | None = None) -> str:
         for _, label_set in (each for each in touched if each[0] not in going):
             while (top := store.next_edit(label_set, DONE)) and top[0] in transfer.edits:
                 store.reverse(label_set, DONE, workspace.author)
+        for n, (old, _) in transfer.details.items():
+            if n in recordings:
+                workspace.recordings.update(with_details(recordings[n], old))
         workspace.transfers.remove(transfer)
     if going:
         remove_recordings(workspace, list(going.values()), for_good=False)
