@@ -6,9 +6,20 @@ from typing import TYPE_CHECKING, Any
 from colonview.domain.errors import ColonviewError
 
 if TYPE_CHECKING:
-    from colonview.api import Job, Project, new_project, open_project
+    from colonview.api.job import Job
+    from colonview.api.model import Model, load_model
+    from colonview.api.project import Project, new_project, open_project
 
-__all__ = ["ColonviewError", "Job", "Project", "new_project", "open_project"]
+__all__ = [
+    "ColonviewError",
+    "Job",
+    "Model",
+    "Project",
+    "Recording",
+    "load_model",
+    "new_project",
+    "open_project",
+]
 __version__ = "0.1.0"
 
 

@@ -107,10 +107,14 @@ def loading_once(random_weights, random_vit):
 
 @pytest.fixture
 def inline_jobs(monkeypatch, loading_once):
+    from colonview_training.encoder_check import answer
     from tests.support.jobs import run_here
 
     monkeypatch.setattr("colonview_training.features.encoder.Encoder.load", loading_once)
     monkeypatch.setattr("colonview.jobs.local.start_worker", run_here)
+    monkeypatch.setattr(
+        "colonview.services.models.encoders.ask_training_stack", lambda _, asked: answer(asked)
+    )
 
 
 @pytest.fixture
@@ -142,6 +146,35 @@ def studies(workspace, random_weights, inline_jobs, monkeypatch):
     for number in range(7):
         project.add_study(f"c{number}", [(n + number, n + number + 8) for n in (40, 130, 220)])
     return project
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """It stands in for every data set's own."""
+    from colonview.services.fetching.request import Request
+    from tests.support.figshare import Figshare
+
+    with Figshare() as made:
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(Request, "server", made.url)
+        monkeypatch.setattr("colonview.services.fetching.downloading.PAUSE", 0)
+        yield made
+        made.shutdown()
+
+
+@pytest.fixture
+def real_colon(server, workspace, random_weights, inline_jobs, tmp_path):
+    """Five videos on the server, and settings with which they encode in a moment."""
+    from colonview.services.models.recipes import save_settings
+    from colonview.tasks.catalogue import TASKS
+    from tests.support.real_colon import serve_download
+
+    serve_download(
+        server, tmp_path / "source", ["001-001", "001-002", "002-001", "003-001", "004-001"]
+    )
+    for task in TASKS:
+        save_settings(workspace, {"encoder": random_weights, "picture_size": 64, "steps": 3}, task)
+    return "--set", f"encoder={random_weights}", "--set", "picture_size=32"
 
 
 @pytest.fixture

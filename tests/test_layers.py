@@ -6,7 +6,7 @@ from pathlib import Path
 import colonview
 
 STORES = "database|recordings|labels|boxes|predictions|models|encoders|viewing|procedures|cache"
-STORES += "|signed_reports"
+STORES += "|signed_reports|features"
 
 
 def test_no_front_end_reaches_a_store_through_the_workspace():
@@ -14,5 +14,5 @@ def test_no_front_end_reaches_a_store_through_the_workspace():
         Path(colonview.__file__).parent,
         re.compile(rf"(workspace|\bown)\.({STORES})\b"),
     )
-    files = [root / "api.py", *root.glob("cli/*.py"), *root.glob("gui/**/*.py")]
+    files = [*root.glob("api/*.py"), *root.glob("cli/*.py"), *root.glob("gui/**/*.py")]
     assert not [(f.name, found[0]) for f in files if (found := reaching.search(f.read_text()))]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import textwrap
 from pathlib import Path
 
@@ -67,3 +68,9 @@ def test_every_link_leads_somewhere():
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else []
             anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in titles]
             assert not anchor or anchor in anchors, (page.name, link)
+
+
+def test_the_research_example(tmp_path, random_weights, inline_jobs, capsys):
+    runpy.run_path(str(ROOT / "examples/research.py"))["main"](tmp_path, str(random_weights))
+    scores = re.findall(r"wF1[^:]*: ([\d.]+)", capsys.readouterr().out)
+    assert len(scores) == 2 and min(map(float, scores)) > 70

@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import cycle
+from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle, product
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
@@ -81,20 +81,27 @@ def centre_folds(recordings: Sequence[Recording]) -> list[Assignment]:
 
 
 def listed_folds(
-    recordings: Sequence[Recording], lists: Sequence[Mapping[str, str]]
+    recordings: Sequence[Recording],
+    lists: Sequence[Mapping[str, str]],
+    listed_as: Callable[[Recording], str],
 ) -> list[Assignment]:
-    """From each fold's splits by benchmark name. Recordings that no list names take no part."""
+    """From each fold's splits of recordings. Recordings that no list names take no part."""
     assignments: list[Assignment] = [{} for _ in lists]
-    for names in same_people(recordings):
-        theirs = [each.benchmark_name for each in recordings if each.patient in names]
-        for assignment, listed in zip(assignments, lists, strict=True):
-            splits = {listed[name] for name in theirs if name in listed}
-            if len(splits) > 1:
-                raise ColonviewError(
-                    f"{' and '.join(theirs)} share a patient or their pictures, "
-                    "but the benchmark's lists put them in different splits."
-                )
-            assignment |= {name: split for split in splits for name in names}
+    people: dict[str, list[Recording]] = {}
+    for each in recordings:
+        people.setdefault(each.person, []).append(each)
+    for theirs, (assignment, listed) in product(
+        people.values(), zip(assignments, lists, strict=True)
+    ):
+        splits = {
+            listed[listed_as(each)]: each.name for each in theirs if listed_as(each) in listed
+        }
+        if len(splits) > 1:
+            raise ColonviewError(
+                f"{' and '.join(splits.values())} share a patient or their pictures, "
+                "but the lists put them in different splits."
+            )
+        assignment |= {each.patient: split for split in splits for each in theirs}
     return assignments
 
 

@@ -67,6 +67,7 @@ def import_(
     clock: Annotated[str, Option(help="Whether 1:23:00 starts with minutes or hours.")] = "",
     fill: Annotated[bool, Option("--fill", help="In frames, run each row on to the next.")] = False,
     fps: Annotated[float | None, Option(help="The rate at which the file counts frames.")] = None,
+    classes: Annotated[str, Option(metavar="A,B,C", help="The columns of an array.")] = "",
 ) -> None:
     """Import labels, a prediction or a table of details: all of the file, or nothing."""
     from colonview.services.exchange.importing import Import
@@ -86,6 +87,7 @@ def import_(
         clock=clock.lower(),
         fill=fill,
         fps=fps,
+        classes=classes.split(",") if classes else (),
     )
     with open_workspace(project) as workspace:
         whose = reader_named(workspace, reader, new=True)

@@ -65,5 +65,7 @@ def print_metrics(subject: str, metrics: Evaluation, document: object) -> None:
         print_json(document)
     for name, scores in () if document else targets.items():
         _print_scores(f"{subject}, {name}" if len(targets) > 1 else subject, scores)
+    if metrics.events and not document:
+        print(metrics.events.words())
     for note in dict.fromkeys(note for scores in targets.values() for note in scores.notes):
         say(note)

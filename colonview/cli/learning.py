@@ -6,6 +6,7 @@ from typing import Annotated, get_args
 import typer
 from typer import Option
 
+from colonview.cli.comparing import follow_seeds
 from colonview.cli.console import (
     open_workspace,
     parse_assignments,
@@ -32,6 +33,7 @@ from colonview.services.jobs.pretraining import start_pretraining
 from colonview.services.jobs.running import Jobs
 from colonview.services.models.current import describe_promotion, find_model
 from colonview.services.models.recorded import recorded_settings
+from colonview.services.models.seeds import start_seeds
 from colonview.tasks.catalogue import NETWORKS
 from colonview.tasks.settings import Protocol
 
@@ -52,6 +54,9 @@ def train(
         Option(metavar="MODEL|FILE", help="Take a model's recorded settings, or its JSON's."),
     ] = None,
     assignments: Assignments = None,
+    seeds: Annotated[
+        int, Option(metavar="N", help="Train so many independent runs, and give their spread.")
+    ] = 1,
     on: On = "local",
     detach: Detach = False,
     as_json: JsonOption = False,
@@ -61,6 +66,11 @@ def train(
     with open_workspace(project, on) as workspace:
         overrides, cautions = recorded_settings(workspace, settings) if settings else ({}, [])
         overrides |= {key: v for key, v in chosen.items() if v} | parse_assignments(assignments)
+        if seeds != 1:
+            follow_seeds(
+                workspace, start_seeds(workspace, seeds, overrides, name, kind), detach, as_json
+            )
+            return
         job_id = learning.start_training(workspace, overrides, name=name, kind=kind)
         say(" ".join([Jobs(workspace).summary(job_id), *cautions]))
         status = await_job(workspace, job_id, detach)

@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 from colonview.cli import (
+    comparing,
     exchange,
+    fetching,
     jobs,
     labels,
     learning,
@@ -33,8 +35,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for module in (
-    *(projects, pictures, labels, scheme, exchange, reports, signing, study),
-    *(learning, jobs, models, papers, removing, upkeep),
+    *(projects, pictures, labels, scheme, exchange, fetching, reports, signing, study),
+    *(learning, jobs, models, comparing, papers, removing, upkeep),
 ):
     app.add_typer(module.commands)
 

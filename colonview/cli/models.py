@@ -20,36 +20,26 @@ from colonview.services.models.current import (
     current_models,
     describe_promotion,
     find_model,
+    how_to_get_segments,
     listed_models,
     make_current,
 )
+from colonview.services.models.listing import model_rows
 from colonview.services.models.profiling import profile_model
-from colonview.services.models.recipes import all_settings
 from colonview.tasks.model_card import ModelCard
 
 commands = typer.Typer()
-_KEYS = (
-    *("name", "kind", "classes", "created", "origin"),
-    *("parent", "comparisons", "synthetic", "starter", "versions"),
-)
 
 
 @commands.command()
 def models(project: ProjectArgument, as_json: JsonOption = False) -> None:
     """List the models, oldest first."""
     with open_workspace(project) as workspace:
-        cards = listed_models(workspace)
+        if as_json:
+            print_json(model_rows(workspace))
+            return
+        cards, advice = listed_models(workspace), how_to_get_segments(workspace)
         current = {card.id for card in current_models(workspace)}
-    if as_json:
-        print_json(
-            [
-                {key: getattr(card, key) for key in _KEYS}
-                | {"current": card.id in current, "comparison": next(iter(card.comparisons), None)}
-                | {"metrics": card.metrics or {}, "settings": all_settings(card.settings)}
-                for card in cards
-            ]
-        )
-        return
     print_table(
         ["name", "network", "for", "protocol", "score", ""],
         (
@@ -67,6 +57,8 @@ def models(project: ProjectArgument, as_json: JsonOption = False) -> None:
                 ["", card.name, *(textwrap.fill(f"{k}: {v}", 100) for k, v in card.starter.items())]
             )
         )
+    if advice:
+        say(f"\n{advice}")
 
 
 def _source(card: ModelCard) -> str:

@@ -46,3 +46,9 @@ def breaks_in(numbers: Frames) -> Frames:
     steps = np.diff(numbers)
     usual = max(1, np.median(steps)) if len(steps) else 1
     return np.flatnonzero((steps > usual) | (steps < 0)) + 1
+
+
+def changes_in(masks: Mask) -> NDArray[np.int64]:
+    """Of (label, frame): the edges of the runs in which no label comes or goes."""
+    changed = (masks[:, 1:] != masks[:, :-1]).any(0)
+    return np.flatnonzero(np.concatenate([[True], changed, [True]]))

@@ -1,6 +1,6 @@
 """The options of an import, and the obstacles that need one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -10,13 +10,14 @@ SKIP = "skip"
 MINUTES = "minutes"
 CLOCKS = (MINUTES, "hours")
 REPLACE, ADD = "replace", "add"
-LABELS, LATER_WINS, TRIM, ADD_MISSING, CLOCK, EXISTING = (
+LABELS, LATER_WINS, TRIM, ADD_MISSING, CLOCK, EXISTING, CLASSES = (
     "labels",
     "later_wins",
     "trim",
     "add_missing",
     "clock",
     "existing",
+    "classes",
 )
 """The kinds of obstacle, each named after the choice that clears it."""
 _REMEDIES = {
@@ -26,8 +27,9 @@ _REMEDIES = {
     ADD_MISSING: "Choose one with --recording, or add them without pictures with --add-missing.",
     CLOCK: "Choose with --clock minutes or --clock hours.",
     EXISTING: "Give another name; or --replace for a new run, or --add for more of the same run.",
+    CLASSES: "Name them in their order, with --classes A,B,C.",
 }
-_MOST_TOLD = {LABELS: 50, CLOCK: 1}
+_MOST_TOLD = {LABELS: 50, CLOCK: 1, CLASSES: 1}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +43,8 @@ class ImportOptions:
     """What the first part of `1:23:00` is, where a spreadsheet may have made it of `1:23`."""
     existing: str = ""
     """Whether to `REPLACE` all of a prediction of the same name, or to `ADD` to it."""
+    classes: Sequence[str] = ()
+    """The label of each column of an array."""
     fill: bool = False
     """Whether a row for one frame runs on to the next row."""
     fps: float | None = None

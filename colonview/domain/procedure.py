@@ -62,6 +62,7 @@ class Procedure(Strict):
     labels: tuple[Label, ...]
     findings_title: str = "Findings"
     starter: str = ""
+    model_advice: str = ""
     frame_rate: int = field(default=25, metadata={"gt": 0, "le": 1000})
     sample_rate: float = field(default=5.0, metadata={"gt": 0, "le": 240})
     every_frame: bool = False

@@ -69,7 +69,9 @@ class Recording:
     assignee: str = dataclasses.field(default="", compare=False)
     """Who is to label it."""
     links: tuple[str, ...] = dataclasses.field(default=(), compare=False)
-    """Fingerprints of other recordings of its footage, and a digest of any DICOM patient id."""
+    """Fingerprints of other recordings of its footage, and digests of a DICOM id or features."""
+    key: str = dataclasses.field(default="", compare=False)
+    """Names its predictions and kept features. It never changes, and no other inherits it."""
     kin: tuple[str, ...] = dataclasses.field(default=(), compare=False)
     """The `marks` of all this person's recordings."""
 
@@ -106,9 +108,14 @@ class Recording:
         return next((match[1] for match in map(BENCHMARK_NAME.fullmatch, names) if match), "")
 
     @property
+    def own_marks(self) -> set[str]:
+        """Those that a model keeps. Without pictures, its features are all that tells it."""
+        return self.fingerprints or {self.key, *self.links}
+
+    @property
     def marks(self) -> set[str]:
         """What a model knows it by, however it is renamed or joined to others."""
-        return (self.fingerprints | {self.benchmark_name, *self.links}) - {""}
+        return (self.fingerprints | {self.benchmark_name, self.key, *self.links}) - {""}
 
     def is_named_after(self, file: str) -> bool:
         """As it is by default, perhaps with a number to tell it from another."""

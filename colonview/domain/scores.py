@@ -4,16 +4,38 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self, cast
+from typing import ClassVar, NamedTuple, Self, cast
 
 from colonview.domain.records import optional
 from colonview.domain.scheme import SEGMENTS
-from colonview.domain.words import percent
+from colonview.domain.words import counted, percent
 
 CurvePoint = dict[str, float]
 """A training's `step`, `fold` and `loss`, and at times a score such as `validation_auc`."""
 KEPT = "kept"
 """The key of the point whose weights a network ended with. Older models have no such point."""
+
+
+class Number(NamedTuple):
+    title: str
+    value: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventScores:
+    """The RARE-VISION challenge's temporal mAP, in percent, by the overlap that a match needs."""
+
+    map: dict[str, float]
+    of_nothing: float
+    """What an empty prediction would get."""
+    recordings: dict[str, dict[str, float]]
+
+    def words(self) -> str:
+        figures = " and ".join(f"{percent(value)} at IoU {key}" for key, value in self.map.items())
+        return (
+            f"Event mAP over {counted(len(self.recordings), 'recording')}: {figures}. "
+            f"Predicting nothing gets {percent(self.of_nothing)}."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +54,10 @@ class Scores(ABC):
     @abstractmethod
     def figures(self) -> dict[str, str]:
         """By title, with the `measure` first."""
+
+    def numbers(self) -> dict[str, Number]:
+        """By key, those that can be compared between runs, with the `measure` first."""
+        return {self.measure.lower(): Number(self.measure, self.value)}
 
     def main(self) -> str:
         return percent(self.value)
@@ -64,6 +90,7 @@ class Evaluation(Scores):
     recordings: Sequence[OfRecording]
     coverage: float | None = None
     """The percentage of all labelled frames asked for that the prediction answers for."""
+    events: EventScores | None = optional()
     on_assisted: bool | None = optional()
     assisted: "Evaluation | None" = optional()
     """On the recordings that were labelled with a model's help, which count nowhere else."""

@@ -30,7 +30,8 @@ def writable() -> list[Format]:
 
 
 def format_named(name: str, among: list[Format], verb: str) -> Format:
-    if found := [each for each in among if folded(each.name) == folded(name)]:
+    found = [each for each in among if folded(each.name) == folded(name)]
+    if found := found or [each for each in among if folded(name) in each.spellings]:
         return found[0]
     names = ", ".join(each.name for each in among)
     raise ColonviewError(f"'{name}' cannot be {verb}; the formats are {names}.")

@@ -1,11 +1,15 @@
-"""XML and JSON from outside, within limits."""
+"""XML, JSON and NumPy's files from outside, within limits."""
 
 import json
+import zlib
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ParseError, indent, tostring
+from zipfile import BadZipFile, ZipFile
 
+import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
+from numpy.typing import NDArray
 
 from colonview.domain.errors import ColonviewError
 
@@ -46,6 +50,29 @@ def read_json(path: Path) -> Any:
     if level:
         raise _too_deep(path)
     return document
+
+
+def read_array(path: Path) -> NDArray[Any]:
+    """Mapped, so that its size costs nothing until it is used."""
+    try:
+        return np.lib.format.open_memmap(path, "r")
+    except (ValueError, OverflowError) as error:
+        raise ColonviewError(f"{path.name} is not a NumPy array of plain numbers.") from error
+
+
+def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    try:
+        with ZipFile(path) as archive:
+            if sum(each.file_size for each in archive.infolist()) > 10 * MOST_BYTES:
+                raise ColonviewError(
+                    f"{path.name} is over the limit of {MOST_BYTES // 10**5:,} MB."
+                )
+        with np.load(path, allow_pickle=False) as file:
+            return {key: np.asarray(file[key]) for key in file}
+    except (BadZipFile, EOFError, MemoryError, ValueError, zlib.error) as error:
+        raise ColonviewError(
+            f"{path.name} is damaged, or holds Python objects and not plain arrays."
+        ) from error
 
 
 def xml_bytes(root: Element) -> bytes:

@@ -72,6 +72,7 @@ Files = Mapping[str, Iterable[bytes]]
 class Format:
     name: str
     title: str
+    spellings: tuple[str, ...] = ()
     suffixes: tuple[str, ...]
     """Those of the files that it writes, or else of those that it reads."""
     holds: frozenset[Content]

@@ -1,24 +1,20 @@
-"""Format `galar`: a study's CSV with a 0/1 column a label, or the RARE-VISION challenge's JSON."""
+"""Format `galar`: a study's CSV with a 0/1 column a label."""
 
 from collections.abc import Collection
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.scheme import READ, SEGMENTS, Label, Scheme
-from colonview.domain.timestamps import Frames
+from colonview.domain.scheme import READ, SEGMENTS, Scheme
 from colonview.domain.words import folded
+from colonview.formats import rare_vision
 from colonview.formats.format import Content, Format, Reading, Studies
 from colonview.formats.given import Given
 from colonview.formats.numbered import MOST_FRAMES, NumberedLabels, singly
 from colonview.formats.tables.delimited import Table, read_table
 
-_KIND, _AUTHOR = "capsule", "Galar"
 HEADINGS = {"frame": (), "section": (), "index": ()}
-_MOST_IN_ALL = 50_000_000
 _IMPLIED = ("goodview", "")
 """Columns that say nothing of their own."""
 
@@ -59,60 +55,21 @@ def read_studies(table: Table, scheme: Scheme) -> list[NumberedLabels]:
     return [NumberedLabels(header.path.stem, np.sort(frames), ranges)]
 
 
-def _read_events(document: Any, path: Path, scheme: Scheme) -> list[NumberedLabels]:
-    """The challenge makes its ranges from the CSVs' `index`, which counts rows."""
-    try:
-        videos = document["videos"]
-        found = [(str(v["video_id"]), _ranges(v, scheme)) for v in videos if v["events"]]
-    except (KeyError, TypeError, ValueError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise ColonviewError(
-            f"{path.name} is not the challenge's JSON of events: {cause}."
-        ) from error
-    except ColonviewError as error:
-        raise ColonviewError(f"{path.name}, {error}") from error
-    read = scheme.label(READ)
-    extents = [(ranges[read].min(), ranges[read].max() + 1) for _, ranges in found]
-    if sum(stop - start for start, stop in extents) > _MOST_IN_ALL:
-        raise ColonviewError(f"{path.name} is over the limit of {_MOST_IN_ALL:,} frames.")
-    return [
-        NumberedLabels(name, np.arange(*extent), ranges, counted=True)
-        for (name, ranges), extent in zip(found, extents, strict=True)
-    ]
-
-
-def _ranges(video: Any, scheme: Scheme) -> dict[Label, Frames]:
-    rows: dict[str, list[tuple[int, int]]] = {}
-    for number, event in enumerate(video["events"], 1):
-        first, last, names = event["start"], event["end"], event["label"]
-        try:
-            numeric = isinstance(first, int | float) and isinstance(last, int | float)
-            if not (numeric and 0 <= first <= last < MOST_FRAMES and first % 1 == last % 1 == 0):
-                raise ColonviewError(
-                    f"{first!r} to {last!r} is not a range of whole numbers below {MOST_FRAMES:,}."
-                )
-            for name in (READ, *([names] if isinstance(names, str) else names)):
-                rows.setdefault(scheme.label(str(name)).name, []).append((first, last))
-        except ColonviewError as error:
-            raise ColonviewError(f"video {video['video_id']}, event {number}: {error}") from error
-    return {scheme.label(name): np.array(pairs, np.int64) for name, pairs in rows.items()}
-
-
 def _recognise(given: Given) -> Reading | None:
-    if given.is_json and (given.forced or isinstance(given.json, dict)):
-        return Studies(_KIND, _AUTHOR, [given.path], partial(_read_events, given.json))
+    if given.is_json:
+        return rare_vision.recognise(given) if given.forced else None
     headers = given.data_set_tables(HEADINGS, suffices)
 
     def read(file: Path, scheme: Scheme) -> list[NumberedLabels]:
         return read_studies(read_table(headers[file]), scheme)
 
-    return Studies(_KIND, _AUTHOR, list(headers), read) if headers else None
+    return Studies(rare_vision.KIND, rare_vision.AUTHOR, list(headers), read) if headers else None
 
 
 FORMAT = Format(
     name="galar",
     title="Galar",
-    suffixes=(".csv", ".json"),
+    suffixes=(".csv",),
     holds=frozenset({Content.MARKS}),
     rank=75,
     recognise=_recognise,

@@ -6,7 +6,9 @@ An obstacle does not stop the reading, so that all of them can be told at once.
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.import_options import ADD_MISSING, LABELS, SKIP, ImportOptions, ObstacleError
@@ -15,6 +17,7 @@ from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import Label, Scheme
 from colonview.domain.spans import Span
+from colonview.domain.timestamps import Frames
 from colonview.domain.words import folded
 from colonview.formats.recording_info import RecordingInfo
 
@@ -45,6 +48,13 @@ class ImportState:
     """Whether the spans say where they came from."""
     predictions: dict[RecordingInfo, Prediction] = field(default_factory=dict)
     """Those that have probabilities. Any other is made of its spans."""
+    features: dict[RecordingInfo, tuple[Frames, Callable[[], NDArray[Any]]]] = field(
+        default_factory=dict
+    )
+    """The frames that have a row, and how to read the rows."""
+    features_name: str = ""
+    folds: list[dict[RecordingInfo, str]] = field(default_factory=list)
+    """The file's own splits."""
     rows: int = 0
     notes: list[str] = field(default_factory=list)
     _obstacles: dict[str, list[str]] = field(default_factory=dict)

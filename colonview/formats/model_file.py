@@ -5,6 +5,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -12,6 +13,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.files import replacing
 from colonview.domain.prediction import SPECIFICITIES
 from colonview.tasks.model_card import CARD_FILE, DAMAGE, WEIGHTS_FILE, ModelCard
+from colonview.tasks.settings import IN_PROJECT, Settings, encoder_file
 
 ENCODER_FILES = ("encoder.safetensors", "encoder.pth")
 _MOST_BYTES = {CARD_FILE: 10**7, WEIGHTS_FILE: 2 * 10**9} | dict.fromkeys(ENCODER_FILES, 8 * 10**9)
@@ -50,11 +52,19 @@ def read_card(path: Path) -> ModelCard:
             sound
             and card.findings in ([], card.classes)
             and card.targets
+            and not encoder_file(card.settings.encoder, Path())
             and len(set(card.classes)) == len(card.classes) > 0
             and 0 < len(card.folds) <= _MOST_FOLDS
         ):
             raise ValueError
     return card
+
+
+def unpacked(settings: Settings, identity: str) -> Settings:
+    """Once the file's content lies in a project, as the model of that id."""
+    if settings.encoder not in ENCODER_FILES:
+        return settings
+    return replace(settings, encoder=f"{IN_PROJECT}models/{identity}/{settings.encoder}")
 
 
 def unpack_weights(path: Path, folder: Path) -> None:

@@ -28,8 +28,8 @@ class NumberedLabels:
     counted: bool = False
     """Whether the numbers may count the pictures, and not be those in their names."""
 
-    def on(self, numbers: Frames) -> list[Span]:
-        """Over a recording whose pictures have those numbers."""
+    def on(self, numbers: Frames, *, guessed: bool = False) -> list[Span]:
+        """Over a recording whose pictures have those numbers. `guessed` segments can overlap."""
         spans, segments = [], np.zeros(len(numbers), np.int16)
         for label, ranges in self.ranges.items():
             starts = np.searchsorted(numbers, ranges[:, 0])
@@ -38,10 +38,21 @@ class NumberedLabels:
             mask = np.cumsum(opened - closed)[:-1] > 0
             segments += mask & (label.track == SEGMENTS)
             spans += [Span(*run, label.name, label.track) for run in true_runs(mask)]
-        if (segments > 1).any():
+        if (segments > 1).any() and not guessed:
             number = numbers[segments.argmax()]
             raise ColonviewError(f"Picture {number} of {self.name} is put in two organs at once.")
         return self._with_boxes(spans, numbers)
+
+    def step_over(self, numbers: Frames) -> int:
+        """N, where it starts all its ranges at N times those numbers, first to last; or else 1."""
+        step = int(self.numbers[-1] // max(1, numbers[-1]))
+        firsts = np.concatenate([each[:, 0] for each in self.ranges.values()])
+        ends = np.array_equal(self.numbers[[0, -1]], step * numbers[[0, -1]])
+        return (
+            step
+            if step > 1 and ends and len(np.unique(firsts)) > 2 and not (firsts % step).any()
+            else 1
+        )
 
     def lacking(self, numbers: Frames) -> int:
         """How many of the places that it names a recording lacks."""

@@ -23,6 +23,7 @@ from colonview.gui.actions import (
     Actions,
 )
 from colonview.gui.dialogs.adding import KindDialog
+from colonview.gui.dialogs.fetching import FetchDialog
 from colonview.gui.dialogs.keys import KeysSheet
 from colonview.gui.dialogs.restore import RestoreDialog
 from colonview.gui.main_button import MainButton
@@ -73,6 +74,7 @@ class MainWindow(QMainWindow):
                 "add_stills": self._choose_stills,
                 "import_real_colon": lambda: self._choose_download("REAL-Colon"),
                 "import_capsule_set": lambda: self._choose_download("Galar or Kvasir-Capsule"),
+                "fetch": self._offer_fetch,
                 "restore": self._choose_backup,
                 "close_project": lambda: self._show(None),
                 "quit": self.close,
@@ -232,6 +234,9 @@ class MainWindow(QMainWindow):
     def _choose_download(self, data_set: str) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, f"Choose the {data_set} folder"):
             self._project_view().import_download(Path(chosen))
+
+    def _offer_fetch(self) -> None:
+        FetchDialog(self, self._project_view().project).show()
 
     def _new_project(self) -> None:
         title, suggestion = "Name the new project's folder", str(Path.home() / "New project")

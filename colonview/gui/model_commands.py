@@ -197,7 +197,10 @@ class ModelCommands:
         def delete(name: str) -> None:
             self._project.in_background("Deleting", lambda own, _: delete_model(own, name))
 
-        if card := self._chosen_card():
+        if (run := self._chosen()) and run.imported:
+            question = f"Delete the prediction {run.status.model}? This cannot be undone."
+            tell(self._view, "Delete it", question, ("Delete", partial(delete, run.status.model)))
+        elif card := self._chosen_card():
             question = f"Delete {card.name} and its predictions? This cannot be undone."
             tell(self._view, "Delete the model", question, ("Delete", partial(delete, card.name)))
 

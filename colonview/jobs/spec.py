@@ -65,6 +65,8 @@ class JobSpec:
     """For an import: a model file, or the ColonTCN authors' checkpoints."""
     outputs: list[str] = field(default_factory=list)
     """For encoding: the file that gets each recording's features, if any is wanted."""
+    keep: int = 0
+    """For encoding: how many variants go to the project's kept features, and not to its cache."""
     every_frame: bool = False
 
     @property

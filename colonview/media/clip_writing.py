@@ -1,6 +1,6 @@
 """A new video of some pictures, with no sound and no metadata."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from pathlib import Path
 
@@ -14,13 +14,22 @@ TICK = Fraction(1, 90_000)
 _QUALITY = {"crf": "18", "preset": "veryfast", "bf": "0"}
 
 
-def write_clip(path: Path, pictures: Iterable[Picture], size: Size, timestamps: Timestamps) -> None:
+def write_clip(
+    path: Path,
+    pictures: Iterable[Picture],
+    size: Size,
+    timestamps: Timestamps,
+    quality: Mapping[str, str] = {},
+    comment: str = "",
+) -> None:
     """H.264 needs even sides, so an odd one gains a black line."""
     ticks = np.rint(timestamps.edges * (TICK.denominator / SECOND)).astype(np.int64).tolist()
     lengths = dict(zip(ticks, np.diff(ticks).tolist(), strict=False))
     rate = timestamps.rate.limit_denominator(1001)
     with av.open(str(path), "w", "mp4", options={"fflags": "+bitexact"}) as container:
-        stream = container.add_stream("libx264", rate, _QUALITY)
+        stream = container.add_stream("libx264", rate, {**_QUALITY, **quality})
+        if comment:
+            container.metadata["comment"] = comment
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = (side + side % 2 for side in size)
         stream.pix_fmt, stream.time_base, stream.codec_context.time_base = "yuv420p", TICK, TICK

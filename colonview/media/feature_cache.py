@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from colonview.domain.files import read_json, write_json
+from colonview.domain.files import read_json, replacing, write_json
 from colonview.domain.timestamps import Frames
 
 ENCODER_FILE = "encoder.json"
@@ -54,6 +54,7 @@ class FeatureFile:
     """
 
     def __init__(self, folder: Path, name: str, row: np.dtype[Any]) -> None:
+        self.folder = folder
         self._rows_path = folder / f"{name}.features"
         self._frames_path = folder / f"{name}.frames"
         self._damaged_path = folder / f"{name}.damaged"
@@ -80,6 +81,12 @@ class FeatureFile:
             with path.open("ab") as file:
                 file.truncate(count * rows[0].nbytes)
                 file.write(rows.tobytes())
+
+    def replace(self, frames: Frames, features: Features) -> None:
+        with replacing(self._frames_path) as numbers, replacing(self._rows_path) as rows:
+            features.tofile(rows)
+            frames.astype("<i8").tofile(numbers)
+            self._frames_path.unlink(missing_ok=True)  # So that old frames never name new rows.
 
     def select(self, frames: Frames) -> FeatureRows:
         """For a frame that the file lacks, the next one stands in, or else the last."""

@@ -4,6 +4,7 @@ Headers' frame counts and `time * rate` are wrong on ordinary files, so neither 
 """
 
 import array
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields
@@ -28,6 +29,8 @@ MISSING = np.iinfo(np.int64).min
 HIDDEN = -1
 NOMINAL_RATE = 25
 PTS, DTS, POSITION, SIZE, DURATION, KEY, DISCARD = range(7)
+SIZE_TAG = "colonview: shown at "
+"""Begins the comment of a small copy."""
 _CACHE_VERSION = 2
 _MOST_MENDED = 0.02
 """The share of timestamps that can be broken before none is believed."""
@@ -129,6 +132,9 @@ def build_index(path: Path, progress: Callable[[float], None]) -> VideoIndex:
         packets = packets[: np.append(whole, False).argmin()]
         tick, rate = stream.time_base, stream.guessed_rate or stream.average_rate
         aspect = stream.sample_aspect_ratio
+        tagged = re.fullmatch(
+            rf"{SIZE_TAG}([1-9]\d{{0,3}})x([1-9]\d{{0,3}})", container.metadata.get("comment", "")
+        )
         reorders = bool(stream.codec_context.has_b_frames)
     trial = list(islice(_decode_all(path, len(packets)), _TRIAL_FRAMES))
     if not trial:
@@ -143,7 +149,8 @@ def build_index(path: Path, progress: Callable[[float], None]) -> VideoIndex:
     frame_of_packet = np.full(len(packets), HIDDEN)
     frame_of_packet[order] = np.arange(len(order))
     timestamps, mended = _timestamps(packets[order], tick, rate)
-    width, height = displayed_size(first := trial[0], aspect)
+    first = trial[0]
+    width, height = map(int, tagged.groups()) if tagged else displayed_size(first, aspect)
     return VideoIndex(
         packets=packets,
         frame_of_packet=frame_of_packet,

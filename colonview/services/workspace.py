@@ -19,6 +19,7 @@ from colonview.domain.segments import Segments
 from colonview.domain.spans import Entries, FrameRange, Span
 from colonview.domain.timestamps import Frames, Timestamps
 from colonview.domain.words import listed
+from colonview.media.kept_features import KEPT_FEATURES, KeptFeatures
 from colonview.media.opening import open_reader
 from colonview.media.source import Reader
 from colonview.store import packs
@@ -40,6 +41,7 @@ OWN_FILES = (
     "cache",
     "encoders",
     "jobs",
+    KEPT_FEATURES,
     "models",
     "predictions",
     "procedures",
@@ -90,6 +92,7 @@ class Workspace:
         self.predictions = PredictionStore(self.folder / "predictions", self.recordings.keys)
         self.models = ModelStore(self.folder / "models")
         self.encoders = EncoderStore(self.folder / "encoders")
+        self.features = KeptFeatures(self.folder)
         self.viewing = ViewingStore(self.database)
         self.signed_reports = SignedReportStore(self.database)
         self.transfers = TransferStore(self.database)
@@ -134,6 +137,12 @@ class Workspace:
         return self.recordings.all()
 
     def recording(self, name: str) -> Recording:
+        if found := self.find_recording(name):
+            return found
+        known = listed([each.name for each in self.recordings.all()]) or "none yet"
+        raise ColonviewError(f"The project has no recording '{name}'; it has {known}.")
+
+    def find_recording(self, name: str) -> Recording | None:
         """By its name; failing that, in any letter case, and with or without a file's suffix."""
 
         def index() -> dict[tuple[int, str], list[Recording]]:
@@ -148,9 +157,7 @@ class Workspace:
         for key in enumerate((name, typed, typed)):
             if len(names.get(key, ())) == 1:
                 return names[key][0]
-        recordings = self.recordings.all()
-        known = listed([each.name for each in recordings]) or "none yet"
-        raise ColonviewError(f"The project has no recording '{name}'; it has {known}.")
+        return None
 
     def check(self, *, thoroughly: bool = False) -> None:
         self.database.check(thoroughly=thoroughly)

@@ -40,6 +40,10 @@ class PredictionStore:
         """A value that changes whenever a prediction is written."""
         return frozenset((path.name, path.stat().st_mtime_ns) for path in self._folder.glob("*"))
 
+    def written(self, name: str) -> float:
+        """When, in seconds since the epoch."""
+        return (self._folder_of(name) / _ABOUT).stat().st_mtime
+
     def load(self, name: str, recording: int) -> Prediction | None:
         path = self._folder_of(name) / self._file(recording)
         return Prediction.load(path) if path.exists() else None

@@ -24,7 +24,7 @@ _COLUMNS = (
     *("frame_count", "width", "height", "duration", "synthetic", "field", "patient_known"),
     "assignee",
 )
-_SELECT = f"SELECT {', '.join(_COLUMNS)}, links FROM recordings"
+_SELECT = f"SELECT {', '.join(_COLUMNS)}, links, key FROM recordings"
 Derived = TypeVar("Derived")
 
 
@@ -62,7 +62,7 @@ class RecordingStore:
         return list(self._parsed.values())
 
     def _parse(self, row: Sequence[Any]) -> Recording:
-        values = dict(zip((*_COLUMNS, "links"), row, strict=True))
+        values = dict(zip((*_COLUMNS, "links", "key"), row, strict=True))
         values |= {key: bool(values[key]) for key in ("synthetic", "patient_known")}
         try:
             values["links"] = tuple(json.loads(values["links"]))
@@ -83,10 +83,11 @@ class RecordingStore:
             first = recording.parts and not self._database.value(
                 "SELECT 1 FROM recordings WHERE key = ?", recording.digest
             )
+            key = recording.digest if first else secrets.token_hex(12)
             identity = self._database.value(
                 f"INSERT INTO recordings (key, {', '.join(_COLUMNS)})"
                 f" VALUES (?, {', '.join('?' * len(_COLUMNS))}) RETURNING id",
-                recording.digest if first else secrets.token_hex(12),
+                key,
                 *(values[column] for column in _COLUMNS),
             )
             self._database.rows(
@@ -96,7 +97,7 @@ class RecordingStore:
                 None if numbers is None else _pack(numbers),
             )
             self._database.rows("INSERT INTO label_sets (recording) VALUES (?)", identity)
-        return replace(recording, id=identity)
+        return replace(recording, id=identity, key=key)
 
     def update(self, recording: Recording) -> None:
         values = self._values(recording)

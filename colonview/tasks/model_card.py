@@ -26,6 +26,10 @@ def _with_several_findings(card: Json) -> Json:
     target, comparison = card["settings"]["target"], card.pop("comparison", None)
     for fold in card["folds"] if target else ():
         fold["thresholds"] = [fold["thresholds"]]
+    # REAL-Colon's frames are all field, so that is what a model of them has to see.
+    checkpoints = card["origin"].lower().endswith((".pth", ".pt", ".ckpt", ".tar"))
+    if checkpoints or card["settings"]["protocol"].startswith("real-colon"):
+        card["settings"]["field_only"] = True
     return card | {
         "comparisons": [comparison | {"target": target or SEGMENTS}] if comparison else [],
         "synthetic": bool(card["metrics"].get("synthetic")) or "synthetic" in card["origin_scores"],

@@ -9,14 +9,17 @@ from colonview.domain.records import described
 
 TORCHVISION_RESNET = "torchvision/resnet50.imagenet1k_v1"
 """The encoder of the ColonTCN paper and of its authors' checkpoints."""
-HOLDOUT, QUICK = "holdout", "quick"
+HUB_FILE = "model.safetensors"
+HOLDOUT, GIVEN, QUICK = "holdout", "given", "quick"
 IN_PROJECT = "project:"
 """Begins an encoder's path that is relative to the project, so that the project can move."""
+OWN_FEATURES = "features:"
+"""Begins the name of features that a user has brought, which then stand in for an encoder."""
 MARKS_KEY = "colonview.pretrained_on"
 """In a pretrained encoder's file, the marks of the recordings that it has learnt from."""
 
 Device = Literal["auto", "cpu", "cuda"]
-Protocol = Literal["holdout", "5-fold", "by-centre", "real-colon-5", "real-colon-4"]
+Protocol = Literal["holdout", "5-fold", "by-centre", "given", "real-colon-5", "real-colon-4"]
 
 
 def encoder_file(encoder: str, project: Path) -> Path | None:
@@ -43,7 +46,8 @@ class Settings:
     protocol: Protocol = described(HOLDOUT, "How patients are split.")
     warm_start: bool = described(False, "Start from the current model, where that is sound.")
 
-    encoder: str = shaping("resnet50.a1_in1k", "A timm or pretrained name, or a file.")
+    encoder: str = shaping("resnet50.a1_in1k", "A name, a weights file, or your own features.")
+    architecture: str = shaping("", "A weights file's timm architecture, if it is not recognised.")
     picture_size: int = shaping(224, "Each frame is squeezed to this square.", ge=32, le=1024)
     field_only: bool = described(False, "See only the endoscope's field, and no text beside it.")
     circular_mask: bool = shaping(False, "Black out all but the picture's inner circle.")
@@ -68,6 +72,11 @@ class Settings:
 
     def with_targets(self, targets: Sequence[str]) -> Self:
         return self
+
+    @property
+    def own_features(self) -> str:
+        """Their name; empty where an encoder reads the pictures."""
+        return self.encoder.partition(":")[2] if self.encoder.startswith(OWN_FEATURES) else ""
 
     @property
     def on_benchmark(self) -> bool:

@@ -12,6 +12,7 @@ from colonview.domain.scheme import Scheme
 from colonview.domain.scores import Evaluation
 from colonview.domain.spans import Span
 from colonview.domain.splits import Assignment
+from colonview.tasks.bootstrap import Draws, Resampled
 from colonview.tasks.cases import Case, Truth, notes_on_assistance, with_coverage
 from colonview.tasks.settings import Settings
 
@@ -62,6 +63,8 @@ class Task:
     evaluate: Callable[[Sequence[Any], Scheme, str], Evaluation]
     """From what `judge` gave for one target."""
     cross_validate: Callable[[Sequence[Sequence[Any]], Scheme, str], Evaluation]
+    resample: Callable[[Sequence[Sequence[Any]], Scheme, Draws], Resampled] = lambda *_: {}
+    """`Scores.numbers` in each draw, from each patient's cases."""
 
     def reads(self, recording: Recording) -> bool:
         return self.by_frame or not recording.stills

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+import colonview
 from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import FrameRange
 from colonview.services.jobs.learning import start_training
@@ -92,17 +93,17 @@ def test_an_altered_file_is_refused_and_leaves_no_model(workspace, file, tmp_pat
         assert (len(workspace.models.all()), list(tmp_path.rglob("escaped"))) == (1, [])
 
 
-@pytest.mark.parametrize("layout", ["published", "older"])
+@pytest.mark.parametrize("layout", ["published", "blocks", "head", "blocks head"])
 def test_the_authors_checkpoint_gives_the_authors_logits(workspace, inline_jobs, tmp_path, layout):
     folder = shared("data/colontcn-checkpoint")
     path = folder / "five-blocks.pth"
-    if layout == "older":
+    if layout != "published":
         state = torch.load(path, weights_only=True)["model_state_dict"]
-        state["linear.weight"] = state.pop("stage1.last_layer.weight")[..., 0]
-        state["linear.bias"] = state.pop("stage1.last_layer.bias")
-        state = {
-            key.replace("stage1.network", "tcn.network"): value for key, value in state.items()
-        }
+        if "head" in layout:
+            state["stage1.linear.weight"] = state.pop("stage1.last_layer.weight")[..., 0]
+            state["stage1.linear.bias"] = state.pop("stage1.last_layer.bias")
+        if "blocks" in layout:
+            state = {key.replace("1.network", "1.tcn.network"): t for key, t in state.items()}
         torch.save({"model_state_dict": state}, path := tmp_path / "older.pth")
     card = imported(workspace, path)
     (network,) = Segmenter.load(
@@ -117,6 +118,7 @@ def test_the_authors_checkpoint_gives_the_authors_logits(workspace, inline_jobs,
         5,
     )
     assert len(card.folds[0].recordings["training"]) == 60
+    assert card.settings.field_only
 
 
 def test_the_authors_folds_are_one_model_that_knows_each_ones_test_videos(
@@ -144,3 +146,48 @@ def test_a_checkpoint_can_neither_run_code_nor_be_another_network(workspace, inl
         with pytest.raises(ColonviewError, match=cause):
             imported(workspace, tmp_path / "x.pth")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_model_of_pictures_that_were_all_field_never_sees_more(cached):
+    assert cached.train(field_only=False, steps=2)[0].settings.field_only
+
+
+def test_folds_can_lie_in_a_folder_each_but_two_models_cannot_be_one(
+    workspace, inline_jobs, tmp_path
+):
+    def place(name):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(shared("data/colontcn-checkpoint/five-blocks.pth"), tmp_path / name)
+
+    for name in (
+        "a_4fold/fold1/best.pth",
+        "a_4fold/fold2/best.pth",
+        "b/x/1.pth",
+        "b/x/2.pth",
+        "b/y/1.pth",
+    ):
+        place(name)
+    card = imported(workspace, tmp_path / "a_4fold")
+    assert [fold.recordings["test"][0] for fold in card.folds] == ["004-001", "003-001"]
+    with pytest.raises(ColonviewError, match="several models; choose x or y"):
+        imported(workspace, tmp_path / "b")
+
+
+def test_a_project_without_a_segment_model_says_how_to_get_one(workspace, recording, run):
+    for command in ("models", "predict"):
+        said = run(command, workspace.folder)[2]
+        assert "fetch real-colon" in said and "https://github.com/cosmoimd/" in said
+
+
+def test_a_model_is_never_saved_under_another_formats_name(workspace, file, run):
+    status, _, said = run("export-model", workspace.folder, "--out", file.with_suffix(".ONNX"))
+    assert (status, "ours.cvmodel" in said, file.with_suffix(".ONNX").exists()) == (1, True, False)
+
+
+def test_a_model_file_predicts_a_video_without_a_project(workspace, drawn, file, clip):
+    table = colonview.load_model(file).predict(clip)
+    with colonview.open_project(workspace.folder) as project:
+        assert table.equals(project.prediction("ours", "clip"))
+    assert len(table) == 100
+    with pytest.raises(ColonviewError, match="not a colonview model"):
+        colonview.load_model(clip)

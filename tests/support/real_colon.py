@@ -3,6 +3,7 @@
 import cv2
 
 from tests.support.clips import numbered_picture
+from tests.support.figshare import packed
 
 ORDER = ("outside", "insertion", "ceacum", "ascending", "rectum")
 OBJECT = (
@@ -49,3 +50,15 @@ def write_download(root, names):
         write_video(root, name)
     write_tables(root, names)
     return root
+
+
+def serve_download(server, root, names):
+    write_download(root, names)
+    for folder in sorted(root.iterdir()):
+        if folder.is_file():
+            server.add(22202866, folder.name, folder.read_bytes())
+            continue
+        content = packed({f"{folder.name}/{n.name}": n.read_bytes() for n in folder.iterdir()})
+        server.add(
+            26472913 if folder.name[0] == "R" else 22202866, f"{folder.name}.tar.gz", content
+        )

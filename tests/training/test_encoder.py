@@ -1,3 +1,5 @@
+import argparse
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,7 +10,7 @@ import torch
 import torchvision
 from PIL import Image
 
-from colonview.domain.errors import ColonviewError
+from colonview.domain.errors import ColonviewError, MissingWeightsError
 from colonview.media.feature_cache import FeatureFile, pooled_row
 from colonview_training import model_import
 from colonview_training.features import encoder_weights
@@ -133,3 +135,76 @@ def test_weights_that_are_left_over_are_an_error(tmp_path):
     )
     with pytest.raises(ColonviewError, match=r"se\.fc1.*another network"):
         encoder_weights.load(str(file), 64)
+
+
+def features_of(network, encoder):
+    pictures = np.random.default_rng(0).integers(
+        0, 256, (1, encoder.size, encoder.size, 3), np.uint8
+    )
+    scaled = (pictures / 255 - encoder.identity.mean) / encoder.identity.std
+    expected = network.eval()(torch.from_numpy(scaled).float().permute(0, 3, 1, 2)).detach()
+    return encoder(torch.from_numpy(pictures)), expected
+
+
+@pytest.mark.parametrize(
+    "architecture",
+    ["convnext_atto", "test_efficientnet", "test_vit", "swin_tiny_patch4_window7_224"],
+)
+def test_any_timm_architecture_can_be_named_for_a_file(architecture, tmp_path):
+    plain = timm.create_model(architecture)
+    torch.save(
+        {f"module.encoder.{k}": t for k, t in plain.state_dict().items()}, tmp_path / "w.pth"
+    )
+    plain.reset_classifier(0)
+    size = plain.pretrained_cfg["input_size"][1]
+    encoder = Encoder.load(str(tmp_path / "w.pth"), size, CPU, architecture=architecture)
+    assert np.allclose(*features_of(plain, encoder), rtol=5e-3, atol=2e-3)
+    with pytest.raises(ColonviewError, match=r"weights (lack|have other shapes)"):
+        Encoder.load(str(tmp_path / "w.pth"), size, CPU, architecture="resnet10t")
+
+
+def test_a_dino_checkpoint_gives_its_teacher(tmp_path):
+    teacher, student = (timm.create_model("vit_tiny_patch16_224", num_classes=0) for _ in range(2))
+
+    def saved(network, prefix):
+        state = {
+            re.sub(r"blocks\.(\d+)", r"blocks.0.\1", k): t for k, t in network.state_dict().items()
+        }
+        return {f"{prefix}backbone.{k}": t for k, t in state.items()} | {
+            "head.mlp.0.bias": torch.ones(1)
+        }
+
+    checkpoint = {"student": saved(student, "module."), "teacher": saved(teacher, ""), "epoch": 3}
+    checkpoint |= {
+        "args": argparse.Namespace(arch="vit_tiny"),
+        "optimizer": {"lr": np.float64(0.1)},
+    }
+    torch.save(checkpoint, tmp_path / "checkpoint.pth")
+    encoder = Encoder.load(str(tmp_path / "checkpoint.pth"), 224, CPU)
+    assert np.allclose(*features_of(teacher, encoder), rtol=5e-3, atol=2e-3)
+
+
+def test_dinov2_by_its_hugging_face_name_is_timms():
+    try:
+        theirs, ours = (
+            Encoder.load(n, 112, CPU)
+            for n in ("facebook/dinov2-small", "vit_small_patch14_dinov2.lvd142m")
+        )
+    except MissingWeightsError:
+        pytest.skip("the hub cannot be reached")
+    assert np.allclose(*features_of(ours.network, theirs), rtol=5e-3, atol=2e-3)
+
+
+@pytest.mark.parametrize("bad", ["no_such_network", "text", "nan", "architecture"])
+def test_a_bad_encoder_is_refused_before_any_job(cached, random_weights, tmp_path, bad):
+    (tmp_path / "text.pth").write_text("no weights")
+    tensors = safetensors.torch.load_file(random_weights)
+    torch.save(tensors | {"conv1.weight": tensors["conv1.weight"] * np.nan}, tmp_path / "nan.pth")
+    changes = {
+        "text": {"encoder": tmp_path / "text.pth"},
+        "nan": {"encoder": tmp_path / "nan.pth"},
+        "architecture": {"architecture": "hf-hub:someone/something"},
+    }
+    with pytest.raises(ColonviewError):
+        cached.train(**changes.get(bad, {"encoder": bad}))
+    assert not list(cached.workspace.folder.glob("jobs/*"))

@@ -12,6 +12,7 @@ from colonview.domain.recording import Recording
 from colonview.domain.timestamps import Frames
 from colonview.jobs.folder import JobFolder
 from colonview.media.feature_cache import FeatureRows
+from colonview.media.kept_features import KeptFeatures
 from colonview.tasks.cases import Case
 from colonview.tasks.model_card import ModelCard
 from colonview.tasks.settings import Settings
@@ -19,6 +20,7 @@ from colonview_training.devices import choose_device, describe_device
 from colonview_training.features import encoder_weights
 from colonview_training.features.encoder import Encoder
 from colonview_training.features.extraction import Extractor
+from colonview_training.features.own import OwnFeatures
 from colonview_training.progress import Progress
 from colonview_training.trained_model import TrainedModel
 
@@ -43,26 +45,16 @@ class JobContext:
         self._task = job.spec.task
         self.device = choose_device(job.spec.settings.device)
         job.report(device=describe_device(self.device))
-        progress.stage = "Loading the encoder"
-        self.encoder = Encoder.load(
-            job.encoder_source(settings),
-            settings.picture_size,
-            self.device,
-            circular=settings.circular_mask,
-            patches=settings.patches,
-        )
-        if remark := encoder_weights.remark(settings.encoder):
-            self.note(remark)
-        spec = replace(job.spec, settings=settings)
-        self.samples = {each: spec.samples(each, job.timestamps(each)) for each in recordings}
         self.obstacles: dict[Recording, str] = {}
-        self._extractor = Extractor(
-            self.encoder,
-            job.project / "cache",
-            self.note,
-            strong=self._task.by_frame,
-            field_only=settings.field_only,
-        )
+        self._extractor: Extractor | OwnFeatures
+        if settings.own_features:
+            self._extractor = own = OwnFeatures(KeptFeatures(job.project), settings.own_features)
+            rate = settings.sample_rate
+            self.samples = {r: own.samples(r, job.timestamps(r), rate) for r in recordings}
+        else:
+            self._extractor, spec = self._load_encoder(), replace(job.spec, settings=settings)
+            self.samples = {r: spec.samples(r, job.timestamps(r)) for r in recordings}
+        self.identity = self._extractor.identity
         self._encoding = progress.plan(
             sum(map(self._missing, recordings)), _SECONDS_A_FRAME[self.device.type]
         )
@@ -70,11 +62,26 @@ class JobContext:
             sum(map(len, self.samples.values())), _SECONDS_A_PREDICTED_SAMPLE[self._task.by_frame]
         )
 
+    def _load_encoder(self) -> Extractor:
+        job, settings = self.job, self._settings
+        self.progress.stage = "Loading the encoder"
+        encoder = Encoder.of(settings, job.encoder_source(settings), self.device)
+        if remark := encoder_weights.remark(settings.encoder):
+            self.note(remark)
+        return Extractor(
+            encoder,
+            job.project / "cache",
+            self.note,
+            strong=self._task.by_frame,
+            field_only=settings.field_only,
+            keeping=bool(job.spec.keep),
+        )
+
     def note(self, text: str) -> None:
         self.job.report(note=text)
 
     def check_encoder(self, card: ModelCard) -> None:
-        if self.encoder.identity != card.encoder:
+        if self.identity != card.encoder:
             raise MissingWeightsError(
                 f"{self._settings.encoder} is not the encoder that {card.name} was trained on."
             )

@@ -16,7 +16,8 @@ from colonview.domain.splits import SPLITS
 from colonview.jobs.folder import JobFolder
 from colonview.tasks.model_card import WEIGHTS_FILE, EncoderIdentity, Fold, ModelCard, Profile
 from colonview.tasks.segmenting.settings import SegmenterSettings
-from colonview_training.features.encoder_weights import TORCHVISION_DIGEST, read_tensors
+from colonview_training.features.checkpoints import read_tensors
+from colonview_training.features.encoder_weights import TORCHVISION_DIGEST
 from colonview_training.networks.catalogue import profile
 from colonview_training.segmenting.segmenter import Segmenter
 from colonview_training.trained_model import TrainedModel
@@ -40,8 +41,8 @@ _UNIFORM_COST = 8.0
 _OUR_NAMES = (
     (r"^module\.", ""),
     (r"^conv_first_layer\.", "reduction."),
-    (r"^(?:stage1|tcn)\.network\.", "stages.0.blocks."),
-    (r"^(?:stage1\.last_layer|(?:tcn\.)?(?:linear|last_layer))\.", "stages.0.classifier."),
+    (r"^stage1\.(?:tcn\.)?network\.", "stages.0.blocks."),
+    (r"^stage1\.(?:last_layer|linear)\.", "stages.0.classifier."),
 )
 
 

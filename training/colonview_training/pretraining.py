@@ -61,7 +61,9 @@ def pretrain(job: JobFolder, progress: Progress) -> None:
         settings = replace(settings, steps=_QUICK_STEPS[device.type])
     progress.stage = "Loading the encoder"
     source = job.encoder_source(settings)
-    backbone, architecture, _ = encoder_weights.load(source, settings.picture_size)
+    backbone, architecture, _ = encoder_weights.load(
+        source, settings.picture_size, settings.architecture
+    )
     if remark := encoder_weights.remark(source):
         job.report(note=remark)
     if architecture.split(".")[0] not in encoder_weights.ARCHITECTURES:

@@ -14,7 +14,7 @@ if __name__ == "__main__":
     asked = json.load(sys.stdin)
     settings = stored_settings(asked["settings"])
     try:
-        width = feature_width(settings.encoder, settings.picture_size)
+        width = feature_width(settings.encoder, settings.picture_size, settings.architecture)
     except ColonviewError as error:
         sys.exit(str(error))
     with torch.device("meta"):

@@ -29,7 +29,7 @@ def compare(
     try:
         asked = job.spec.settings
         same = (settings.sample_rate, settings.field_only) == (asked.sample_rate, asked.field_only)
-        if not (same and context.encoder.identity == card.encoder):
+        if not (same and context.identity == card.encoder):
             context = JobContext(job, context.progress, settings, recordings)
         context.check_encoder(card)
         theirs = context.predict(current, recordings, [target], publish=False)[target]

@@ -92,8 +92,8 @@ class TrainingRun(ABC):
             kind=self._labelled[0].kind,
             classes=list(self.classes),
             scheme=spec.scheme,
-            settings=self.settings,
-            encoder=context.encoder.identity,
+            settings=replace(self.settings, field_only=self._saw_only_fields()),
+            encoder=context.identity,
             folds=[each.fold for each in fitted],
             profile=profile(networks[0]),
             curves=[p | {"fold": n} for n, each in enumerate(fitted, 1) for p in each.curves],
@@ -124,6 +124,11 @@ class TrainingRun(ABC):
         shutil.copyfile(job.labels_file, job.made_model / LABELS_FILE)
         card = replace(card, metrics=metrics, comparisons=comparisons)
         self.model(card, networks).save(job.made_model)
+
+    def _saw_only_fields(self) -> bool:
+        """As it also has if its pictures were nothing else. It must then never see more."""
+        bare = not any(each.field or each.stills for each in self.spec.recordings)
+        return self.settings.field_only or bare
 
     def run_fold(self, number: int) -> None:
         """Leave one fold ready for `run` to gather."""
@@ -159,7 +164,7 @@ class TrainingRun(ABC):
         context, path = self.context, self.job.checkpoints / f"networks-{number}.pt"
         if path.exists():
             weights, fold, curves = torch.load(path, context.device, weights_only=True)
-            facts = context.encoder.width, len(self.classes), self.settings
+            facts = context.identity.width, len(self.classes), self.settings
             networks = [build_network(*facts).to(context.device) for _ in weights]
             for network, state in zip(networks, weights, strict=True):
                 network.load_state_dict(state)
@@ -189,8 +194,7 @@ class TrainingRun(ABC):
         """Who is in each split, with those that a warm start or the encoder has learnt from."""
         patients = {split: {each.patient for each in on(assignment, split)} for split in SPLITS}
         marks = {
-            split: {m for each in on(assignment, split) for m in each.fingerprints}
-            for split in SPLITS
+            split: {m for each in on(assignment, split) for m in each.own_marks} for split in SPLITS
         }
         marks[TRAINING].update(self.spec.pretrained_on)
         for earlier, split in product(started_from, SPLITS[:2]):

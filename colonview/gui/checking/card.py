@@ -32,6 +32,7 @@ _BUTTONS = {
     "skip": ("Skip (N)", "next_check"),
     "pass": ("Play it fast (Enter)", "play_unseen"),
     "predict": ("Predict", "predict"),
+    "models": ("Other ways to get one", "show_models"),
     "exam": ("Examination", "show_exam"),
     "report": ("Report", "show_report"),
 }
@@ -100,13 +101,10 @@ class Card(QFrame):
             return "Guided check", "", "With predictions hidden, label under Segments.", ""
         if review.project.active_jobs:
             return "Guided check", "", "It begins when the prediction is ready.", ""
-        known = review.can_segment
-        advice = (
-            "It needs a prediction."
-            if known
-            else "It needs a model: label under Segments, then Retrain."
-        )
-        return "Guided check", "", advice, "predict" if known else ""
+        if review.can_segment:
+            return "Guided check", "", "It needs a prediction.", "predict"
+        advice = "It needs a model: label under Segments, then Retrain."
+        return "Guided check", "", advice, "models" if review.procedure.model_advice else ""
 
     def _asking(self, step: Step, left: int) -> tuple[str, str, str, str]:
         track, phase = self._review.course.track, self._review.scheme.timed_phase

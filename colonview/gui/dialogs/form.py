@@ -28,8 +28,8 @@ class FormDialog(QDialog):
         self.confirm = confirm = buttons.addButton(verb, buttons.ButtonRole.AcceptRole)
         confirm.setProperty("role", "primary")
         confirm.setDefault(True)
-        self._cancel = buttons.addButton("Cancel", buttons.ButtonRole.RejectRole)
-        self._cancel.setAutoDefault(False)  # Or it would take Enter while the other is disabled.
+        self.cancel = buttons.addButton("Cancel", buttons.ButtonRole.RejectRole)
+        self.cancel.setAutoDefault(False)  # Or it would take Enter while the other is disabled.
         buttons.accepted.connect(self._try_to_submit)
         buttons.rejected.connect(self.reject)
         self.setLayout(column(self.form, self.problem, buttons, margin=14))
@@ -37,7 +37,7 @@ class FormDialog(QDialog):
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         if self.focusWidget() is None:  # The fields follow the buttons, which were made first.
-            self._cancel.setFocus()
+            self.cancel.setFocus()
             self.focusNextChild()
 
     def done(self, result: int) -> None:

@@ -63,6 +63,7 @@ class ImportDialog(FormDialog):
         self._review, self._path = review, path
         self.role, self.scope, self.clock = QComboBox(), QComboBox(), QComboBox()
         self.role.addItems(_ROLES)
+        self.role.setCurrentIndex(int(path.suffix.lower() in (".npy", ".npz")))
         self.name = QLineEdit(path.stem)
         self.scope.addItem("Those that the file names", None)
         for each in sorted(review.project.recordings, key=lambda each: each != review.recording):
@@ -77,6 +78,8 @@ class ImportDialog(FormDialog):
         self.fps = QDoubleSpinBox(maximum=1000, decimals=3)
         self.fps.setKeyboardTracking(False)
         self.fps.setSpecialValueText("As the file says")
+        self.classes = QLineEdit(placeholderText="Their labels in order, with commas between")
+        self.classes.textEdited.connect(self._preview)
         self.remedies = {kind: QCheckBox(words) for kind, words in _REMEDIES.items()}
         self.meanings: dict[str, QComboBox] = {}
         self._mapping, self._mapped = QFormLayout(), QScrollArea(widgetResizable=True)
@@ -88,14 +91,23 @@ class ImportDialog(FormDialog):
             "That name is taken": self.existing,
             "Recordings": self.scope,
         }
-        for title, field in (rows | {"1:23:00 means": self.clock, "Frame rate": self.fps}).items():
+        for title, field in (
+            rows | {"1:23:00 means": self.clock, "Frame rate": self.fps, "Columns": self.classes}
+        ).items():
             self.form.addRow(title, field)
         for box in self.remedies.values():
             self.form.addRow("", box)
             box.toggled.connect(self._preview)
         for wide in (self._mapped, self.changes, self.notes):
             self.form.addRow(wide)
-        for hidden in (self.existing, self.clock, self.fps, self._mapped, *self.remedies.values()):
+        for hidden in (
+            self.existing,
+            self.clock,
+            self.fps,
+            self.classes,
+            self._mapped,
+            *self.remedies.values(),
+        ):
             self.form.setRowVisible(hidden, False)
         for choices in (self.role, self.scope, self.clock, self.existing):
             choices.currentIndexChanged.connect(self._preview)
@@ -137,6 +149,7 @@ class ImportDialog(FormDialog):
             existing=self.existing.currentData(),
             clock=self.clock.currentData(),
             fps=self.fps.value() or None,
+            classes=self.classes.text().split(",") if self.classes.text().strip() else (),
             **ticked,
         )
         path, recording = self._path, self.scope.currentData()
@@ -183,6 +196,7 @@ class ImportDialog(FormDialog):
         for kind, field in {
             **self.remedies,
             import_options.CLOCK: self.clock,
+            import_options.CLASSES: self.classes,
             import_options.EXISTING: self.existing,
             import_options.LABELS: self._mapped,
         }.items():

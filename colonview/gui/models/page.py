@@ -2,51 +2,40 @@
 
 from typing import cast
 
-from PySide6.QtCore import QItemSelection, QItemSelectionModel, Signal
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt, Signal
 from PySide6.QtWidgets import QSizePolicy, QStackedWidget
 
+from colonview.domain.errors import ColonviewError
 from colonview.domain.job_status import (
-    ENCODE,
-    EVALUATE,
-    IMPORT,
-    PREDICT,
-    PRETRAIN,
     TRAIN,
-    JobStatus,
 )
-from colonview.domain.scheme import SEGMENTS
-from colonview.domain.scores import Evaluation
-from colonview.domain.timecode import local_time
 from colonview.domain.words import listed
 from colonview.gui.actions import Actions
+from colonview.gui.dialogs.saving import ask_where_to_save
 from colonview.gui.dialogs.sequences import SequencesDialog
 from colonview.gui.listing import FittedListing, Listing
 from colonview.gui.models.curves import Curves
 from colonview.gui.models.finding_scores import FindingScoresView
+from colonview.gui.models.run_words import HEADINGS, cells, kind_of, provenance_of
 from colonview.gui.models.scores import SegmentScoresView
 from colonview.gui.models.side_by_side import SideBySide
 from colonview.gui.start_screen import invitation
 from colonview.gui.state.review import Review
 from colonview.gui.widgets import ElidedText, button, column, holder, make_primary, row, text
-from colonview.services.jobs.runs import Run, list_runs
+from colonview.services.jobs.runs import Run, imported_runs, list_runs
+from colonview.services.models.comparing import PairedComparison, compare_predictions
 from colonview.services.models.confusions import confused_places
-from colonview.services.models.current import current_models, listed_models
+from colonview.services.models.current import current_models, how_to_get_segments, listed_models
+from colonview.services.models.curves import curve_sheet
+from colonview.services.models.imported import imported_names
 from colonview.services.models.training_data import has_labels
+from colonview.services.workspace import Workspace
 from colonview.tasks.detecting.scores import FindingEvaluation
 from colonview.tasks.detecting.task import DETECTING
 from colonview.tasks.segmenting.scores import SegmentEvaluation
 from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview.tasks.segmenting.task import SEGMENTING
 
-_KINDS = {
-    TRAIN: "Training",
-    EVALUATE: "Evaluation",
-    PREDICT: "Prediction",
-    IMPORT: "Import",
-    ENCODE: "Encoding",
-    PRETRAIN: "Pretraining",
-}
-_HEADINGS = ("Model", "For", "Run", "Started", "State", "Score", "More")
 _ROW = QItemSelectionModel.SelectionFlag.Select | QItemSelectionModel.SelectionFlag.Rows
 
 
@@ -58,8 +47,10 @@ class ModelsPage(QStackedWidget):
         super().__init__()
         self._review, self._project = review, review.project
         self._runs: list[Run] = []
+        self._imported: list[Run] = []
+        self._paired: tuple[str, ...] = ()
         self._current: set[str] = set()
-        self.table = FittedListing(*_HEADINGS, "Scored on")
+        self.table = FittedListing(*HEADINGS)
         self.table.setSelectionMode(Listing.SelectionMode.ExtendedSelection)
         self.table.itemSelectionChanged.connect(self._show_selection)
         self.title = ElidedText("title")
@@ -79,16 +70,19 @@ class ModelsPage(QStackedWidget):
             "All of this task and kind of recording. Or choose some with Ctrl and a click."
         )
         self.stack = button("Show on the timeline", self._show_bands)
+        self.save_curves = button("Save curves…", self._save_curves)
+        self.advice = text(role="quiet", wrap=True)
         self._filler = holder(column())
         self._filler.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         heading = row(
-            *(self.title, self.resume, self.use, self.stack, self.compare, 12),
+            *(self.title, self.resume, self.use, self.stack, self.save_curves, self.compare, 12),
             *(button("Tables…", actions["tables"]), button("Train…", actions["train"])),
         )
         heading.setStretchFactor(self.title, 1)
         content = column(
             *(self.table, heading, self.summary, self.notes),
             *(self.curves, self.scores, self.finding_scores, self.side_by_side, self._filler),
+            self.advice,
             margin=10,
         )
         for widget in (self.curves, self.scores, self.finding_scores, self.side_by_side):
@@ -103,10 +97,14 @@ class ModelsPage(QStackedWidget):
             button("Train…", actions["train"]),
             button("Import a model…", actions["import_model"]),
         )
-        self.addWidget(holder(empty))
+        self._first_advice = text(role="quiet", wrap=True)
+        for each in (self.advice, self._first_advice):
+            each.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.addWidget(holder(column(empty, self._first_advice, margin=10)))
         self.addWidget(holder(content))
         self._project.jobs_changed.connect(self.show_runs)
-        self._project.contents_changed.connect(self.show_runs)
+        self._project.contents_changed.connect(self._rescore)
+        self._project.predictions_changed.connect(self._rescore)
 
     @property
     def selected(self) -> list[Run]:
@@ -124,6 +122,22 @@ class ModelsPage(QStackedWidget):
         return next(iter(self.selected), None)
 
     def showEvent(self, _: object) -> None:
+        self._rescore()
+
+    def _rescore(self) -> None:
+        """Imported predictions and paired comparisons follow the labels as they are now."""
+
+        def show(runs: list[Run]) -> None:
+            self._imported = runs
+            self.show_runs()
+
+        self._paired = ()
+        if self.isVisible() and imported_names(self._project.workspace):
+            self._project.in_background(
+                "Scoring", lambda own, _: imported_runs(own), show, quiet=True
+            )
+        else:
+            self._imported = []
         self.show_runs()
 
     def show_runs(self) -> None:
@@ -132,13 +146,24 @@ class ModelsPage(QStackedWidget):
         project, before = self._project, [run.status.id for run in self._runs]
         cards = listed_models(project.workspace)
         self._runs = list_runs(cards, project.statuses.values(), project.jobs.recording_kind)
+        own = [
+            run
+            for run in self._runs
+            if not (run.card and run.card.id == run.status.id and run.card.starter)
+        ]
+        newest_first = sorted(
+            [*own, *self._imported], key=lambda run: run.status.created, reverse=True
+        )
+        self._runs = newest_first + self._runs[len(own) :]
+        for each in (self.advice, self._first_advice):
+            each.setText(how_to_get_segments(project.workspace))
         self.setCurrentIndex(int(bool(self._runs)))
         if not self._runs:
             labelled = has_labels(project.workspace, project.recordings)
             make_primary(self._retrain, labelled)
             self._to_review.setVisible(not labelled)
         self._current = {card.id for card in current_models(project.workspace)}
-        self.table.show_rows([self._cells(run) for run in self._runs])
+        self.table.show_rows([cells(run, run.status.id in self._current) for run in self._runs])
         rows = min(max(len(self._runs), 2), 5) + 1.2
         self.table.setFixedHeight(int(rows * self.table.verticalHeader().defaultSectionSize()))
         if before != [run.status.id for run in self._runs]:
@@ -157,25 +182,6 @@ class ModelsPage(QStackedWidget):
         chosen = self.chosen
         return [run for run in self._runs if chosen and run.comparable and run.is_like(chosen)]
 
-    def _cells(self, run: Run) -> list[str]:
-        status, card, metrics = run.status, run.card, run.status.metrics
-        name = (card.title if card else status.model) + (
-            "  (current)" if status.id in self._current else ""
-        )
-        subject = f"{run.recording_kind} {', '.join(card.targets if card else ())}".strip()
-        if card and card.starter and card.id == status.id:
-            return [name, subject, "Starter", *[""] * 5]
-        started = local_time(status.created)
-        settings = card.settings if card and status.kind == TRAIN else None
-        return [
-            name,
-            subject,
-            f"{settings.model}, {settings.protocol}" if settings else _kind(status),
-            started,
-            f"{status.state}, {status.progress:.0%}" if status.active else status.state,
-            *(_in_brief(metrics) if metrics else ("", "", "")),
-        ]
-
     def _compare_all(self) -> None:
         """As one change of selection, since each redraws the comparison."""
         chosen, rivals = QItemSelection(), {run.status.id for run in self._rivals()}
@@ -191,7 +197,11 @@ class ModelsPage(QStackedWidget):
         self.curves.setVisible(any(run.status.curves for run in runs))
         self.curves.show_runs([r.status.curves for r in runs], [r.measure for r in runs])
         views = {SEGMENTING: self.scores, DETECTING: self.finding_scores}
-        view = views.get(card.task, self.side_by_side) if card and status.metrics else None
+        view = (
+            views.get(task, self.side_by_side)
+            if (task := runs[0].task) and status.metrics
+            else None
+        )
         for each in (*views.values(), self.side_by_side):
             each.setVisible(each is (view if alone else self.side_by_side))
         self._filler.setVisible(alone and not (status.metrics or status.curves))
@@ -199,7 +209,12 @@ class ModelsPage(QStackedWidget):
         self.resume.setVisible(alone and status.stopped)
         comparable = {run.status.id for run in self._rivals()}
         self.compare.setVisible(len(comparable) > 1 and comparable != {r.status.id for r in runs})
-        self.stack.setVisible(any(run.card for run in runs))
+        self.stack.setVisible(any(run.predicts for run in runs))
+        self.advice.setVisible(bool(self.advice.text()) and not self._filler.isHidden())
+        self.save_curves.setVisible(
+            any(r.status.curves or isinstance(r.status.metrics, FindingEvaluation) for r in runs)
+        )
+        self._pair(runs)
         if alone:
             self._show_run(runs[0])
         else:
@@ -216,37 +231,79 @@ class ModelsPage(QStackedWidget):
             )
             self.notes.setText(unlike if len(tested) > 1 else "")
             self.side_by_side.show_runs(runs)
+            if isinstance(paired := self.side_by_side.comparison, PairedComparison):
+                self.summary.setText(f"{paired.words()} Click a recording to open it.")
+                self.notes.setText(" ".join(paired.notes))
+            elif paired:
+                self.notes.setText(f"{self.notes.text()} {paired}".strip())
         if unlike_runs := [run.status.model for run in self._picked() if not run.is_like(runs[0])]:
             reason = "only runs of one task, on one kind of recording, are compared"
             self.notes.setText(f"Left out {listed(unlike_runs)}: {reason}. {self.notes.text()}")
         self.notes.setVisible(bool(self.notes.text()))
 
+    def _pair(self, runs: list[Run]) -> None:
+        """Two runs are compared on the frames that both cover. The newer is B."""
+        names = tuple(run.status.model for run in reversed(runs) if run.status.metrics)
+        wanted = tuple(run.status.id for run in runs) if len(runs) == len(set(names)) == 2 else ()
+        if wanted != self._paired or not wanted:
+            self.side_by_side.show_comparison(None)
+        if wanted == self._paired:
+            return
+        self._paired, scored = wanted, [m.by_target() for run in runs if (m := run.status.metrics)]
+
+        def compare(own: Workspace, _: object) -> PairedComparison | str:
+            target = next((each for each in scored[0] if each in scored[1]), None)
+            try:
+                return compare_predictions(own, names[0], names[1], target=target)
+            except ColonviewError as error:
+                return str(error)
+
+        def show(found: PairedComparison | str) -> None:
+            if wanted == self._paired:
+                self.side_by_side.show_comparison(found)
+                self._show_selection()
+
+        if wanted:
+            self._project.in_background("Comparing", compare, show, quiet=True)
+
+    def _save_curves(self) -> None:
+        runs = self.selected
+        if path := ask_where_to_save(self, "Save curves", "curves", {".csv": "CSV"}):
+            self._project.in_background(
+                "Saving",
+                lambda own, _: curve_sheet(runs).save(own, path),
+                lambda _: self._project.said.emit(f"Saved the curves as {path}"),
+            )
+
     def _show_run(self, run: Run) -> None:
         status, card, metrics = run.status, run.card, run.status.metrics
         own = status.kind == TRAIN or (card and card.starter and card.id == status.id)
-        prefix = "" if own else f"{_kind(status)}: "
+        prefix = "" if own else f"{kind_of(run)}: "
         self.title.setText(prefix + (card.title if card else status.model))
         going = (
             f"{self._project.jobs.summary(status.id)} {status.activity}" if status.active else ""
         )
-        self.summary.setText(going.strip() or _provenance(run))
+        self.summary.setText(going.strip() or provenance_of(run))
         notes = [status.error, *status.notes, *(metrics.notes if metrics else ())]
         if metrics and metrics.frames and metrics.assisted:
             notes.append(f"Those have {metrics.assisted.headline()}.")
+        if metrics and metrics.events:
+            self.summary.setText(f"{self.summary.text()} {metrics.events.words()}")
         self.notes.setText(" ".join(filter(None, notes)))
         if isinstance(metrics, FindingEvaluation):
             self.finding_scores.show_metrics(metrics)
-        elif isinstance(metrics, SegmentEvaluation) and card:
-            decoded = cast(SegmenterSettings, card.settings).decode
-            self.scores.show_metrics(metrics, self._project.workspace.scheme(card.kind), decoded)
+        elif isinstance(metrics, SegmentEvaluation) and run.predicts:
+            decoded = bool(card and cast(SegmenterSettings, card.settings).decode)
+            scheme = self._project.workspace.scheme(run.recording_kind)
+            self.scores.show_metrics(metrics, scheme, decoded)
         elif metrics:
             self.side_by_side.show_runs([run])
 
     def _show_bands(self) -> None:
-        names = list(dict.fromkeys(run.status.model for run in self.selected if run.card))
+        names = list(dict.fromkeys(run.status.model for run in self.selected if run.predicts))
         output = self.scores.output.currentData() if self.scores.isVisible() else None
         self._review.show_predictions(names, output)
-        self._review.set_reading(any(run.card and run.card.findings for run in self.selected))
+        self._review.set_reading(any(run.task is DETECTING for run in self.selected))
         self.review_wanted.emit()
 
     def _show_sequences(self) -> None:
@@ -266,10 +323,10 @@ class ModelsPage(QStackedWidget):
             self._project.said.emit(f"The project no longer has a recording called {name}.")
 
     def _open_confusion(self, names: list[str], said: str, guessed: str) -> None:
-        if not (run := self.chosen) or not run.card:
+        if not (run := self.chosen) or not run.predicts:
             return
         workspace, output = self._project.workspace, self.scores.output.currentData()
-        scheme = workspace.scheme(run.card.kind)
+        scheme = workspace.scheme(run.recording_kind)
         title = (
             f"labelled {scheme.describe(said).title}, predicted {scheme.describe(guessed).title}"
         )
@@ -278,40 +335,3 @@ class ModelsPage(QStackedWidget):
             self.tour_wanted.emit(title, places)
         else:
             self._project.said.emit(f"No frame is still {title}.")
-
-
-def _kind(status: JobStatus) -> str:
-    return _KINDS.get(status.kind, "Job")
-
-
-def _in_brief(metrics: Evaluation) -> tuple[str, str, str]:
-    metrics = metrics if metrics.frames or not metrics.assisted else metrics.assisted
-    named = metrics.figures()
-    others = ", ".join(f"{name} {named[name].partition(' (')[0]}" for name in metrics.in_brief)
-    basis = metrics.basis() if metrics.frames else "no independent test patient"
-    return f"{metrics.measure} {named[metrics.measure]}", others, basis
-
-
-def _provenance(run: Run) -> str:
-    if run.card and run.card.starter and run.card.id == run.status.id:
-        return "\n\n".join(f"{heading}. {words}" for heading, words in run.card.starter.items())
-    parts = [f"Ran on {run.status.device}."] if run.status.device else []
-    if not (card := run.card):
-        return " ".join(parts)
-    parts.append(f"Encoder {card.encoder.architecture}, {card.profile.parameters:,} parameters.")
-    if card.starter:
-        parts.append("It is a starter; its card is in its own row.")
-    elif card.origin:
-        parts.append(f"Imported from {card.origin}.")
-        parts.append(f"Where it was made: {card.origin_scores}." if card.origin_scores else "")
-        parts.append("Evaluate scores it on your own labels.")
-    elif card.metrics and card.metrics.folds:
-        parts.append(f"{card.metrics.of_folds()}.")
-    else:
-        counts = (f"{len(names)} {split}" for split, names in card.folds[0].patients.items())
-        parts.append(f"Patients: {', '.join(counts)}.")
-        parts.append(f"{card.settings.steps:,} steps from {card.parent or 'scratch'}.")
-    for each in (each for each in card.comparisons if each.fair and each.rival_score is not None):
-        subject = "" if each.target == SEGMENTS else f" for {each.target}"
-        parts.append(f"Compared{subject} {each.words(card.name)}.")
-    return " ".join(filter(None, parts))

@@ -76,6 +76,7 @@ class SegmentScoresView(QWidget):
         if (metrics, scheme) != self._shown:
             self._shown = metrics, scheme
             self.output.setCurrentIndex(self.output.findData(DECODED if decoded else RAW))
+            self.output.setVisible(metrics.scored_split().raw is not None)
             self._fill()
 
     def _fill(self) -> None:

@@ -13,6 +13,7 @@ from colonview.gui.models.finding_curves import FindingCurves
 from colonview.gui.theme import series_colour
 from colonview.gui.widgets import column, row, swatch, text
 from colonview.services.jobs.runs import Run
+from colonview.services.models.comparing import PairedComparison
 from colonview.tasks.detecting.scores import FindingEvaluation
 from colonview.tasks.segmenting.settings import SegmenterSettings
 
@@ -23,15 +24,26 @@ class SideBySide(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.totals, self.recordings = FittedListing(wrap=True), FittedListing(wrap=True)
+        self.differences = FittedListing(wrap=True)
+        self.comparison: PairedComparison | str | None = None
+        """Or why there is none."""
         self.curves = FindingCurves()
         self._shown: list[Evaluation | None] = []
         self._names: list[str] = []
         self.recordings.cellClicked.connect(lambda n: self.recording_chosen.emit(self._names[n]))
         self._heading = text(role="heading")
         each = column(self._heading, self.recordings)
-        self.setLayout(layout := row(self.totals, self.curves, each, spacing=14))
-        for place, share in enumerate((6, 4, 4)):
+        self.setLayout(layout := row(self.totals, self.differences, self.curves, each, spacing=14))
+        for place, share in enumerate((6, 6, 4, 4)):
             layout.setStretch(place, share)
+
+    def show_comparison(self, comparison: PairedComparison | str | None) -> None:
+        self.comparison = comparison
+        if isinstance(comparison, PairedComparison):
+            self.differences.show_headings(comparison.headings())
+            self.differences.show_rows(comparison.rows())
+        self.differences.setVisible(isinstance(comparison, PairedComparison))
+        self.totals.setVisible(self.differences.isHidden())
 
     def show_runs(self, runs: Sequence[Run]) -> None:
         parts = [run.status.metrics and run.status.metrics.scored_split() for run in runs]

@@ -38,20 +38,27 @@ class BackgroundTasks(QObject):
         done: Callable[[Result], object],
         quiet: bool = False,
     ) -> None:
+        told = "", -1.0
+
         def report(subject: str, share: float) -> None:
+            nonlocal told
             if self._closing:
                 raise _AbandonedError
-            self.progressed.emit(f"{title}: {subject}", share)
+            if (news := (subject, round(share, 3))) != told:
+                told = news
+                self.progressed.emit(f"{title}: {subject}", share)
 
         self.pending += 1
         if not quiet:
             self.progressed.emit(title, 0)
         future = self._thread.submit(work, report)
-        future.add_done_callback(lambda _: self._ended.emit(title, future, done))
+        future.add_done_callback(
+            lambda _: None if self._closing else self._ended.emit(title, future, done)
+        )
 
-    def close(self) -> None:
+    def close(self, wait: bool = True) -> None:
         self._closing = True
-        self._thread.shutdown(cancel_futures=True)
+        self._thread.shutdown(wait, cancel_futures=True)
 
     def _finish(self, title: str, future: Future[Any], done: Callable[[Any], object]) -> None:
         self.pending -= 1

@@ -34,6 +34,7 @@ class OpenProject(QObject):
     said = Signal(str)
     refused = Signal(str)
     """Why a key changed nothing. It is also `said`."""
+    closing = Signal()
     reading_soon = Signal()
     """What only the window knows must now be stored."""
 
@@ -62,6 +63,7 @@ class OpenProject(QObject):
     def close(self) -> None:
         if not self.is_open:
             return
+        self.closing.emit()
         self.is_open = False
         self._timer.stop()
         self._backing_up.stop()

@@ -67,13 +67,13 @@ class DataSetImport:
             lay_over(workspace, spans, summary)
         return spans
 
-    def as_spans(self, only: str | None) -> dict[Recording, list[Span]]:
+    def as_spans(self, only: str | None, *, guessed: bool = False) -> dict[Recording, list[Span]]:
         """For recordings that the project already has, without storing anything."""
         self._keep_to(only)
         spans = {}
         for study, _ in self._studies:
             recording = self._find(study, only) or self._workspace.recording(study.name)
-            spans[recording] = study.on(self._numbers(study, recording))
+            spans[recording] = study.on(self._numbers(study, recording), guessed=guessed)
         return spans
 
     def _remark(self, what: str, which: str) -> None:
@@ -130,6 +130,9 @@ class DataSetImport:
         numbers = self._workspace.recordings.picture_numbers(recording)
         if len(numbers) == len(study.numbers) and (study.counted or not recording.parts):
             return study.numbers
+        if study.counted and (step := study.step_over(numbers)) > 1:
+            self._remark(f"Numbered in steps of {step}, and read so", study.name)
+            return step * numbers
         if not (lacking := study.lacking(numbers)):
             return numbers
         if study.counted or not np.isin(numbers, study.numbers).any():

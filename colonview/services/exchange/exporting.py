@@ -14,14 +14,13 @@ from colonview.domain.files import write_together
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import CLOSED, REFERENCE
 from colonview.domain.scheme import READ, SEGMENTS
-from colonview.domain.sources import UNSEEN, Source
 from colonview.domain.splits import TEST
 from colonview.domain.words import either, listed
 from colonview.formats.catalogue import format_named, writable
 from colonview.formats.format import Content, Format, Layout
 from colonview.formats.pictured import pictures_of
 from colonview.formats.recording_info import Labelled
-from colonview.services.exchange.outgoing import labels_to_export, nameless
+from colonview.services.exchange.outgoing import labels_to_export, nameless, predicted_spans
 from colonview.services.exchange.recording_lookup import info_of
 from colonview.services.exchange.transfer import Transfer
 from colonview.services.jobs.predicting import start_export_of_features
@@ -167,10 +166,7 @@ class Export:
             )
             if self.prediction:
                 prediction = load_prediction(workspace, self.prediction, each)
-                marks = [
-                    replace(span, author=self.prediction).given_by(Source(UNSEEN, self.prediction))
-                    for span in prediction.spans(info.scheme)
-                ]
+                marks = predicted_spans(self.prediction, prediction, info.scheme)
                 rows = prediction.answered if Content.PROBABILITIES in form.holds else rows
             else:
                 marks = labels_to_export(

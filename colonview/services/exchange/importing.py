@@ -27,8 +27,9 @@ from colonview.services.exchange.recording_lookup import RecordingLookup
 from colonview.services.exchange.transfer import NOTHING_NEW, Transfer
 from colonview.services.labels.history import age_of
 from colonview.services.labels.laying import lay_over
-from colonview.services.models.current import checked_name
-from colonview.services.models.starters import all_models
+from colonview.services.models.imported import name_for_prediction
+from colonview.services.models.own_features import check_features, keep_features
+from colonview.services.models.protocols import give_folds
 from colonview.services.progress import Progress, no_progress
 from colonview.services.recordings.adding import check_rate
 from colonview.services.sheet import Cell, Sheet
@@ -107,7 +108,8 @@ class Import:
                 return wanted._run_data_set(workspace, form.name, reading, progress)
         state, lookup = wanted._read(workspace, reading)
         with workspace.database.transaction(), noted:
-            recordings = {each: each.recording for each in (*state.spans, *state.predictions)}
+            infos = *state.spans, *state.predictions, *state.features
+            recordings = {each: each.recording for each in infos}
             for each in lookup.invented:
                 recordings[each] = workspace.recordings.add(each.recording, each.timestamps, None)
             spans = {recordings[each]: given for each, given in state.spans.items()}
@@ -116,9 +118,10 @@ class Import:
                 wanted._guess(workspace, spans, guesses)
             elif not wanted._lay(workspace, spans, None if state.sourced else IMPORTED):
                 state.note(NOTHING_NEW)
+            _take_features_and_folds(workspace, state, recordings)
         if lookup.invented:
             state.note(f"Added without pictures: {len(lookup.invented):,}.")
-        unit = "box" if form.row_a_box else "row" if form.tables else "span"
+        unit = "box" if form.row_a_box else "row" if form.tables or state.predictions else "span"
         return Transfer(
             form.name, state.rows, [r.name for r in recordings.values()], state.notes, unit
         )
@@ -137,8 +140,7 @@ class Import:
         if (guess := self.as_prediction) is not None:
             if self.reader:
                 raise ColonviewError("A file is either a prediction or a second reader's labels.")
-            if (guess := checked_name(guess)) in (card.name for card in all_models(workspace)):
-                raise ColonviewError(f"'{guess}' is a model's name; give the prediction another.")
+            guess = name_for_prediction(workspace, guess)
             if (
                 count := len(workspace.predictions.recordings(guess))
             ) and not self.options.existing:
@@ -160,7 +162,7 @@ class Import:
             )
         data_set = DataSetImport(workspace, reading, progress, self.leave_out)
         if self.as_prediction is not None:
-            self._guess(workspace, came := data_set.as_spans(self.recording), {})
+            self._guess(workspace, came := data_set.as_spans(self.recording, guessed=True), {})
         elif self.reader:
             self._lay(workspace, came := data_set.as_spans(self.recording), IMPORTED)
         else:
@@ -204,6 +206,15 @@ class Import:
         for each in infos & {*left, *stale}:
             state.rows -= min(state.rows, len(state.spans.pop(each, ())))
             state.predictions.pop(each, None)
+        if self.reader:
+            state.features, state.folds = {}, []
+        state.features = {n: own for n, own in state.features.items() if n not in left}
+        if state.features:
+            name, count = state.features_name, counted(len(state.features), "recording")
+            state.note(f"The features of {count} are called '{name}'.")
+        if state.folds:
+            more = f"; --protocol given trains all {len(state.folds)}" if state.folds[1:] else ""
+            state.note(f"Retrain keeps to its {'first ' if more else ''}split{more}.")
         lookup.invented = [each for each in lookup.invented if each not in left]
         return state, lookup
 
@@ -270,3 +281,21 @@ class Import:
             **({"boxes": boxes} if (boxes := sum(len(span.boxes) for span in spans)) else {}),
             "": "added without pictures" if recording.id < 0 else "reopened" if closed else "",
         }
+
+
+def _take_features_and_folds(
+    workspace: Workspace, state: ImportState, recordings: Mapping[RecordingInfo, Recording]
+) -> None:
+    """All features are checked before any is written, since files do not roll back."""
+    folds = [{recordings[n]: own[n] for n in own if n in recordings} for own in state.folds]
+    if any(folds):
+        give_folds(workspace, folds)
+    name, widths = state.features_name, dict[int, str]()
+    for info, (_, read) in state.features.items():
+        check_features(workspace, name, info.recording.name, rows := read())
+        if len(widths := widths | {rows.shape[1]: info.recording.name}) > 1:
+            raise ColonviewError(
+                f"The features of {' and '.join(widths.values())} differ in width."
+            )
+    for info, (frames, read) in state.features.items():
+        keep_features(workspace, name, recordings[info], frames, read())

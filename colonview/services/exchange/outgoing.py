@@ -3,10 +3,11 @@
 from dataclasses import replace
 from functools import cache, partial
 
+from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
-from colonview.domain.scheme import READ, TRACKS, unread_for
+from colonview.domain.scheme import READ, TRACKS, Scheme, unread_for
 from colonview.domain.seen import as_seen, overall_source
-from colonview.domain.sources import Source
+from colonview.domain.sources import UNSEEN, Source
 from colonview.domain.spans import Span
 from colonview.services.labels.viewing import seen_frames
 from colonview.services.workspace import Workspace
@@ -44,3 +45,10 @@ def nameless(span: Span) -> Span:
 
     boxes = tuple(box._replace(source=plain(box.source), author="") for box in span.boxes)
     return replace(span, author="", lesion="", boxes=boxes).given_by(plain(span.source))
+
+
+def predicted_spans(name: str, prediction: Prediction, scheme: Scheme) -> list[Span]:
+    """They say whose they are, so that no import takes them for a person's."""
+    return [
+        replace(s, author=name).given_by(Source(UNSEEN, name)) for s in prediction.spans(scheme)
+    ]

@@ -10,7 +10,6 @@ import numpy as np
 from colonview.domain.boxes import Box
 from colonview.domain.coverage import Mask, covered, true_runs
 from colonview.domain.errors import ColonviewError
-from colonview.domain.field import Field
 from colonview.domain.pictures import file_stem
 from colonview.domain.recording import Part, Recording
 from colonview.domain.scheme import FINDINGS, READ, read_for
@@ -30,7 +29,6 @@ from colonview.media.opening import part_at, survey
 from colonview.media.source import Survey
 from colonview.services.labels.laying import lay_over
 from colonview.services.progress import Progress
-from colonview.services.recordings.field import found_field
 from colonview.services.workspace import Workspace
 
 AUTHOR, POLYP = "REAL-Colon", "polyp"
@@ -43,7 +41,6 @@ class _Found:
     name: str
     parts: tuple[Part, ...] = ()
     pictures: Survey | None = None
-    area: Field | None = None
     labels: PictureLabels | None = None
     annotations: Annotations = field(default_factory=Annotations)
     listed: Frames | None = None
@@ -97,7 +94,8 @@ def import_download(
         run.fill_in_details()
         lay_over(workspace, run.spans, f"Import {folder.name}", run.superseded, entries=run.entries)
     if run.grown:
-        workspace.predictions.remove({workspace.recordings.keys()[each.id] for each in run.grown})
+        workspace.predictions.remove(keys := {each.key for each in run.grown})
+        workspace.features.remove(keys)
     return run.spans, run.notes
 
 
@@ -129,7 +127,6 @@ class _Import:
                 part = part_at(video.pictures, self._workspace.cache)
                 found.pictures = survey(part, self._workspace.cache, None, 1, progress)
                 found.parts = (part,)
-                found.area = found_field(self._workspace, found.parts)
             except ColonviewError:
                 self._remark("Pictures that cannot be read were left out", name)
             if found.pictures and (np.diff(found.numbers, prepend=-1) <= 0).any():
@@ -202,7 +199,6 @@ class _Import:
                 patient=name,
                 centre="",
                 parts=found.parts,
-                field=found.area,
                 frame_count=len(numbers),
                 width=width,
                 height=height,
@@ -218,7 +214,7 @@ class _Import:
         known = replace(known, patient_known=True)  # The data set has one video of each.
         if found.parts != known.parts or not known.parts:
             if np.isin(had, numbers).all() and (found.parts or not known.parts):
-                field = known.field if known.parts else found.area
+                field = known.field if known.parts else None
                 known = replace(known, parts=found.parts, width=width, height=height, field=field)
                 arrived = ~np.isin(numbers, had)
             elif found.parts:

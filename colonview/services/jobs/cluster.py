@@ -23,7 +23,15 @@ from colonview.services.workspace import Workspace
 
 _CHOICE = "jobs.on"
 _ENCODING = (
-    *("encoder", "picture_size", "circular_mask", "patches", "field_only", "sample_rate"),
+    *(
+        "encoder",
+        "architecture",
+        "picture_size",
+        "circular_mask",
+        "patches",
+        "field_only",
+        "sample_rate",
+    ),
     *("spatial_augmentation", "spatial_variants", "temporal_augmentation"),
 )
 
@@ -77,7 +85,9 @@ def divide(job: JobFolder, finished: Iterable[JobSpec]) -> Submission:
     known = {_encoding(earlier, each) for earlier in finished for each in earlier.recordings}
     wanting = [
         each
-        for each in (() if spec.kind in (IMPORT, PRETRAIN) else spec.recordings)
+        for each in (
+            () if spec.kind in (IMPORT, PRETRAIN) or spec.settings.own_features else spec.recordings
+        )
         if _encoding(spec, each) not in known or not job.cached_features(each)
     ]
     folds = len(spec.splits) if spec.kind == TRAIN and len(spec.splits) > 1 else 0

@@ -8,6 +8,7 @@ from colonview.domain.job_status import FINISHED
 from colonview.services.jobs.planning import TrainingPlan, plan_training
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.specs import free_model_name, now
+from colonview.services.models.encoders import check_encoder
 from colonview.services.models.protocols import store_splits
 from colonview.services.models.recipes import Overrides, without_foreign_defaults
 from colonview.services.models.snapshot import Snapshot
@@ -26,26 +27,26 @@ def start_training(
     kind: str | None = None,
     all_targets: bool = False,
 ) -> str:
-    """Train on the labels as they are now, then predict every recording of that kind.
-
-    With no model and no target, it trains the first model that Retrain would.
-    """
-    snapshot, overrides, left_out = (
-        Snapshot.read(workspace, kind),
-        without_foreign_defaults(overrides or {}),
-        list[str](),
-    )
-    if overrides.keys().isdisjoint({"model", "target"}):
-        task = next(iter(_tasks_to_retrain(snapshot)), TASKS[0])
-        plan = _plan_all_targets(snapshot, task, overrides, left_out)
-    elif all_targets:
-        plan = _plan_all_targets(snapshot, task_asked_for(overrides), overrides, left_out)
-    else:
-        plan = plan_training(snapshot, {**snapshot.saved[task_asked_for(overrides)], **overrides})
+    """Train on the labels as they are now, then predict every recording of that kind."""
+    left_out: list[str] = []
+    plan = plan_asked_for(Snapshot.read(workspace, kind), overrides or {}, left_out, all_targets)
     job = Jobs(workspace).folder(start_plan(workspace, plan, name))
     for reason in left_out:
         job.report(note=reason)
     return job.id
+
+
+def plan_asked_for(
+    snapshot: Snapshot, overrides: Overrides, left_out: list[str], all_targets: bool = False
+) -> TrainingPlan:
+    """With no model and no target, it is the first model that Retrain would train."""
+    overrides = without_foreign_defaults(overrides)
+    if overrides.keys().isdisjoint({"model", "target"}):
+        task = next(iter(_tasks_to_retrain(snapshot)), TASKS[0])
+        return _plan_all_targets(snapshot, task, overrides, left_out)
+    if all_targets:
+        return _plan_all_targets(snapshot, task_asked_for(overrides), overrides, left_out)
+    return plan_training(snapshot, {**snapshot.saved[task_asked_for(overrides)], **overrides})
 
 
 def start_retraining(workspace: Workspace, kind: str | None) -> tuple[list[str], list[str]]:
@@ -73,6 +74,7 @@ def start_plan(
     workspace: Workspace, plan: TrainingPlan, name: str | None = None, stem: str | None = None
 ) -> str:
     name = free_model_name(workspace, name, stem or plan.spec.settings.model)
+    check_encoder(workspace, plan.spec.settings)
     store_splits(workspace, plan.new_splits)
     for card in plan.models:
         at_hand(workspace, card)

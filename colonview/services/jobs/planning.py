@@ -2,10 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from colonview.domain.errors import ColonviewError
 from colonview.domain.job_status import TRAIN
+from colonview.domain.recording import Recording
 from colonview.domain.records import Json, to_json
 from colonview.domain.spans import Span
 from colonview.domain.splits import Assignment
@@ -18,14 +20,14 @@ from colonview.services.models.protocols import split_patients
 from colonview.services.models.recipes import Overrides, resolve_settings
 from colonview.services.models.snapshot import Snapshot
 from colonview.services.models.training_data import TrainingData, describe_training, training_data
-from colonview.tasks.catalogue import task_asked_for
+from colonview.tasks.catalogue import setting_names, task_asked_for
 from colonview.tasks.model_card import ModelCard
-from colonview.tasks.settings import HOLDOUT, QUICK, Settings
+from colonview.tasks.settings import HOLDOUT, OWN_FEATURES, QUICK, Settings
 from colonview.tasks.task import Task
 
 _MOST_SAMPLES = 20_000
 """Segments of a study that is read frame by frame last for hours, so fewer samples will do."""
-_ENCODING = ("encoder", "picture_size", "circular_mask", "sample_rate")
+_ENCODING = ("encoder", "architecture", "picture_size", "circular_mask", "sample_rate")
 _ROUTINE = ("steps", "device", "target", "recipe", "protocol", "encoder")
 """Changing these makes no experiment. The worker tells whether an encoder is really another."""
 
@@ -46,7 +48,10 @@ def plan_training(
     """It changes nothing, and does not look at the project again."""
     task = task or task_asked_for(overrides)
     asked, _ = resolve_settings(overrides, task)
-    data = training_data(snapshot, task, targets or asked.targets)
+    encoder = asked.encoder if "encoder" in overrides else None
+    data = training_data(snapshot, task, targets or asked.targets, encoder)
+    if data.features:
+        overrides = _for_own_features(task, overrides, snapshot.features[data.features], data)
     first, holdout = data.recordings[0], asked.protocol == HOLDOUT
     current = snapshot.current[first.kind, first.synthetic] if holdout else {}
     rivals = {target: current[target] for target in data.targets if target in current}
@@ -54,7 +59,9 @@ def plan_training(
     settings, open_settings = _settings(task, overrides, data, rivals.values())
     settings = located(snapshot.encoders, settings.with_targets(data.targets))
     seen = pretrained_on(snapshot.folder, settings.encoder)
-    folds, new_splits = split_patients(settings.protocol, data.labels, snapshot.splits, seen)
+    folds, new_splits = split_patients(
+        settings.protocol, data.labels, snapshot.splits, seen, snapshot.given_folds
+    )
     for target in data.targets:
         folds = [task.trainable(fold, data.labels, target, not holdout) for fold in folds]
     fresh = _why_independent(overrides, settings, rivals.values())
@@ -73,6 +80,19 @@ def plan_training(
     return TrainingPlan(spec, labels, new_splits, [*rivals.values(), *starters])
 
 
+def _for_own_features(
+    task: Task, overrides: Overrides, rates: Mapping[Recording, float], data: TrainingData
+) -> Overrides:
+    """They are one vector a sample, with no picture to augment. By default every row is used."""
+    plain = {"patches": False, "spatial_augmentation": 0, "temporal_augmentation": 0}
+    plain = {key: value for key, value in plain.items() if key in setting_names(task)}
+    asked, _ = resolve_settings({**plain, **overrides}, task)
+    if wrong := [key for key in plain if getattr(asked, key)]:
+        raise ColonviewError(f"{wrong[0]} needs pictures, and '{data.features}' are features.")
+    rate = min(round(min(rates[each] for each in data.labels), 3) or 0.001, 240)
+    return {"sample_rate": rate, **overrides, **plain, "encoder": OWN_FEATURES + data.features}
+
+
 def _settings(
     task: Task, overrides: Overrides, data: TrainingData, rivals: Iterable[ModelCard]
 ) -> tuple[Settings, list[str]]:
@@ -80,7 +100,7 @@ def _settings(
     asked, open_settings = resolve_settings(overrides, task)
     if asked.recipe != QUICK:
         return asked, open_settings
-    if not (current := next((c for c in rivals if c.sets_pattern and not c.starter), None)):
+    if not (current := next((c for c in rivals if _sets_pattern(c, data)), None)):
         rate = asked.sample_rate if "sample_rate" in overrides else _sample_rate(task, data)
         return replace(asked, sample_rate=rate), open_settings
     shape = current.settings.shape()
@@ -95,6 +115,10 @@ def _settings(
     if agrees(shape):
         settings, open_settings = resolve_settings({**shape, **overrides}, task)
     return replace(settings, **encoding) if agrees(encoding) else settings, open_settings
+
+
+def _sets_pattern(card: ModelCard, data: TrainingData) -> bool:
+    return card.sets_pattern and not card.starter and card.settings.own_features == data.features
 
 
 def _why_independent(overrides: Overrides, settings: Settings, rivals: Iterable[ModelCard]) -> str:
@@ -124,7 +148,9 @@ def _sample_rate(task: Task, data: TrainingData) -> float:
 def _signature(settings: Settings, folds: list[Assignment], data: TrainingData) -> str:
     labels = sorted(
         (
-            each.view_digest(settings.field_only),
+            " ".join(
+                [each.view_digest(settings.field_only), *(each.links if data.features else ())]
+            ),
             [(*s.frames, s.label, *(n[:5] for n in s.boxes)) for s in spans],
         )
         for each, spans in data.labels.items()

@@ -11,8 +11,13 @@ from colonview.domain.scheme import SEGMENTS
 from colonview.jobs.spec import JobSpec
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.specs import job_spec
-from colonview.services.models.current import current_for, find_model
-from colonview.services.models.encoders import located, own_encoders
+from colonview.services.models.current import (
+    can_predict,
+    current_for,
+    find_model,
+    how_to_get_segments,
+)
+from colonview.services.models.encoders import check_encoder, located, own_encoders
 from colonview.services.models.recipes import resolve_settings, saved_device, saved_settings
 from colonview.services.models.starters import all_models, at_hand, can_run
 from colonview.services.models.training_data import training_labels
@@ -20,6 +25,7 @@ from colonview.services.recordings.recognising import recognise_all
 from colonview.services.workspace import Workspace
 from colonview.tasks.model_card import ModelCard
 from colonview.tasks.segmenting.task import SEGMENTING
+from colonview.tasks.settings import OWN_FEATURES, Settings
 
 _TOLD_OFFLINE = "starters.told_offline"
 OFFLINE = (
@@ -51,8 +57,9 @@ def predict_current(
         Started(),
         dict[tuple[str, str], list[Recording]](),
     )
-    for each in (each for each in recordings if each.parts):
-        for name in dict.fromkeys(c.name for c in current_for(workspace, each, cards).values()):
+    for each in recordings:
+        current = current_for(workspace, each, cards).values()
+        for name in dict.fromkeys(c.name for c in current if can_predict(workspace, c, each)):
             work.setdefault((name, each.kind), []).append(each)
     for (name, _), own in work.items():
         card = next(card for card in cards if card.name == name)
@@ -62,7 +69,7 @@ def predict_current(
             workspace.database.set_setting(_TOLD_OFFLINE, True)
             started.remark = OFFLINE
     if asked and not work:
-        raise ColonviewError("There is no model yet; label a recording, then train one.")
+        raise ColonviewError(f"There is no model yet. {how_to_get_segments(workspace)}".strip())
     return started
 
 
@@ -75,15 +82,26 @@ def predict_first_time(workspace: Workspace, recording: Recording) -> Started:
     return predict_current(workspace, [recording]) if starters else Started()
 
 
+def feature_settings(workspace: Workspace, recording: Recording, encoder: str = "") -> Settings:
+    """How a segment model here would encode a recording's pictures."""
+    card = None if encoder else current_for(workspace, recording).get(SEGMENTS)
+    saved = saved_settings(workspace, SEGMENTING) | ({"encoder": encoder} if encoder else {})
+    if str(saved.get("encoder")).removeprefix(OWN_FEATURES) in workspace.features.widths():
+        del saved["encoder"]
+    usual, _ = resolve_settings(saved, SEGMENTING)
+    if card and not card.settings.own_features:
+        return replace(card.settings, device=usual.device)
+    return located(own_encoders(workspace), usual)
+
+
 def start_export_of_features(
-    workspace: Workspace, outputs: Mapping[Recording, Path], rate: float | None
+    workspace: Workspace, outputs: Mapping[Recording, Path], rate: float | None, encoder: str = ""
 ) -> str:
-    """Write each recording's features to a file, as the segment models here would see them."""
+    """Write each recording's features to a file. With no rate, those of every frame."""
     recordings = list(outputs)
-    card = current_for(workspace, recordings[0]).get(SEGMENTS)
-    usual, _ = resolve_settings(saved_settings(workspace, SEGMENTING), SEGMENTING)
-    settings = card.settings if card else located(own_encoders(workspace), usual)
-    settings = replace(settings, sample_rate=rate or settings.sample_rate, device=usual.device)
+    settings = feature_settings(workspace, recordings[0], encoder)
+    settings = replace(settings, sample_rate=rate or settings.sample_rate)
+    check_encoder(workspace, settings)
     procedure = workspace.procedure(recordings[0].kind)
     spec = job_spec(ENCODE, "features", procedure, settings, recordings)
     spec = replace(spec, outputs=list(map(str, outputs.values())), every_frame=rate is None)
@@ -118,10 +136,12 @@ def _model_and_recordings(
     for each in (each for each in named if not card.reads(each)):
         purpose = card.kind if each.kind not in card.kinds else "whole examinations"
         raise ColonviewError(f"{card.name} is for {purpose}, which {each.name} is not.")
-    readable = [each for each in workspace.recordings.all() if card.reads(each) and each.parts]
+    readable = list(filter(card.reads, workspace.recordings.all()))
+    readable = [each for each in readable if can_predict(workspace, card, each)]
     suited = list(filter(card.suits, readable))
     if not (recordings := named or suited or (readable if model else [])):
-        raise ColonviewError(f"The project has no {card.kind} pictures for {card.name}.")
+        needed = f"features '{own}'" if (own := card.settings.own_features) else "pictures"
+        raise ColonviewError(f"The project has no {card.kind} {needed} for {card.name}.")
     if named and len({each.kind for each in named}) > 1:
         raise ColonviewError("Those recordings are of several kinds; name one kind's at a time.")
     return card, [each for each in recordings if each.kind == recordings[0].kind]

@@ -12,7 +12,7 @@ from colonview.domain.scheme import TRACKS
 from colonview.domain.splits import TRAINING
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.specs import free_model_name, job_spec
-from colonview.services.models.encoders import located, own_encoders, pretrained_on
+from colonview.services.models.encoders import check_encoder, located, own_encoders, pretrained_on
 from colonview.services.models.protocols import known_splits, stored_splits
 from colonview.services.models.recipes import pretraining_settings, saved_settings
 from colonview.services.recordings.recognising import recognise_all
@@ -39,6 +39,7 @@ def start_pretraining(
         {**saved_settings(workspace), **(overrides or {})}
     )
     settings = located(own_encoders(workspace), settings)
+    check_encoder(workspace, settings)
     recognise_all(workspace)
     if not (free := [r for r in unlabelled_recordings(workspace) if kind in (None, r.kind)]):
         raise ColonviewError(

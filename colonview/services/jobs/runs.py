@@ -1,8 +1,11 @@
 """Models and jobs as one list of runs. A model stays in it after its job's folder is deleted."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
+from colonview.domain.errors import ColonviewError
 from colonview.domain.job_status import (
     ENCODE,
     EVALUATE,
@@ -12,6 +15,10 @@ from colonview.domain.job_status import (
     TRAIN,
     JobStatus,
 )
+from colonview.services.models.imported import imported_names
+from colonview.services.models.predictions import predicted_recordings
+from colonview.services.models.scoring import score_prediction, targets_of, task_for
+from colonview.services.workspace import Workspace
 from colonview.tasks.catalogue import NETWORKS
 from colonview.tasks.model_card import ModelCard
 from colonview.tasks.task import Task
@@ -25,6 +32,12 @@ class Run:
     task: Task | None
     recording_kind: str = ""
     """The kind of recording that it learnt from, or was scored on."""
+    imported: bool = False
+    """Whether it stands for an imported prediction."""
+
+    @property
+    def predicts(self) -> bool:
+        return bool(self.card) or self.imported
 
     @property
     def measure(self) -> str:
@@ -39,6 +52,31 @@ class Run:
     def is_like(self, other: "Run") -> bool:
         """Whether their scores measure the same thing, on the same kind of recording."""
         return (self.recording_kind, self.task) == (other.recording_kind, other.task)
+
+
+def imported_runs(workspace: Workspace, names: Sequence[str] | None = None) -> list[Run]:
+    """One for each task that an imported prediction speaks of, scored on today's labels."""
+    runs = []
+    for name in (each for each in imported_names(workspace) if names is None or each in names):
+        with suppress(ColonviewError, FileNotFoundError):  # It has just been removed.
+            tasks = dict.fromkeys(map(task_for, targets_of(workspace, name)))
+            runs += [_imported_run(workspace, name, task) for task in tasks]
+    return runs
+
+
+def _imported_run(workspace: Workspace, name: str, task: Task) -> Run:
+    status = JobStatus(
+        id=f"{task.name} {name}",
+        kind=IMPORT,
+        model=name,
+        created=datetime.fromtimestamp(workspace.predictions.written(name), UTC).isoformat(),
+        state=FINISHED,
+    )
+    try:
+        status.metrics = score_prediction(workspace, name, task=task)
+    except ColonviewError as error:
+        status.notes.append(str(error))
+    return Run(status, None, task, predicted_recordings(workspace, name)[0].kind, imported=True)
 
 
 def list_runs(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.procedure_file import DEFAULT_KIND
 from colonview.domain.recording import Recording
 from colonview.domain.scheme import SEGMENTS
 from colonview.services.models.starters import all_models
@@ -19,13 +20,26 @@ def current_for(
 ) -> dict[str, ModelCard]:
     """By target, of those that suit a recording. Segments come first, and starters last."""
     cards = all_models(workspace) if cards is None else cards
-    return _first(workspace, recording.kind, [card for card in cards if card.suits(recording)])
+    suited = [card for card in cards if card.suits(recording)]
+    able = [card for card in suited if can_predict(workspace, card, recording)]
+    waiting = [card for card in suited if not card.settings.own_features]
+    return _first(workspace, recording.kind, able or waiting)
+
+
+def can_predict(workspace: Workspace, card: ModelCard, recording: Recording) -> bool:
+    """Whether a recording has what a model reads: pictures, or the user's own features."""
+    name = card.settings.own_features
+    return workspace.features.has(name, recording) if name else bool(recording.parts)
 
 
 def current_models(workspace: Workspace, kind: str | None = None) -> list[ModelCard]:
     """Those that are current for any recording, or for a kind that the project has none of."""
     cards = [card for card in all_models(workspace) if kind in (None, *card.kinds)]
-    sorts = {(r.kind, r.synthetic, bool(r.stills)): r for r in workspace.recordings.all()}
+    names, has = workspace.features.widths(), workspace.features.has
+    sorts = {
+        (r.kind, r.synthetic, bool(r.stills), not r.parts, *(has(n, r) for n in names)): r
+        for r in workspace.recordings.all()
+    }
     found = [current_for(workspace, sorts[key], cards) for key in sorted(sorts)]
     for idle in sorted({card.kind for card in cards} - {key[0] for key in sorts}):
         found.append(
@@ -76,10 +90,13 @@ def make_current(
 def _incumbents(workspace: Workspace, card: ModelCard) -> dict[str, ModelCard]:
     """The current models for the recordings that a model is meant for."""
 
+    theirs = [each for each in workspace.recordings.all() if can_predict(workspace, card, each)]
+
     def competes(other: ModelCard) -> bool:
-        return card.kind in other.kinds and not (
-            other.starter if card.synthetic else other.synthetic
-        )
+        alike = other.settings.own_features == card.settings.own_features
+        meet = alike or any(can_predict(workspace, other, each) for each in theirs)
+        apart = other.starter if card.synthetic else other.synthetic
+        return card.kind in other.kinds and meet and not apart
 
     return _first(workspace, card.kind, list(filter(competes, all_models(workspace))))
 
@@ -157,7 +174,18 @@ def find_model(
     if name is not None:
         known = ", ".join(card.name for card in cards) or "none yet"
         raise ColonviewError(f"The project has no model '{name}'; it has {known}.")
-    raise ColonviewError("There is no model yet; label a recording, then train one.")
+    raise ColonviewError(f"There is no model yet. {how_to_get_segments(workspace)}".strip())
+
+
+def how_to_get_segments(workspace: Workspace) -> str:
+    """Empty once the project has a segment model for real recordings."""
+    if any(SEGMENTS in card.targets and not card.synthetic for card in workspace.models.all()):
+        return ""
+    kinds = dict.fromkeys(each.kind for each in workspace.recordings.all()) or [DEFAULT_KIND]
+    advice = (workspace.procedure(kind).model_advice for kind in kinds)
+    return " ".join(
+        filter(None, ["For a segment model, label a recording, then train one.", *advice])
+    )
 
 
 def checked_name(name: str) -> str:

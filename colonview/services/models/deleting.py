@@ -1,15 +1,19 @@
-"""Deleting a model, or an encoder that was pretrained here."""
+"""Deleting a model, an imported prediction, or an encoder that was pretrained here."""
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.words import listed
 from colonview.services.jobs.running import Jobs
 from colonview.services.models.current import find_model
 from colonview.services.models.encoders import own_encoders
+from colonview.services.models.imported import imported_names
 from colonview.services.workspace import Workspace
 
 
 def delete_model(workspace: Workspace, name: str) -> None:
     """With its predictions and its training's job. Labels that were accepted from it stay."""
+    if name in imported_names(workspace):
+        workspace.predictions.remove_name(name)
+        return
     jobs, encoder = Jobs(workspace), own_encoders(workspace).get(name)
     card = None if encoder else find_model(workspace, name)
     if card and card.starter:

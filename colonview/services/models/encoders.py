@@ -6,7 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.records import to_json
+from colonview.jobs.worker_query import ask_training_stack
+from colonview.services.models.recipes import RECIPES, resolve_settings
 from colonview.services.workspace import Workspace
+from colonview.tasks.catalogue import TASKS
 from colonview.tasks.settings import IN_PROJECT, MARKS_KEY, Settings, encoder_file
 
 
@@ -20,6 +24,19 @@ def own_encoders(workspace: Workspace) -> dict[str, str]:
 
 def located(encoders: Mapping[str, str], settings: Settings) -> Settings:
     return replace(settings, encoder=encoders.get(settings.encoder, settings.encoder))
+
+
+def check_encoder(workspace: Workspace, settings: Settings) -> None:
+    """Try one that is new to the project, so that a bad one does not wait in a queue to fail."""
+    usual = (resolve_settings({"recipe": name}, task)[0] for task in TASKS for name in RECIPES)
+    source = str(encoder_file(settings.encoder, workspace.folder) or settings.encoder)
+    known = [*usual, *(card.settings for card in workspace.models.all() if not card.origin)]
+    if not settings.own_features and _encoding(settings) not in map(_encoding, known):
+        ask_training_stack("encoder_check", {"settings": to_json(settings), "source": source})
+
+
+def _encoding(settings: Settings) -> tuple[object, ...]:
+    return settings.encoder, settings.architecture, settings.picture_size, settings.patches
 
 
 def pretrained_on(project: Path, encoder: str) -> list[str]:

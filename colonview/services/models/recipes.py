@@ -1,5 +1,6 @@
 """From a recipe, the project's saved settings and a user's overrides to checked settings."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -9,7 +10,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.records import Json, from_json, to_json
 from colonview.services.workspace import Workspace
 from colonview.tasks.catalogue import TASKS, setting_names, task_asked_for, task_of
-from colonview.tasks.settings import IN_PROJECT, Device, Settings
+from colonview.tasks.settings import HUB_FILE, IN_PROJECT, OWN_FEATURES, Device, Settings
 from colonview.tasks.task import Task
 
 Overrides = Mapping[str, object]
@@ -19,11 +20,11 @@ RECIPES = {
 }
 _WEIGHTS_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt")
 _WORDS = ("model", "recipe", "protocol", "device", "optimiser")
-_COMMON = ("encoder", "picture_size", "device")
+_COMMON = ("encoder", "architecture", "picture_size", "device")
 """Saved once for all tasks, so that they share one cache of features."""
 _PRETRAINING = (
-    *("recipe", "encoder", "picture_size", "field_only", "circular_mask", "steps", "batch"),
-    *("learning_rate", "final_learning_rate", "weight_decay", "seed", "device"),
+    *("recipe", "encoder", "architecture", "picture_size", "field_only", "circular_mask"),
+    *("steps", "batch", "learning_rate", "final_learning_rate", "weight_decay", "seed", "device"),
 )
 
 
@@ -107,12 +108,14 @@ def _resolve(
 
 
 def _encoder(text: str) -> str:
-    """A weights file as an absolute path, or a timm name without the hub's prefix."""
-    if text.startswith(IN_PROJECT):
+    """A weights file as an absolute path, or a name without the hub's prefix."""
+    if text.startswith((IN_PROJECT, OWN_FEATURES)):
         return text
     path = Path(text).expanduser()
+    if (path / HUB_FILE).is_file():
+        path /= HUB_FILE
     if path.is_file():
         return str(path.absolute())
     if path.is_absolute() or path.suffix.lower() in _WEIGHTS_SUFFIXES:
         raise ColonviewError(f"The weights file {text} does not exist.")
-    return text.removeprefix("timm/")
+    return re.sub(r"^(hf[-_]hub:|https://huggingface\.co/)?(timm/)?", "", text)

@@ -11,7 +11,8 @@ from colonview.domain.recording import Recording
 from colonview.services.labels.viewing import tracks_by_source
 from colonview.services.models.current import current_for
 from colonview.services.models.encoders import own_encoders
-from colonview.services.models.protocols import stored_splits
+from colonview.services.models.own_features import rates_of
+from colonview.services.models.protocols import given_folds, stored_splits
 from colonview.services.models.recipes import Overrides, saved_settings
 from colonview.services.models.starters import all_models
 from colonview.services.recordings.recognising import recognise_all
@@ -32,6 +33,9 @@ class Snapshot:
     """By target, for real and for synthetic recordings of each kind."""
     saved: Mapping[Task, Overrides]
     encoders: Mapping[str, str]
+    features: Mapping[str, Mapping[Recording, float]]
+    """By name, the user's own: the rows a second of each recording that has them."""
+    given_folds: list[dict[str, str]]
     splits: Mapping[str, str]
     """Those that `holdout` has given out; see `protocols.known_splits`."""
 
@@ -43,8 +47,9 @@ class Snapshot:
         with workspace.database.transaction(writing=False):
             recordings = [r for r in workspace.recordings.all() if kind in (None, r.kind)]
             kinds = [name for name, _ in Counter(r.kind for r in recordings).most_common()]
-            examinations_last = sorted(recordings, key=lambda each: not each.stills)
-            sorts = {(each.kind, each.synthetic): each for each in examinations_last}
+            sorts = {
+                (each.kind, each.synthetic): each for each in _typical_last(workspace, recordings)
+            }
             cards = all_models(workspace)
             return cls(
                 folder=workspace.folder,
@@ -54,8 +59,25 @@ class Snapshot:
                 current={key: current_for(workspace, each, cards) for key, each in sorts.items()},
                 saved={task: saved_settings(workspace, task) for task in TASKS},
                 encoders=own_encoders(workspace),
+                features={
+                    n: rates_of(workspace, n, recordings) for n in workspace.features.widths()
+                },
+                given_folds=given_folds(workspace),
                 splits=stored_splits(workspace),
             )
 
     def readable(self, task: Task, kind: str) -> dict[Recording, Tracks]:
         return {r: tracks for r, tracks in self.labels.items() if r.kind == kind and task.reads(r)}
+
+
+def _typical_last(workspace: Workspace, recordings: list[Recording]) -> list[Recording]:
+    """An examination that the most models can read stands for its kind."""
+    names = workspace.features.widths()
+    return sorted(
+        recordings,
+        key=lambda r: (
+            not r.stills,
+            sum(workspace.features.has(n, r) for n in names),
+            bool(r.parts),
+        ),
+    )

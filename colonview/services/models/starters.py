@@ -10,9 +10,9 @@ import colonview_resources
 from colonview.domain.errors import ColonviewError
 from colonview.services.workspace import Workspace
 from colonview.tasks.model_card import CARD_FILE, ModelCard
+from colonview.tasks.settings import HUB_FILE
 
 FOLDER = colonview_resources.FOLDER / "starters"
-_HUB_FILE = "model.safetensors"
 _PATIENCE = 5
 """Seconds to wait for the hub."""
 
@@ -61,9 +61,9 @@ def can_run(starter: ModelCard) -> bool:
     import huggingface_hub as hub
 
     repository = f"timm/{starter.settings.encoder}"
-    if isinstance(hub.try_to_load_from_cache(repository, _HUB_FILE), str):
+    if isinstance(hub.try_to_load_from_cache(repository, HUB_FILE), str):
         return True
     with suppress(Exception):  # The hub's client passes on its HTTP library's own errors.
-        hub.get_hf_file_metadata(hub.hf_hub_url(repository, _HUB_FILE), timeout=_PATIENCE)
+        hub.get_hf_file_metadata(hub.hf_hub_url(repository, HUB_FILE), timeout=_PATIENCE)
         return True
     return False

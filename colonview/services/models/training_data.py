@@ -16,6 +16,7 @@ from colonview.domain.words import counted, listed
 from colonview.services.labels.viewing import tracks_by_source
 from colonview.services.models.snapshot import Snapshot
 from colonview.services.workspace import Workspace
+from colonview.tasks.settings import OWN_FEATURES
 from colonview.tasks.task import Task
 
 
@@ -29,6 +30,10 @@ class TrainingData:
     """Of the labelled ones, in the order in which `holdout` deals them out."""
     running_on: list[Recording]
     """Those with a last segment of which a part is left out, because nobody has seen it."""
+    features: str
+    """The name of the user's own, if those stand in for the pictures."""
+    unreadable: list[Recording]
+    """Labelled, but without those features."""
 
 
 def training_labels(
@@ -44,12 +49,14 @@ def has_labels(workspace: Workspace, recordings: Iterable[Recording]) -> bool:
     return any(workspace.spans(r, track) for r in recordings for track in (SEGMENTS, FINDINGS))
 
 
-def training_data(snapshot: Snapshot, task: Task, typed_targets: Sequence[str]) -> TrainingData:
-    """Of the kind that has the most labelled recordings."""
+def training_data(
+    snapshot: Snapshot, task: Task, typed_targets: Sequence[str], encoder: str | None = None
+) -> TrainingData:
+    """Of the kind that has the most labelled recordings. `encoder` is one that the user named."""
     options, errors = [], []
     for procedure in snapshot.procedures.values():
         try:
-            options.append(_of_kind(snapshot, task, procedure, typed_targets))
+            options.append(_of_kind(snapshot, task, procedure, typed_targets, encoder))
         except ColonviewError as error:
             errors.append(error)
     if not options:
@@ -91,13 +98,21 @@ def describe_training(data: TrainingData, folds: Sequence[Assignment]) -> str:
         f"Learning {', '.join(data.targets)} from {counted(len(learning), 'patient')} "
         f"({', '.join(amounts)}); {f'{len(folds)} folds' if folds[1:] else rest}."
     )
+    if data.features:
+        line += f" It reads the features '{data.features}'."
+    if names := [each.name for each in data.unreadable]:
+        line += f" Left out for lack of them: {listed(names)}."
     if names := [each.name for each in data.running_on]:
         line += f" The unseen end of {listed(names)} is left out."
     return line
 
 
 def _of_kind(
-    snapshot: Snapshot, task: Task, procedure: Procedure, typed_targets: Sequence[str]
+    snapshot: Snapshot,
+    task: Task,
+    procedure: Procedure,
+    typed_targets: Sequence[str],
+    encoder: str | None,
 ) -> TrainingData:
     """Synthetic recordings teach only where no real one does, and then predict no other."""
     scheme, readable = procedure.scheme, snapshot.readable(task, procedure.kind)
@@ -110,10 +125,13 @@ def _of_kind(
             f"There is nothing to learn from yet: {task.advice.format(target=targets[0])}, "
             "or import labels, and then train again."
         )
-    if not (teachers := [each for each in labels if each.parts and amounts[each]]):
-        raise ColonviewError("None of the labelled recordings has pictures to learn from.")
+    features = _features(snapshot, [each for each in labels if amounts[each]], targets, encoder)
+    able = snapshot.features[features] if features else {r for r in readable if r.parts}
+    if not (teachers := [each for each in labels if each in able and amounts[each]]):
+        lack = f"the features '{features}'" if features else "pictures"
+        raise ColonviewError(f"None of the labelled recordings has {lack} to learn from.")
     synthetic = all(each.synthetic for each in teachers)
-    recordings = [each for each in readable if each.synthetic == synthetic and each.parts]
+    recordings = [each for each in readable if each.synthetic == synthetic and each in able]
     labelled = [each for each in recordings if labels[each]]
     # Under holdout, newcomers take the splits in turn. The first trains, so let that be the one
     # with the most to teach; and deal out those with a finding first, so that each split gets some.
@@ -124,5 +142,22 @@ def _of_kind(
         for each in recordings
         if any(s.source == RUNNING_ON and s.label in classes for s in readable[each][SEGMENTS])
     ]
+    unreadable = [each for each in labels if features and amounts[each] and each not in able]
     labels = {each: labels[each] for each in labelled}
-    return TrainingData(procedure, targets, recordings, labels, running_on)
+    return TrainingData(procedure, targets, recordings, labels, running_on, features, unreadable)
+
+
+def _features(
+    snapshot: Snapshot, labelled: Sequence[Recording], targets: Sequence[str], encoder: str | None
+) -> str:
+    """Unasked, whatever most labelled recordings have: first the current model's, then pictures."""
+    if encoder is not None:
+        name = encoder.removeprefix(OWN_FEATURES)
+        if name != encoder and name not in snapshot.features:
+            raise ColonviewError(f"The project has no features called '{name}'.")
+        return name if name in snapshot.features else ""
+    counts = {name: sum(r in own for r in labelled) for name, own in snapshot.features.items()}
+    counts[""] = sum(bool(each.parts) for each in labelled)
+    current = snapshot.current[labelled[0].kind, labelled[0].synthetic]
+    usual = [current[each].settings.own_features for each in targets if each in current]
+    return max([*usual, *reversed(counts)], key=lambda name: counts.get(name, -1))

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.job_status import IMPORT
-from colonview.domain.records import from_json
+from colonview.domain.records import Json, from_json
 from colonview.domain.splits import SPLITS, TRAINING
+from colonview.domain.words import either
 from colonview.formats import model_file
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.spec import JobSpec
@@ -20,10 +21,15 @@ from colonview.services.models.starters import at_hand
 from colonview.services.workspace import Workspace
 from colonview.tasks.model_card import WEIGHTS_FILE, ModelCard
 from colonview.tasks.segmenting.task import SEGMENTING
-from colonview.tasks.settings import IN_PROJECT, TORCHVISION_RESNET, Settings, encoder_file
+from colonview.tasks.settings import TORCHVISION_RESNET, Settings, encoder_file
 
 _CHECKPOINT_SUFFIXES = (".pth", ".pt", ".ckpt", ".tar")
-_PUBLISHED = re.compile(r"([45])[_ -]?fold.*?fold[_ -]?([1-5])(?!\d)", re.IGNORECASE)
+_FOREIGN_SUFFIXES = (
+    *_CHECKPOINT_SUFFIXES,
+    *(".onnx", ".ort", ".safetensors", ".pt2", ".torchscript", ".ts", ".engine", ".plan", ".pkl"),
+    *(".h5", ".keras", ".pb", ".tflite", ".mlmodel", ".mlpackage", ".xml", ".npz", ".json"),
+)
+_PUBLISHED = re.compile(r"(?s:.*)([45])[_ -]?fold.*?fold[_ -]?([1-5])(?!\d)", re.IGNORECASE)
 """The authors publish their checkpoints as `colontcn_5fold/fold1.pth` and so on."""
 _UNPACKED = "unpacked"
 
@@ -32,6 +38,11 @@ def export_model(workspace: Workspace, name: str | None, path: Path) -> ModelCar
     """The file names no patient, recording or path, and holds no labels."""
     card = find_model(workspace, name)
     workspace.check_writable(path)
+    if path.suffix.lower() in _FOREIGN_SUFFIXES:
+        raise ColonviewError(
+            f"A model is saved in colonview's own format, not as {path.suffix}; name it "
+            f"{path.stem}.cvmodel. In Python, colonview.load_model runs such a file."
+        )
     encoder = encoder_file(card.settings.encoder, workspace.folder)
     if encoder and not encoder.is_file():
         raise ColonviewError(f"{card.name} needs its encoder's weights, and {encoder} is missing.")
@@ -57,10 +68,7 @@ def start_model_import(workspace: Workspace, path: Path, name: str | None = None
     """From a model file, one of the authors' checkpoints, or a folder of their folds."""
     path = path.resolve()
     if path.is_dir():
-        found = [p for p in sorted(path.glob("[!.]*")) if p.suffix.lower() in _CHECKPOINT_SUFFIXES]
-        if not found:
-            raise ColonviewError(f"{path.name} holds no checkpoint (.pth) of its own.")
-        return _import_checkpoints(workspace, found, name, path.name)
+        return _import_checkpoints(workspace, _folds_in(path), name, path.name)
     if not path.is_file():
         raise ColonviewError(f"{path} does not exist.")
     if path.suffix.lower() in _CHECKPOINT_SUFFIXES:
@@ -68,11 +76,21 @@ def start_model_import(workspace: Workspace, path: Path, name: str | None = None
     return _import_file(workspace, path, name)
 
 
+def _folds_in(folder: Path) -> list[Path]:
+    """Its own checkpoints, or else those of its folders."""
+    for pattern in ("[!.]*", "[!.]*/[!.]*"):
+        found = [p for p in folder.glob(pattern) if p.suffix.lower() in _CHECKPOINT_SUFFIXES]
+        parents = sorted({each.parent.name for each in found})
+        if 1 < len(parents) < len(found):
+            raise ColonviewError(f"{folder.name} holds several models; choose {either(parents)}.")
+        if found:
+            return sorted(found)
+    raise ColonviewError(f"{folder.name} holds no checkpoint (.pth).")
+
+
 def _import_file(workspace: Workspace, path: Path, name: str | None) -> str:
     card = model_file.read_card(path)
     settings = replace(card.settings, device="auto")
-    if encoder_file(settings.encoder, workspace.folder):
-        raise ColonviewError(f"{path.name} is damaged, or is not a colonview model.")
     if card.kind not in workspace.kinds():
         raise ColonviewError(
             f"{path.name} is for {card.kind}; first put that procedure's file in procedures/."
@@ -83,8 +101,6 @@ def _import_file(workspace: Workspace, path: Path, name: str | None) -> str:
 
     def unpack(job: JobFolder) -> None:
         model_file.unpack_weights(path, job.path / _UNPACKED)
-        bundled = settings.encoder in model_file.ENCODER_FILES
-        encoder = f"{IN_PROJECT}models/{job.id}/{settings.encoder}" if bundled else settings.encoder
         ours = replace(
             card, id=job.id, name=spec.model_name, created=spec.created, origin=path.name
         )
@@ -92,7 +108,7 @@ def _import_file(workspace: Workspace, path: Path, name: str | None) -> str:
             ours, metrics=None, lent_to=None, curves=[], comparisons=[], signature="", starter={}
         )
         names = {each: workspace.scheme(card.kind).label(each).name for each in card.classes}
-        ours = replace(ours, settings=replace(settings, encoder=encoder)).renamed(names)
+        ours = replace(ours, settings=model_file.unpacked(settings, job.id)).renamed(names)
         ours.save(job.path / _UNPACKED)
 
     return Jobs(workspace).start(spec, {}, unpack)
@@ -102,11 +118,12 @@ def _import_checkpoints(
     workspace: Workspace, paths: Sequence[Path], name: str | None, stem: str
 ) -> str:
     """Where a file's fold is not known, every REAL-Colon video counts as trained on."""
-    values: dict[str, object] = {"recipe": "paper", "encoder": TORCHVISION_RESNET}
+    # The frames that they were trained on are cropped to the endoscope's picture.
+    values: Json = {"recipe": "paper", "encoder": TORCHVISION_RESNET, "field_only": True}
     splits = []
     for path in paths:
         split = dict.fromkeys(BENCHMARK_VIDEOS, TRAINING)
-        if (named := _PUBLISHED.search(f"{path.parent.name}/{path.stem}")) and named[2] <= named[1]:
+        if (named := _PUBLISHED.search("/".join(path.parts[-3:]))) and named[2] <= named[1]:
             values["protocol"] = protocol = f"real-colon-{named[1]}"
             split = benchmark_folds(protocol)[int(named[2]) - 1]
         splits.append(split)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 import colonview_resources
 from colonview.domain.errors import ColonviewError
@@ -22,6 +22,13 @@ _CAVEAT = (
     "The published rows are for private data: every polyp frame, and only the negatives that "
     "another model found hard. They do not compare with whole studies."
 )
+
+
+class Scored(NamedTuple):
+    name: str
+    card: ModelCard | None
+    """None for an imported prediction."""
+    metrics: Evaluation
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,7 @@ class HeadComparison:
         done = [cards[spec.signature] for spec in specs if spec.signature in cards]
         missing = [spec.settings.model for spec in specs if spec.signature not in cards]
         notes = [f"Not run yet: {', '.join(missing)}."] if missing else []
-        return detector_sheet([(card, card.metrics) for card in done if card.metrics], notes)
+        return detector_sheet([Scored(c.name, c, c.metrics) for c in done if c.metrics], notes)
 
     def _plans(self) -> list[TrainingPlan]:
         snapshot = Snapshot.read(self.workspace, self.kind)
@@ -58,17 +65,18 @@ class HeadComparison:
         ]
 
 
-def detector_sheet(scored: Sequence[tuple[ModelCard, Evaluation]], notes: Sequence[str]) -> Sheet:
+def detector_sheet(scored: Sequence[Scored], notes: Sequence[str]) -> Sheet:
     sheet = Sheet("Detectors, as in Table 2 of the capsule paper", notes=[*notes, _CAVEAT])
-    for card, whole in scored:
+    for name, card, whole in scored:
         for scores in cast(FindingEvaluation, whole).by_target().values():
-            start = card.parent and f"started from {card.parent}"
-            words = "measured", card.settings.protocol, scores.basis(), start
+            start = f"started from {card.parent}" if card and card.parent else ""
+            protocol = card.settings.protocol if card else "imported prediction"
+            words = "measured", protocol, scores.basis(), start
             source = ", ".join(filter(None, words))
             precision, alarms = scores.average_precision, scores.false_alarms_per_study
             sheet.rows.append(
                 {
-                    "model": card.name,
+                    "model": name,
                     "target": scores.target,
                     "source": source,
                     **_row(_figures(scores), _figures(scores.deviation)),

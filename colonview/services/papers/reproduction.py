@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from colonview.tasks.settings import Settings
 
 PROTOCOLS = ("real-colon-5", "real-colon-4")
 WITHDRAWAL = "withdrawal"
+_AUGMENTATIONS = ("spatial_augmentation", "temporal_augmentation")
 _FOLD_TABLES = range(9, 14)
 
 
@@ -93,11 +95,20 @@ class Reproduction:
         rows = paper_tables()[self.number].rows if self.trains else []
         return [row for row in rows if self.protocol in (None, row.protocol)]
 
+    @cached_property
+    def _only_plain_features(self) -> bool:
+        """Of videos that were fetched. To augment their small copies is not the paper's way."""
+        kept = self.workspace.features
+        return any(
+            kept.encoded(r) and not kept.encoded(r, 1) for r in self.workspace.recordings.all()
+        )
+
     def _plan(self, snapshot: Snapshot, row: PaperRow) -> TrainingPlan:
         """Of the project's saved settings, only the device applies."""
         device = snapshot.saved[SEGMENTING].get("device", "auto")
         fixed = {"recipe": "paper", "protocol": row.protocol, **row.settings}
-        overrides = {"device": device, **(self.overrides or {}), **fixed}
+        plain = dict.fromkeys(_AUGMENTATIONS, 0) if self._only_plain_features else {}
+        overrides = {"device": device, **plain, **(self.overrides or {}), **fixed}
         return plan_training(snapshot, overrides)
 
     def _fill_scores(self, sheet: Sheet) -> None:
@@ -120,6 +131,11 @@ class Reproduction:
             elif card and card.metrics:
                 ours = measured_row(row.title, card, card.metrics, RAW, table.columns, row.settings)
             sheet.rows.append(ours)
+        if self._only_plain_features:
+            sheet.notes.append(
+                "Only plain features were kept, so no row is augmented. For those, fetch again "
+                "with --paper augmented."
+            )
 
     def _frames(self, videos: list[Recording]) -> list[dict[str, Cell]]:
         classes, counts = self.workspace.scheme(BENCHMARK_KIND).classes, {}

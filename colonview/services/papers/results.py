@@ -11,20 +11,22 @@ from colonview.domain.prediction import OUTPUTS
 from colonview.domain.records import from_json
 from colonview.domain.scores import Evaluation
 from colonview.services.jobs.running import Jobs
-from colonview.services.jobs.runs import list_runs
+from colonview.services.jobs.runs import imported_runs, list_runs
 from colonview.services.models.current import find_model
 from colonview.services.models.protocols import BENCHMARK_VIDEOS
 from colonview.services.models.recipes import Overrides, resolve_settings
-from colonview.services.papers.head_comparison import detector_sheet
+from colonview.services.papers.head_comparison import Scored, detector_sheet
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.workspace import Workspace
 from colonview.tasks.catalogue import TASKS
 from colonview.tasks.detecting.task import DETECTING
 from colonview.tasks.model_card import ModelCard
-from colonview.tasks.segmenting.scores import SegmentEvaluation
+from colonview.tasks.segmenting.scores import SegmentEvaluation, SegmentScores
 from colonview.tasks.task import Task
 
 PUBLISHED = "published"
+_INCIDENTAL = ("device", "field_only")
+"""The benchmark's frames are all field."""
 _TOTALS = ("wf1", "wjacc", "wmape")
 
 
@@ -53,16 +55,18 @@ def paper_tables() -> dict[int, PaperTable]:
 def results_sheet(
     workspace: Workspace, names: Sequence[str] = (), task: Task | None = None
 ) -> Sheet:
-    """Either paper's Table 2, for the named models or all that have a score.
+    """Either paper's Table 2, for the named models and imported predictions, or for all.
 
-    By default it is that of the first task that has a model.
+    By default it is that of the first task that has one.
     """
-    cards = [find_model(workspace, name) for name in names] or workspace.models.all()
-    own = [card for card in cards if not card.starter]
-    task = task or min((card.task for card in own), key=TASKS.index, default=DETECTING)
+    imported = imported_runs(workspace, names or None)
+    models = [name for name in names if name not in (run.status.model for run in imported)]
+    cards = [find_model(workspace, name) for name in models] if names else workspace.models.all()
+    tasks = [*(c.task for c in cards if not c.starter), *(run.task for run in imported if run.task)]
+    task = task or min(tasks, key=TASKS.index, default=DETECTING)
     jobs = Jobs(workspace)
     runs = list_runs(cards, map(jobs.status, jobs.ids()))
-    scored, notes = [], []
+    scored, notes = list[Scored](), []
     for card in cards:
         # A starter, or a model that was imported, has only the scores of its evaluations here.
         evaluations = (r.status.metrics for r in runs if r.card is card and r.status.metrics)
@@ -70,27 +74,45 @@ def results_sheet(
         if card.task is not task:
             notes.append(f"{card.name} is for {card.task.subject}, so is not in this table.")
         elif metrics:
-            scored.append((card, metrics))
+            scored.append(Scored(card.name, card, metrics))
         else:
             notes.append(f"{card.name} has no held-out score or evaluation.")
+    for run in reversed(imported):
+        if run.task is task and run.status.metrics:
+            scored.append(Scored(run.status.model, None, run.status.metrics.scored_split()))
+        elif run.task:
+            other = f"The {run.task.subject} of {run.status.model} are not in this table."
+            notes += run.status.notes if run.task is task else [other]
     if not scored:
         raise ColonviewError(" ".join(notes) or "There is no model yet; train one first.")
+    if len({frozenset(r.name for r in each.metrics.recordings) for each in scored}) > 1:
+        notes.append("They were scored on different recordings; compare takes two on the same.")
     return detector_sheet(scored, notes) if task is DETECTING else _segment_sheet(scored, notes)
 
 
-def _segment_sheet(scored: Sequence[tuple[ModelCard, Evaluation]], notes: list[str]) -> Sheet:
+def _segment_sheet(scored: Sequence[Scored], notes: list[str]) -> Sheet:
     sheet = Sheet("Results, as in Table 2 of the ColonTCN paper", notes=notes)
     table = paper_tables()[2]
-    for card, metrics in scored:
+    for name, card, metrics in scored:
+        if not card:
+            scores = cast(SegmentEvaluation, metrics)
+            source = ", ".join(filter(None, ["measured", "imported prediction", metrics.basis()]))
+            figures = dict.fromkeys(table.columns[:2]) | _figures(scores)
+            sheet.rows.append({"model": name, "protocol": "", "source": source, **figures})
+            continue
         columns = [*table.columns[:2], *card.classes, *_TOTALS]
-        for output in OUTPUTS:
-            title = f"{card.name}, {output}"
-            sheet.rows.append(
-                measured_row(title, card, metrics, output, columns, {"model": card.settings.model})
-            )
+        meant = {"model": card.settings.model}
+        sheet.rows += [
+            measured_row(f"{name}, {n}", card, metrics, n, columns, meant) for n in OUTPUTS
+        ]
     protocols = {row["protocol"] for row in sheet.rows}
     sheet.rows += [published_row(r, table) for r in table.rows if r.protocol in protocols]
     return sheet
+
+
+def _figures(scores: SegmentScores) -> dict[str, float]:
+    values = scores.f1 | scores.totals()
+    return {key: round(value, 1) for key, value in values.items() if value is not None}
 
 
 def published_row(row: PaperRow, table: PaperTable) -> dict[str, Cell]:
@@ -117,14 +139,15 @@ def measured_row(
             words.append(f"not the benchmark's {len(BENCHMARK_VIDEOS)} videos but {tested}")
         paper, _ = resolve_settings({"recipe": "paper", "protocol": protocol, **meant})
         changed = [
-            k for k, v in vars(paper).items() if k != "device" and getattr(card.settings, k) != v
+            k
+            for k, v in vars(paper).items()
+            if k not in _INCIDENTAL and getattr(card.settings, k) != v
         ]
         if "recipe" in changed:
             words.append(f"recipe {card.settings.recipe}")
         elif changed and not card.origin:
             words.append(f"with other {', '.join(changed)}")
-    values = scores.f1 | scores.totals()
-    figures = {key: round(value, 1) for key, value in values.items() if value is not None}
+    figures = _figures(scores)
     figures["parameters_m"] = round(card.profile.parameters / 1e6, 2)
     figures["gmacs"] = card.profile.gmacs
     return {

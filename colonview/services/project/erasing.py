@@ -122,7 +122,8 @@ class Erasure:
         ]:
             self._scrub_model(card)
         in_use = {key for n, key in workspace.recordings.keys().items() if n in self._kept_ids}
-        gone = workspace.predictions.remove({each.key for each in self._stored} - in_use)
+        gone = workspace.predictions.remove(keys := {each.key for each in self._stored} - in_use)
+        workspace.features.remove(keys)
         sweep_cache(workspace, self._kept.values())
         for file in (folder / BACKUPS).glob("*"):
             if file.suffix in (".sqlite-journal", ".part"):

@@ -117,7 +117,7 @@ def _add(
         same = same or [each for each in existing if _moved_to(workspace, each, parts)]
         if same and details.name in (None, same[0].name):
             workspace.recordings.update(known := replace(same[0], parts=parts))
-            result.present.append(_with_details(workspace, known, details))
+            result.present.append(also_told(workspace, known, details))
             return
         result.remarks += remarks + doubts
         file_numbers = np.concatenate(numbers) if len(numbers) == len(surveys) else None
@@ -135,7 +135,7 @@ def _add(
             elif waiting.kind == details.kind:
                 whole = replace(waiting, parts=parts, width=width, height=height, field=area)
                 whole = store.set_frames(whole, timestamps, given)
-                result.added.append(_with_details(workspace, whole, details))
+                result.added.append(also_told(workspace, whole, details))
                 return
         name = checked_recording_name(
             free_name(stem, existing) if details.name is None else details.name, existing
@@ -161,7 +161,8 @@ def _add(
     result.added.append(recording)
 
 
-def _with_details(workspace: Workspace, recording: Recording, details: Details) -> Recording:
+def also_told(workspace: Workspace, recording: Recording, details: Details) -> Recording:
+    """With the patient and centre that came with more of its data."""
     patient, centre = (details.patient or "").strip(), details.centre.strip()
     told = recording.patient_known and recording.patient != recording.name
     if told and patient and patient_key(recording.patient) != patient_key(patient):

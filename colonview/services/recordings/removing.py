@@ -42,7 +42,9 @@ def remove_recordings(
             workspace.recordings.remove(each)
             if for_good and each.id in pseudonyms:
                 workspace.transfers.note_gone(marks_of(each, pseudonyms[each.id]), REMOVED)
-    workspace.predictions.remove({keys[each.id] for each in recordings if each.id in keys})
+    going = {keys[each.id] for each in recordings if each.id in keys}
+    workspace.predictions.remove(going)
+    workspace.features.remove(going)
     sweep_cache(workspace, [*workspace.recordings.all(), *still_used])
 
 

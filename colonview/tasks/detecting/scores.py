@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self, cast
 
 from colonview.domain.records import optional
-from colonview.domain.scores import Evaluation, OfRecording, Scores
+from colonview.domain.scores import Evaluation, Number, OfRecording, Scores
 from colonview.domain.words import percent
 
 
@@ -37,6 +37,19 @@ class FindingScores(FrameScores, Scores):
 
     def main(self) -> str:
         return _spread(self.auc, self.deviation.auc if self.deviation else None)
+
+    def numbers(self) -> dict[str, Number]:
+        found = 100 * self.lesions_found / self.lesions if self.lesions else None
+        return {
+            "auc": Number("AUC", self.auc),
+            "average_precision": Number("Average precision", self.average_precision),
+            **{
+                f"sensitivity_{level}": Number(f"Sensitivity at {level} % specificity", value)
+                for level, value in self.sensitivity_at_specificity.items()
+            },
+            "lesions_found_percent": Number("Lesions at the threshold, %", found),
+            "false_alarms_per_study": Number("False alarms a study", self.false_alarms_per_study),
+        }
 
     def figures(self) -> dict[str, str]:
         spreads = self.deviation or FrameScores(auc=None, sensitivity_at_specificity={})

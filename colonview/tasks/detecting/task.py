@@ -12,6 +12,7 @@ from colonview.tasks.detecting.labels import (
     named_findings,
     with_both_kinds,
 )
+from colonview.tasks.detecting.resampling import resample_finding
 from colonview.tasks.detecting.scores import FindingEvaluation
 from colonview.tasks.detecting.settings import DetectorSettings
 from colonview.tasks.task import Task
@@ -39,4 +40,5 @@ DETECTING = Task(
     judge=judge_recording,
     evaluate=evaluate_finding,
     cross_validate=cross_validate_finding,
+    resample=resample_finding,
 )

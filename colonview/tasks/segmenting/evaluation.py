@@ -3,11 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from colonview.domain.coverage import Mask
 from colonview.domain.prediction import OUTPUTS, Prediction
 from colonview.domain.scheme import SEGMENTS, Scheme
 from colonview.domain.segments import NO_CLASS, Segments
 from colonview.domain.splits import TEST
+from colonview.tasks.bootstrap import Draws, Resampled
 from colonview.tasks.cases import Case, Truth, provenance
 from colonview.tasks.segmenting.counting import Tally, pooled_scores, tally
 from colonview.tasks.segmenting.intervals import bootstrap_intervals
@@ -69,6 +72,19 @@ def cross_validate_segments(
 ) -> SegmentEvaluation:
     pooled = evaluate_segments([each for fold in folds for each in fold], scheme)
     return replace(pooled, folds=[pooled_scores([s.tally for s in f], scheme) for f in folds])
+
+
+def resample_segments(
+    patients: Sequence[Sequence[Scored]], scheme: Scheme, draws: Draws
+) -> Resampled:
+    numbers = []
+    for counts in draws.tolist():
+        tallies = [s.tally for own, n in zip(patients, counts, strict=True) for s in [*own] * n]
+        numbers.append(pooled_scores(tallies, scheme).numbers())
+    return {
+        key: np.array([each[key].value if key in each else None for each in numbers], float)
+        for key in {key for each in numbers for key in each}
+    }
 
 
 def _output(scored: Sequence[Scored], scheme: Scheme) -> OutputScores:

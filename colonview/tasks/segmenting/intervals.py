@@ -1,10 +1,11 @@
-"""How far a score might move with other patients: a percentile bootstrap over patients."""
+"""A segmentation's main scores over draws of patients."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from colonview.domain.scheme import Scheme
+from colonview.tasks.bootstrap import draw_patients, interval
 from colonview.tasks.cases import FEWEST_PATIENTS
 from colonview.tasks.segmenting.counting import (
     Tally,
@@ -14,9 +15,6 @@ from colonview.tasks.segmenting.counting import (
     withdrawal_errors,
 )
 
-_RESAMPLES = 1000
-_PERCENTILES = (2.5, 97.5)
-
 
 def bootstrap_intervals(
     patients: Sequence[Sequence[Tally]], scheme: Scheme
@@ -25,7 +23,7 @@ def bootstrap_intervals(
     count = len(patients)
     if count < FEWEST_PATIENTS:
         return {}
-    drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
+    drawn = draw_patients(count)
     confusions = np.tensordot(drawn, [sum(t.confusion for t in each) for each in patients], 1)
     errors = [withdrawal_errors(each) for each in patients]
     sums, timed = drawn @ [sum(each) for each in errors], drawn @ [len(each) for each in errors]
@@ -35,4 +33,4 @@ def bootstrap_intervals(
         "wjacc": np.array([weighted_jaccard(each, blank) for each in confusions]),
         "wmape": sums[timed > 0] / timed[timed > 0],
     }
-    return {key: np.percentile(v, _PERCENTILES).tolist() for key, v in scores.items() if len(v)}
+    return {key: bounds for key, values in scores.items() if (bounds := interval(values))}

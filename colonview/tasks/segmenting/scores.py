@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from colonview.domain.prediction import DECODED, RAW
 from colonview.domain.records import optional
-from colonview.domain.scores import Evaluation, OfRecording, Scores
+from colonview.domain.scores import Evaluation, Number, OfRecording, Scores
 from colonview.domain.words import percent
 
 
@@ -43,6 +43,17 @@ class SegmentScores(Scores):
     def interval(self, key: str, joint: str = " to ") -> str:
         """Such as `71.2 to 80.4`; empty where there are too few patients for one."""
         return joint.join(map(percent, (self.intervals or {}).get(key, ())))
+
+    def numbers(self) -> dict[str, Number]:
+        return {
+            "wf1": Number("wF1", self.wf1),
+            "wjacc": Number("wJacc", self.wjacc),
+            "wmape": Number("WMAPE", self.wmape),
+            "edit": Number("Edit", self.edit),
+            **{f"f1_at_{n}": Number(f"F1@{n}", value) for n, value in self.f1_at.items()},
+            "transition_error_s": Number("Transition error, s", self.transition_error_s),
+            **{f"f1_{name}": Number(f"F1 {name}", value) for name, value in self.f1.items()},
+        }
 
     def figures(self) -> dict[str, str]:
         totals = {

@@ -8,6 +8,7 @@ from colonview.domain.spans import Span
 from colonview.tasks.segmenting.evaluation import (
     cross_validate_segments,
     evaluate_segments,
+    resample_segments,
     score_recording,
     segment_extent,
 )
@@ -48,4 +49,5 @@ SEGMENTING = Task(
     judge=score_recording,
     evaluate=evaluate_segments,
     cross_validate=cross_validate_segments,
+    resample=resample_segments,
 )

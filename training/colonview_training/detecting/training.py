@@ -185,7 +185,7 @@ class DetectorTraining(TrainingRun):
         self, settings: DetectorSettings, training: Sequence[Study], batches: Positions
     ) -> Network:
         torch.manual_seed(self.settings.seed)
-        network = build_network(self.context.encoder.width, 1, settings)
+        network = build_network(self.context.identity.width, 1, settings)
         if self.settings.standardise and settings.patches:
             rows, _ = gather(training, batches.reshape(-1, 3)[:500], {})
             network.standardise_as(np.concatenate(regions.unpack(rows[:, 0])))

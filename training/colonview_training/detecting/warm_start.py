@@ -30,7 +30,7 @@ def find_warm_start(
     reasons = []
     for model in (each for each in models if finding in each.card.classes):
         card = model.card
-        if card.encoder != context.encoder.identity:
+        if card.encoder != context.identity:
             reasons.append(f"{card.name} has another encoder")
             continue
         for number, fold in enumerate(card.folds):

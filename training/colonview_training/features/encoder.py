@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,13 @@ from torch import Tensor, nn
 from torch.fx.experimental.optimization import fuse
 
 from colonview.domain import regions
+from colonview.domain.errors import ColonviewError
 from colonview.domain.pictures import Picture
 from colonview.domain.records import to_json
 from colonview.media.feature_cache import Features
 from colonview.media.view import View
 from colonview.tasks.model_card import EncoderIdentity
+from colonview.tasks.settings import Settings
 from colonview_training.features import encoder_weights
 from colonview_training.features.merging import PatchTokens, merge
 
@@ -50,7 +53,8 @@ class Encoder:
         if patches:
             network = PatchTokens(network)
         elif isinstance(network, timm.models.ResNet):
-            network = fuse(network)  # Batch norm folds into the convolutions.
+            with suppress(ValueError):  # Some kinds cannot be traced.
+                network = fuse(network)  # Batch norm folds into the convolutions.
         self.network = network.to(device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._mean = 255 * torch.tensor(mean, device=device).view(3, 1, 1)
         self._std = 255 * torch.tensor(std, device=device).view(3, 1, 1)
@@ -79,8 +83,29 @@ class Encoder:
         *,
         circular: bool = False,
         patches: bool = False,
+        architecture: str = "",
     ) -> "Encoder":
-        return cls(*encoder_weights.load(source, size), size, device, circular, patches)
+        loaded = encoder_weights.load(source, size, architecture)
+        try:
+            return cls(*loaded, size, device, circular, patches)
+        except (AssertionError, RuntimeError, ValueError) as error:
+            if device.type != "cpu":
+                raise
+            raise ColonviewError(
+                f"{loaded[1].rstrip('.')} cannot encode pictures of {size} pixels; set "
+                "picture_size."
+            ) from error
+
+    @classmethod
+    def of(cls, settings: Settings, source: str, device: torch.device) -> "Encoder":
+        return cls.load(
+            source,
+            settings.picture_size,
+            device,
+            circular=settings.circular_mask,
+            patches=settings.patches,
+            architecture=settings.architecture,
+        )
 
     @property
     def key(self) -> str:

@@ -2,27 +2,26 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
-import safetensors.torch
 import timm
 import torch
 import torchvision
 from torch import Tensor, nn
 
 from colonview.domain.errors import ColonviewError, MissingWeightsError
-from colonview.tasks.settings import TORCHVISION_RESNET
+from colonview.tasks.settings import HUB_FILE, TORCHVISION_RESNET
+from colonview_training.features.checkpoints import Tensors, backbones, read_tensors
 
 TORCHVISION_DIGEST = "0676ba61"
 """How that file's SHA-256 begins, as torchvision publishes it in the file's name."""
 _TORCHVISION_URL = torchvision.models.ResNet50_Weights.IMAGENET1K_V1.url
 _COPY, _COPY_DIGEST = "resnet50.tv_in1k", "5d061a3c593d795b"
 """timm publishes the same tensors on the hub, in another file format."""
-_HUB_FILE = "model.safetensors"
 ARCHITECTURES = (
     *("resnet50", "resnet18", "resnet34", "resnet101", "resnet152"),
     *(f"vit_{size}_patch16_224" for size in ("tiny", "small", "base", "large")),
@@ -33,22 +32,24 @@ ARCHITECTURES = (
         for r in ("", "_reg4")
     ),
 )
-_WRAPPERS = ("state_dict", "model_state_dict", "model", "teacher")
 _HEAD = re.compile(r"(fc|classifier|(\w+_)?head(_\w+)?|projector|predictor)\.|mask_token$")
 """What a network was trained with, and does not need for its features."""
 
 
-def load(source: str, size: int) -> tuple[nn.Module, str, str]:
-    """From a timm name, `TORCHVISION_RESNET`, or the absolute path of a weights file.
+def load(source: str, size: int, named: str = "") -> tuple[nn.Module, str, str]:
+    """From a timm or hub name, `TORCHVISION_RESNET`, or the absolute path of a weights file.
 
     Gives the network, its architecture (with a dot if timm knows its statistics), and a digest.
     """
     if Path(source).is_absolute():
         path = Path(source)
-        architecture, tensors = recognise(path, size)
+        architecture, tensors = recognise(path, size, named)
     elif source == TORCHVISION_RESNET:
         path = file_at_hand(source) or _download_torchvision()
         architecture, tensors = "resnet50", read_tensors(path)
+    elif "/" in source:
+        path = hub_file(source)
+        architecture, tensors = recognise(path, size, named)
     else:
         path = hub_file(source)
         tensors = read_tensors(path)
@@ -62,7 +63,7 @@ def load(source: str, size: int) -> tuple[nn.Module, str, str]:
             f"{path} is not torchvision's ResNet-50 IMAGENET1K_V1, and no other weights can stand "
             "in. Remove it, and try again."
         )
-    network = build(architecture, size)
+    network = build(architecture.removesuffix("."), size)
     load_into(network, tensors)
     return network, architecture, digest
 
@@ -84,11 +85,13 @@ def file_at_hand(source: str) -> Path | None:
         path = _torchvision_path() if _torchvision_path().is_file() else file_at_hand(_COPY)
     elif not Path(source).is_absolute():
         repository = _repository(source)
-        path = repository and huggingface_hub.try_to_load_from_cache(repository, _HUB_FILE)
+        path = repository and huggingface_hub.try_to_load_from_cache(repository, HUB_FILE)
     return Path(path) if isinstance(path, str | Path) and Path(path).is_file() else None
 
 
 def _repository(name: str) -> str | None:
+    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+        return name
     try:
         config = timm.models.get_pretrained_cfg(name)
     except RuntimeError:
@@ -97,7 +100,7 @@ def _repository(name: str) -> str | None:
 
 
 def hub_file(name: str) -> Path:
-    """The weights of a timm model, downloaded only if this machine lacks them."""
+    """The weights of a timm model or a repository, downloaded only if this machine lacks them."""
     if not (repository := _repository(name)):
         raise MissingWeightsError(
             f"'{name}' is neither a weights file nor a pretrained timm model."
@@ -105,11 +108,11 @@ def hub_file(name: str) -> Path:
     if cached := file_at_hand(name):
         return cached
     try:
-        return Path(huggingface_hub.hf_hub_download(repository, _HUB_FILE))
+        return Path(huggingface_hub.hf_hub_download(repository, HUB_FILE))
     except Exception as error:  # The hub's client passes on its HTTP library's own errors.
         raise MissingWeightsError(
             f"The encoder's weights could not be downloaded. Connect to the internet once, or "
-            f"fetch {_HUB_FILE} from https://huggingface.co/{repository} on another machine "
+            f"fetch {HUB_FILE} from https://huggingface.co/{repository} on another machine "
             f"and choose that file as the encoder (--set encoder=FILE)."
         ) from error
 
@@ -134,47 +137,43 @@ def _download_torchvision() -> Path:
         ) from error
 
 
-def read_tensors(path: Path) -> dict[str, Tensor]:
-    if not path.is_file():
-        raise MissingWeightsError(f"The weights file {path} is missing.")
-    try:
-        if path.suffix.lower() == ".safetensors":
-            return safetensors.torch.load_file(path)
-        content: Any = torch.load(path, map_location="cpu", weights_only=True)
-        content = next((content[key] for key in _WRAPPERS if key in content), content)
-        return {key: value for key, value in content.items() if isinstance(value, Tensor)}
-    except Exception as error:
-        raise ColonviewError(
-            f"{path.name} is not a file of plain weights (safetensors, or a PyTorch state dict)."
-        ) from error
-
-
 def build(architecture: str, size: int) -> nn.Module:
-    sized: dict[str, Any] = {"img_size": size} if architecture.startswith("vit_") else {}
-    return timm.create_model(architecture, num_classes=0, **sized)
+    """Only from timm's own list: a name such as `hf-hub:…` would be fetched."""
+    if ":" in architecture or not timm.is_model(architecture):
+        raise ColonviewError(f"'{architecture}' is not one of timm's architectures.")
+    try:
+        config = timm.models.get_pretrained_cfg(architecture)
+        sized: dict[str, Any] = {"img_size": size} if config and config.fixed_input_size else {}
+        return timm.create_model(architecture, num_classes=0, **sized)
+    except (AssertionError, RuntimeError, TypeError) as error:
+        raise ColonviewError(f"timm cannot build {architecture}: {error}") from error
 
 
-def feature_width(source: str, size: int) -> int:
+def feature_width(source: str, size: int, architecture: str = "") -> int:
     """Without downloading anything."""
     if Path(source).is_absolute():
-        source, _ = recognise(Path(source), size)
+        source, _ = recognise(Path(source), size, architecture)
     try:
         with torch.device("meta"):
-            name = "resnet50" if source == TORCHVISION_RESNET else source
-            # Only timm's own list: a name such as `hf-hub:…` would be fetched.
-            network = build(name.rpartition(":")[2], size)
+            network = build("resnet50" if source == TORCHVISION_RESNET else source, size)
             return int(network.eval()(torch.empty(1, 3, size, size)).shape[1])
-    except (RuntimeError, AssertionError) as error:
+    except (RuntimeError, AssertionError, ColonviewError) as error:
         raise ColonviewError(
             f"'{source}' is not a timm model for pictures of that size."
         ) from error
 
 
 def load_into(network: nn.Module, tensors: dict[str, Tensor]) -> None:
-    if isinstance(network, timm.models.VisionTransformer):
-        # Renames DINO's keys, and resamples position embeddings to our picture size.
-        tensors = timm.models.vision_transformer.checkpoint_filter_fn(tensors, network)
-    missing, spare = network.load_state_dict(tensors, strict=False)
+    # Each family renames its authors' keys, and resamples position embeddings to our picture size.
+    family = sys.modules[type(network).__module__]
+    try:
+        if adapted := getattr(family, "checkpoint_filter_fn", None):
+            tensors = adapted(tensors, network)
+        missing, spare = network.load_state_dict(tensors, strict=False)
+    except (AssertionError, AttributeError, LookupError, RuntimeError, ValueError) as error:
+        raise ColonviewError(
+            "The encoder's weights have other shapes than its architecture."
+        ) from error
     if missing:
         raise ColonviewError(f"The encoder's weights lack '{missing[0]}'.")
     heads = network.pretrained_cfg.get("classifier") or ()  # type: ignore[union-attr, operator]
@@ -185,9 +184,14 @@ def load_into(network: nn.Module, tensors: dict[str, Tensor]) -> None:
         )
 
 
-def recognise(path: Path, size: int) -> tuple[str, dict[str, Tensor]]:
+def recognise(path: Path, size: int, named: str = "") -> tuple[str, Tensors]:
     """The architecture of a local file, and its tensors under that architecture's names."""
-    for tensors in _unprefixed(read_tensors(path)):
+    everything = read_tensors(path)
+    if named:
+        with torch.device("meta"):
+            first = next(name for name, _ in build(named, size).named_parameters())
+        return named, next(backbones(everything, (first,)), everything)
+    for tensors in backbones(everything, ("layer1.0.conv1.weight", "cls_token")):
         fits = []
         for architecture in ARCHITECTURES:
             if architecture.startswith("vit_") != ("cls_token" in tensors):
@@ -200,15 +204,7 @@ def recognise(path: Path, size: int) -> tuple[str, dict[str, Tensor]]:
                 fits.append((len(wanted), architecture))
         if fits:  # A ResNet-34 holds all of a ResNet-18's names, so take the fullest match.
             return max(fits)[1], tensors
-    raise ColonviewError(f"{path.name} holds neither a ResNet nor a ViT that colonview knows.")
-
-
-def _unprefixed(tensors: dict[str, Tensor]) -> Iterator[dict[str, Tensor]]:
-    """Training frameworks save a backbone under prefixes such as `module.backbone.`."""
-    for key in tensors:
-        for landmark in ("layer1.0.conv1.weight", "cls_token"):
-            if key.endswith(landmark):
-                prefix = key.removesuffix(landmark)
-                yield {
-                    k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)
-                }
+    raise ColonviewError(
+        f"{path.name} holds neither a ResNet nor a ViT that colonview knows; name its timm "
+        "architecture, as in --set architecture=convnext_tiny."
+    )

@@ -14,7 +14,9 @@ _ROWS_AT_ONCE = 4096
 def export_features(context: JobContext) -> None:
     spec = context.job.spec
     for recording, target in zip_longest(spec.recordings, spec.outputs):
-        for features in context.features(recording, context.samples[recording]):
+        order = context.samples[recording], range(spec.keep or 1)
+        context.expect(recording, *order)
+        for features in context.features(recording, *order):
             if not target:
                 continue
             with replacing(Path(target)) as scratch, scratch.open("wb") as file:

@@ -20,6 +20,7 @@ from colonview.domain.records import to_json
 from colonview.domain.regions import Values
 from colonview.domain.timestamps import Frames
 from colonview.media.feature_cache import ENCODER_FILE, FeatureFile, FeatureRows
+from colonview.media.kept_features import KeptFeatures
 from colonview.media.source import DamagedFrameError
 from colonview.media.view import View
 from colonview_training.features.augmentation import (
@@ -50,8 +51,14 @@ class Extractor:
         *,
         strong: bool = False,
         field_only: bool = False,
+        keeping: bool = False,
     ) -> None:
-        """`strong` takes the capsule paper's augmentations, and not the ColonTCN paper's."""
+        """`strong` takes the capsule paper's augmentations, and not the ColonTCN paper's.
+
+        With `keeping`, features go to the project's kept ones, since the pictures will be deleted.
+        """
+        self._kept, self._keeping = KeptFeatures(cache.parent), keeping
+        self.identity = encoder.identity
         self._strong, self._field_only = strong, field_only
         self.encoder, self._cache, self._note = encoder, cache, note
         self._folder = cache / FEATURE_CACHE / encoder.key
@@ -60,7 +67,7 @@ class Extractor:
         self._decoders = 1 if encoder.device.type == "cpu" else cores
 
     def missing(self, recording: Recording, frames: Frames, variants: Sequence[int] = (0,)) -> int:
-        return sum(len(self._file(recording, n).missing(frames)) for n in variants)
+        return sum(len(file.missing(frames)) for file in self._files(recording, frames, variants))
 
     def features(
         self,
@@ -73,9 +80,13 @@ class Extractor:
 
         Damaged frames are tried again, once a job, in case their file has been mended.
         """
-        files = [self._file(recording, number) for number in variants]
+        files = self._files(recording, frames, variants)
         untried = self.missing(recording, frames, variants)
         again = {(recording, n) for n, f in zip(variants, files, strict=True) if len(f.damaged())}
+        if files[0].folder != self._folder:
+            again.clear()
+        elif self._kept.encoded(recording):
+            self._note("Features that were not kept of a fetched video come from its small copy.")
         if untried or not again <= self._retried:
             self._retried |= again
             # Jobs on other GPUs or nodes may want the same frames.
@@ -92,7 +103,7 @@ class Extractor:
         return [file.select(frames) for file in files]
 
     def damaged(self, recording: Recording) -> Frames:
-        return self._file(recording, 0).damaged()
+        return np.union1d(*(self._file(recording, 0, kept).damaged() for kept in (False, True)))
 
     def _fill(
         self,
@@ -121,11 +132,23 @@ class Extractor:
         for file in files if damaged else ():
             file.note_damaged(damaged)
 
-    def _file(self, recording: Recording, variant: int) -> FeatureFile:
-        name = recording.view_digest(self._field_only)
+    def _files(
+        self, recording: Recording, frames: Frames, variants: Sequence[int]
+    ) -> list[FeatureFile]:
+        """The kept ones, if they have all those frames."""
+        kept = [self._file(recording, number, kept=True) for number in variants]
+        if self._keeping or not any(len(file.missing(frames)) for file in kept):
+            return kept
+        return [self._file(recording, number) for number in variants]
+
+    def _file(self, recording: Recording, variant: int, kept: bool = False) -> FeatureFile:
+        name, folder = recording.view_digest(self._field_only), self._folder
+        if kept:
+            name = name.replace(recording.digest, recording.key)
+            folder = self._kept.folder / self.encoder.key
         if variant:
             name += f"-bold-{variant}" if self._strong else f"-{variant}"
-        return FeatureFile(self._folder, name, self.encoder.row)
+        return FeatureFile(folder, name, self.encoder.row)
 
     def _decoded(
         self,

@@ -97,7 +97,7 @@ class SegmenterTraining(TrainingRun):
             where = self.where(number) if anywhere != seen else ""
             context.note(f"No recording that trains{where} is labelled {unseen}.")
         torch.manual_seed(settings.seed)
-        network = build_network(context.encoder.width, classes, settings)
+        network = build_network(context.identity.width, classes, settings)
         if self._warm_start:
             self._warm_start.copy_into(network)
         elif settings.standardise:

@@ -49,7 +49,7 @@ def find_warm_start(
         # The encoder goes by its weights, wherever their file now lies.
         replace(theirs, encoder=settings.encoder).shape() != settings.shape()
         or any(getattr(theirs, key) != getattr(settings, key) for key in fixed)
-        or context.encoder.identity != card.encoder
+        or context.identity != card.encoder
         or tuple(card.classes) != context.job.spec.scheme.classes
     ):
         context.note(f"Training starts afresh, because {card.name} is built differently.")

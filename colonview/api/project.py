@@ -1,33 +1,32 @@
-"""The supported Python API. Frames count from 0, and `first` and `last` are inclusive."""
+"""A project, with its recordings and labels."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from colonview.api.learning import Learning
+from colonview.api.opened import names_in
+from colonview.api.recording import Recording
 from colonview.domain.errors import ColonviewError
-from colonview.domain.job_status import SITES, Site
+from colonview.domain.job_status import Site
 from colonview.domain.procedure_file import DEFAULT_KIND
 from colonview.domain.records import to_json
 from colonview.domain.spans import FrameRange, checked_frame, whole
-from colonview.services.exchange.exporting import Export
-from colonview.services.jobs import learning, predicting
-from colonview.services.jobs.running import Jobs
+from colonview.services.jobs import predicting
 from colonview.services.labels.boxing import place_box
 from colonview.services.labels.editing import Editor
 from colonview.services.labels.examining import record_with_details
-from colonview.services.models.deleting import delete_model
 from colonview.services.project.backups import open_checked
 from colonview.services.project.erasing import Erasure
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.catalogue import summaries
-from colonview.services.recordings.pictures import PictureSource
+from colonview.services.recordings.portable import pictures_of
 from colonview.services.recordings.removing import remove_recordings
 from colonview.services.recordings.similar import USUAL_COUNT, search_for
 from colonview.services.recordings.stills import add_stills
@@ -49,58 +48,8 @@ def open_project(path: str | PathLike[str]) -> "Project":
     return Project(open_checked(Path(path)))
 
 
-class Job:
-    """A background job. It carries on, and can be asked about, after its project is closed."""
-
-    def __init__(self, folder: Path, job_id: str) -> None:
-        self._folder = folder
-        self.id = job_id
-
-    @property
-    def model(self) -> str:
-        """The name of the model, and so of its predictions."""
-        with self._jobs() as jobs:
-            return jobs.status(self.id).model
-
-    @property
-    def state(self) -> str:
-        with self._jobs() as jobs:
-            return jobs.status(self.id).state
-
-    def wait(self) -> dict[str, Any] | None:
-        """Wait for the job to finish, and give its metrics if it has any."""
-        with self._jobs() as jobs:
-            metrics: dict[str, Any] | None = to_json(jobs.wait(self.id).finished().metrics)
-        return metrics
-
-    def cancel(self) -> None:
-        with self._jobs() as jobs:
-            jobs.cancel(self.id)
-
-    @contextmanager
-    def _jobs(self) -> Iterator[Jobs]:
-        with Workspace.open(self._folder) as workspace:
-            yield Jobs(workspace)
-
-
-class Project:
+class Project(Learning):
     """An open project, from `open_project` or `new_project`. For use in one thread."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._jobs = Jobs(workspace)
-        self._pictures = PictureSource(workspace)
-        self._jobs.collect()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._pictures.close()
-        self._workspace.close()
 
     def add(
         self,
@@ -132,7 +81,9 @@ class Project:
     def remove(self, recordings: str | Sequence[str]) -> None:
         """With their predictions and features. A backup keeps their labels."""
         self._pictures.close()
-        remove_recordings(self._workspace, list(map(self._workspace.recording, _names(recordings))))
+        remove_recordings(
+            self._workspace, list(map(self._workspace.recording, names_in(recordings)))
+        )
 
     def erase(self, patient: str) -> list[str]:
         """From every file of the project, for good. Gives the models that learnt from them."""
@@ -140,13 +91,15 @@ class Project:
         (erasure := Erasure(self._workspace, patient)).run()
         return erasure.models
 
-    def delete_model(self, name: str) -> None:
-        delete_model(self._workspace, name)
-
     def recordings(self) -> pd.DataFrame:
         """A row for each, as `colonview list --json` gives them."""
         rows = list(summaries(self._workspace).values())
         return pd.DataFrame(rows, columns=None if rows else ["name", "kind", "frames"])
+
+    def recording(self, name: str) -> Recording:
+        """Its pictures, with a length, indexes and slices."""
+        found = self._workspace.recording(name)
+        return Recording(found, self._workspace.timestamps(found), pictures_of(self._workspace))
 
     def frame(self, recording: str, frame: int) -> NDArray[np.uint8]:
         """One picture as displayed: rows, columns and RGB."""
@@ -155,12 +108,6 @@ class Project:
 
     def labels(self, recording: str | None = None, *, format: str = "spans") -> pd.DataFrame:
         return self._table(format, recording, None)
-
-    def prediction(
-        self, name: str, recording: str | None = None, *, format: str = "frames"
-    ) -> pd.DataFrame:
-        self._jobs.collect()
-        return self._table(format, recording, name)
 
     def label(
         self, recording: str, label: str, *, first: int, last: int, track: str | None = None
@@ -189,7 +136,7 @@ class Project:
         record_with_details(self._editor(recording), typed)
 
     def assign(self, person: str | None, recordings: str | Sequence[str]) -> None:
-        found = map(self._workspace.recording, _names(recordings))
+        found = map(self._workspace.recording, names_in(recordings))
         store_details(
             self._workspace, [NewDetails(each, {"assignee": person or ""}) for each in found]
         )
@@ -205,7 +152,7 @@ class Project:
     ) -> None:
         """One file of a person's recordings, which opens as a project."""
         self._jobs.collect()
-        Pack(person, _names(recordings), videos, blind).write(self._workspace, Path(out))
+        Pack(person, names_in(recordings), videos, blind).write(self._workspace, Path(out))
 
     def merge(
         self,
@@ -215,7 +162,7 @@ class Project:
         dry_run: bool = False,
     ) -> pd.DataFrame:
         """From a pack or a copy of the project. Gives a row for each recording that has news."""
-        wanted = Merge(Path(other), _names(leave_out))
+        wanted = Merge(Path(other), names_in(leave_out))
         sheet = wanted.preview(self._workspace) if dry_run else wanted.run(self._workspace)
         return pd.DataFrame(sheet.rows, columns=sheet.columns or ["recording"])
 
@@ -276,50 +223,5 @@ class Project:
         self._jobs.collect()
         return report(self._workspace, self._workspace.recording(recording)).to_json()
 
-    def train(
-        self,
-        *,
-        name: str | None = None,
-        kind: str | None = None,
-        settings: Mapping[str, object] | None = None,
-        on: Site = "local",
-    ) -> Job:
-        """`settings` takes all that `--set` does, and `model`, `recipe`, `protocol`, `target`."""
-        return self.job(learning.start_training(self._on(on), settings, name=name, kind=kind))
-
-    def predict(
-        self, recordings: str | Sequence[str] = (), *, model: str | None = None, on: Site = "local"
-    ) -> Job:
-        return self.job(predicting.start_prediction(self._on(on), model, _names(recordings)))
-
-    def evaluate(
-        self,
-        recordings: str | Sequence[str] = (),
-        *,
-        model: str | None = None,
-        target: str | None = None,
-        on: Site = "local",
-    ) -> Job:
-        names = _names(recordings)
-        return self.job(predicting.start_evaluation(self._on(on), model, names, target))
-
-    def job(self, job_id: str) -> Job:
-        """Any job of the project, whoever started it."""
-        return Job(self._workspace.folder, self._jobs.status(job_id).id)
-
-    def _on(self, site: Site) -> Workspace:
-        if site not in SITES:
-            raise ColonviewError(f"Jobs run on {' or '.join(SITES)}, not on '{site}'.")
-        self._jobs.collect()
-        self._workspace.jobs_on = site
-        return self._workspace
-
     def _editor(self, recording: str) -> Editor:
         return Editor(self._workspace, self._workspace.recording(recording))
-
-    def _table(self, format: str, recording: str | None, prediction: str | None) -> pd.DataFrame:
-        return Export(format, recording, prediction).table(self._workspace)
-
-
-def _names(recordings: str | Sequence[str]) -> Sequence[str]:
-    return [recordings] if isinstance(recordings, str) else recordings

@@ -1,0 +1,141 @@
+"""Format `rare-vision`: the challenge's JSON of events, which are runs of the same labels."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from colonview.domain.coverage import Mask, changes_in, covered
+from colonview.domain.errors import ColonviewError
+from colonview.domain.prediction import Prediction
+from colonview.domain.scheme import READ, Label, Scheme
+from colonview.domain.spans import Span
+from colonview.domain.timestamps import Frames
+from colonview.domain.words import listed
+from colonview.formats.format import Content, Files, Format, Reading, Studies
+from colonview.formats.given import Given
+from colonview.formats.numbered import MOST_FRAMES, NumberedLabels
+from colonview.formats.recording_info import Labelled
+
+KIND, AUTHOR = "capsule", "Galar"
+LABELS = (
+    *("active bleeding", "angiectasia", "blood", "colon", "erosion", "erythema", "esophagus"),
+    *("hematin", "ileocecal valve", "lymphangioectasis", "mouth", "polyp", "pylorus"),
+    *("small intestine", "stomach", "ulcer", "z-line"),
+)
+"""The challenge scores these, and refuses any other."""
+_MOST_IN_ALL = 50_000_000
+
+
+def label_masks(
+    scheme: Scheme, frame_count: int, spans: Sequence[Span], prediction: Prediction | None = None
+) -> Mask:
+    """(label, frame), for `LABELS`. A prediction of bare labels may put a frame in two organs."""
+    names = [label and label.name for label in map(scheme.find, LABELS)]
+    masks = np.array([covered((s for s in spans if s.label == n), frame_count) for n in names])
+    for row, name in enumerate(names):
+        if prediction and not prediction.graded and name and name in prediction.labels:
+            masks[row] = prediction.curve(name) == 1
+    return masks
+
+
+def _read_events(document: Any, path: Path, scheme: Scheme) -> list[NumberedLabels]:
+    """The challenge makes its ranges from the CSVs' `index`, which counts rows."""
+    try:
+        videos = document["videos"]
+        found = [(str(v["video_id"]), _ranges(v, scheme)) for v in videos if v["events"]]
+    except (KeyError, TypeError, ValueError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ColonviewError(
+            f"{path.name} is not the challenge's JSON of events: {cause}."
+        ) from error
+    except ColonviewError as error:
+        raise ColonviewError(f"{path.name}, {error}") from error
+    read = scheme.label(READ)
+    extents = [(ranges[read].min(), ranges[read].max() + 1) for _, ranges in found]
+    if sum(stop - start for start, stop in extents) > _MOST_IN_ALL:
+        raise ColonviewError(f"{path.name} is over the limit of {_MOST_IN_ALL:,} frames.")
+    return [
+        NumberedLabels(name, np.arange(*extent), ranges, counted=True)
+        for (name, ranges), extent in zip(found, extents, strict=True)
+    ]
+
+
+def _ranges(video: Any, scheme: Scheme) -> dict[Label, Frames]:
+    rows: dict[str, list[tuple[int, int]]] = {}
+    for number, event in enumerate(video["events"], 1):
+        first, last, names = event["start"], event["end"], event["label"]
+        try:
+            numeric = isinstance(first, int | float) and isinstance(last, int | float)
+            if not (numeric and 0 <= first <= last < MOST_FRAMES and first % 1 == last % 1 == 0):
+                raise ColonviewError(
+                    f"{first!r} to {last!r} is not a range of whole numbers below {MOST_FRAMES:,}."
+                )
+            for name in (READ, *([names] if isinstance(names, str) else names)):
+                rows.setdefault(scheme.label(str(name)).name, []).append((first, last))
+        except ColonviewError as error:
+            raise ColonviewError(f"video {video['video_id']}, event {number}: {error}") from error
+    return {scheme.label(name): np.array(pairs, np.int64) for name, pairs in rows.items()}
+
+
+def _write(everything: Sequence[Labelled], _: str) -> Files:
+    videos = [
+        {"video_id": each.info.recording.name, "events": _events(each)} for each in everything
+    ]
+    return {".json": [json.dumps({"videos": videos}, indent=1).encode()]}
+
+
+def _events(labelled: Labelled) -> list[dict[str, object]]:
+    info, count = labelled.info, labelled.info.recording.frame_count
+    if info.recording.kind != KIND:
+        raise ColonviewError(
+            f"The challenge is of capsule studies, and {info.recording.name} is none."
+        )
+    masks = label_masks(info.scheme, count, labelled.spans, labelled.prediction)
+    # Galar's `index` is a picture's number over the step from one to the next.
+    steps = np.unique(np.diff(info.numbers))
+    first = int(info.numbers[0] // steps[0]) if len(steps) == 1 else 0
+    return [
+        {
+            "start": first + start,
+            "end": first + stop - 1,
+            "label": [LABELS[n] for n in np.flatnonzero(masks[:, start])],
+        }
+        for start, stop in pairwise(changes_in(masks).tolist())
+    ]
+
+
+def _notes(everything: Sequence[Labelled]) -> list[str]:
+    others = {
+        span.label
+        for each in everything
+        for kept in [{n.name for n in map(each.info.scheme.find, LABELS) if n}]
+        for span in each.spans
+        if span.label not in kept and span.track != READ
+    }
+    return [f"The challenge has no label for {listed(sorted(others))}."] if others else []
+
+
+def recognise(given: Given) -> Reading | None:
+    if given.is_json and (
+        given.forced or (isinstance(given.json, dict) and "videos" in given.json)
+    ):
+        return Studies(KIND, AUTHOR, [given.path], partial(_read_events, given.json))
+    return None
+
+
+FORMAT = Format(
+    name="rare-vision",
+    title="RARE-VISION: Galar's events",
+    spellings=("galar",),
+    suffixes=(".json",),
+    holds=frozenset({Content.MARKS, Content.UNEVEN_RATE}),
+    rank=74,
+    recognise=recognise,
+    write=_write,
+    notes=_notes,
+)
