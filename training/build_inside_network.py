@@ -22,7 +22,8 @@ from colonview.domain.field import Field
 from colonview.domain.pictures import Picture
 from colonview.media.field import lit_part
 from colonview.media.inside import SIDE, STRIDES, WEIGHTS
-from colonview.media.pictures import read_picture, resized
+from colonview.media.picture_files import read_picture
+from colonview.media.pictures import resized
 from colonview.media.synthetic.anatomy import appearances_over_time
 from colonview.media.synthetic.procedure import plan_procedure
 from colonview.media.synthetic.rendering import Scene

@@ -20,7 +20,8 @@ from colonview.domain.recording import Recording
 from colonview.domain.records import Json
 from colonview.domain.splits import SPLITS, TEST, TRAINING, VALIDATION
 from colonview.media.field import lit_part
-from colonview.media.pictures import read_picture, write_png
+from colonview.media.picture_files import read_picture
+from colonview.media.pictures import write_png
 from colonview.services.jobs.learning import start_plan
 from colonview.services.jobs.planning import plan_training
 from colonview.services.jobs.running import Jobs

@@ -94,7 +94,9 @@ def listed_folds(
         people.values(), zip(assignments, lists, strict=True)
     ):
         splits = {
-            listed[listed_as(each)]: each.name for each in theirs if listed_as(each) in listed
+            listed[listed_as(each)]: each.name
+            for each in theirs
+            if listed.get(listed_as(each)) in SPLITS
         }
         if len(splits) > 1:
             raise ColonviewError(

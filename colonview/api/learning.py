@@ -77,7 +77,7 @@ class Learning(Opened):
         transform: Callable[[dict[str, Any]], Any] | None = None,
     ) -> Any:
         """A PyTorch `Dataset` of frames, with their labels and boxes. Only this loads torch."""
-        shape = (size, size) if isinstance(size, int) else size
+        shape = (size, size) if isinstance(size, int) else size and (size[1], size[0])
         frames = labelled_frames(self._workspace, split, kind, rate, shape)
         return resolve_name("colonview_training.dataset:FrameDataset")(frames, transform)
 

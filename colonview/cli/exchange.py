@@ -24,12 +24,22 @@ from colonview.cli.options import (
     RecordingArgument,
 )
 from colonview.domain.errors import ColonviewError
-from colonview.domain.import_options import ADD, REPLACE, ImportOptions
+from colonview.domain.import_options import (
+    ADD,
+    REPLACE,
+    ROLES,
+    SKIP,
+    TIER,
+    TIME_UNITS,
+    TIMED_ROLES,
+    ImportOptions,
+)
 from colonview.domain.spans import FrameRange
 from colonview.services.exchange.formats import format_titles
 from colonview.services.labels.second_reading import reader_named
 
 commands = typer.Typer()
+_UNIT_SPELLINGS = {"s": "seconds", "milliseconds": "ms", "min": "minutes", "frame": "frames"}
 
 
 class _ListingFormats(TyperCommand):
@@ -67,6 +77,21 @@ def import_(
     clock: Annotated[str, Option(help="Whether 1:23:00 starts with minutes or hours.")] = "",
     fill: Annotated[bool, Option("--fill", help="In frames, run each row on to the next.")] = False,
     fps: Annotated[float | None, Option(help="The rate at which the file counts frames.")] = None,
+    columns: Annotated[
+        list[str] | None,
+        Option("--column", metavar="ROLE=HEADING", help=f"Or its number. {', '.join(ROLES)}."),
+    ] = None,
+    units: Annotated[
+        list[str] | None,
+        Option("--unit", metavar="[ROLE=]UNIT", help=f"Of plain numbers: {', '.join(TIME_UNITS)}."),
+    ] = None,
+    decimal: Annotated[str, Option(help="The decimal mark: comma or point.")] = "",
+    keep_columns: Annotated[
+        bool, Option("--keep-columns", help="Read later tables with these headings so too.")
+    ] = False,
+    tiers: Annotated[
+        list[str] | None, Option("--skip-tier", metavar="NAME", help="ELAN's. Repeatable.")
+    ] = None,
     classes: Annotated[str, Option(metavar="A,B,C", help="The columns of an array.")] = "",
 ) -> None:
     """Import labels, a prediction or a table of details: all of the file, or nothing."""
@@ -74,13 +99,25 @@ def import_(
 
     if wrong := [text for text in meanings or () if "=" not in text]:
         raise ColonviewError(f"--map takes TEXT=LABEL, not '{wrong[0]}'.")
+    if wrong := [text for text in columns or () if "=" not in text]:
+        raise ColonviewError(f"--column takes ROLE=HEADING, not '{wrong[0]}'.")
     if (replace or add) and (as_prediction is None or (replace and add)):
         raise ColonviewError("Give either --replace or --add, and only with --as-prediction.")
     options = ImportOptions(
         existing=REPLACE if replace else ADD if add else "",
-        labels={
-            word: label for word, _, label in (text.rpartition("=") for text in meanings or ())
+        labels={word: label for word, _, label in (text.rpartition("=") for text in meanings or ())}
+        | {TIER + each: SKIP for each in tiers or ()},
+        columns=[
+            (role.strip().lower(), title)
+            for role, _, title in (n.partition("=") for n in columns or ())
+        ],
+        units={
+            role: _UNIT_SPELLINGS.get(unit, unit)
+            for named, _, unit in (each.lower().rpartition("=") for each in units or ())
+            for role in ([named] if named else TIMED_ROLES)
         },
+        decimal={",": "comma", ".": "point"}.get(decimal, decimal.lower()),
+        keep_columns=keep_columns,
         later_wins=later_wins,
         trim=trim,
         add_missing=add_missing,

@@ -97,6 +97,7 @@ def as_prediction(
         probabilities=chances[:, [bool(each) for each in labels]].clip(0, 1),
         choices=choices.astype(np.int16),
         whole=True,
+        abstains=not all(labels),
     )
 
 

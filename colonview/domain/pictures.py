@@ -10,6 +10,21 @@ PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".mxf", ".dv"),
     *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".h264", ".h265", ".dcm", ".dicom"),
+    *(
+        ".asf",
+        ".m2v",
+        ".m2t",
+        ".mpv",
+        ".3gp",
+        ".3g2",
+        ".ogv",
+        ".f4v",
+        ".qt",
+        ".divx",
+        ".mod",
+        ".tod",
+    ),
+    *(".264", ".265", ".hevc", ".m1v", ".trp", ".mp2v"),
 )
 PROXY_GROUP = 8
 """Frames from one of a proxy's keyframes to the next."""

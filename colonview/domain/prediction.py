@@ -83,6 +83,8 @@ class Prediction:
     """Made from a fraction of the samples, while the rest were being encoded."""
     causal: bool = False
     """A frame then takes the sample before it, and never one after."""
+    abstains: bool = False
+    """Whether a row without a segment is an answer, such as a classifier's background."""
     thresholds: NDArray[np.float32] = field(default_factory=lambda: np.empty(0, np.float32))
     """For each finding, those that gave `SPECIFICITIES` on the validation patients, or NaN."""
     heat_cells: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,10 @@ from colonview.domain.field import Field
 from colonview.domain.pictures import bare_name
 
 BENCHMARK_NAME = re.compile(r"(\d{3}-\d{3})(?:_frames)?")
+REORDERED = "reordered"
+"""A folder whose pictures' order in time is not that of their names."""
+CONTINUED = "continued"
+"""A file that carries on the stream of the one before, and cannot be decoded alone."""
 
 
 class Still(NamedTuple):
@@ -35,17 +40,20 @@ class Part:
     """In a folder of stills, the pictures that are this recording's."""
     whole: str = dataclasses.field(default="", compare=False)
     """For a file, a digest of every byte."""
+    reading: str = ""
+    """`REORDERED` or `CONTINUED`. It is stored, so that no frame ever changes its number."""
 
     def to_row(self) -> list[object]:
-        rest = self.stills if self.is_folder else [self.whole]
+        rest = [*(self.stills if self.is_folder else [self.whole]), *filter(None, [self.reading])]
         return [self.path.as_posix(), self.fingerprint, self.is_folder, *rest]
 
     @classmethod
     def from_row(cls, row: Sequence[Any], base: Path = Path()) -> "Part":
         path, fingerprint, is_folder, *rest = row
+        reading = rest.pop() if rest and rest[-1] in (REORDERED, CONTINUED) else ""
         if is_folder:
-            return cls(base / path, fingerprint, True, tuple(map(Still._make, rest)))
-        return cls(base / path, fingerprint, whole="".join(rest))
+            return cls(base / path, fingerprint, True, tuple(map(Still._make, rest)), "", reading)
+        return cls(base / path, fingerprint, whole="".join(rest), reading=reading)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,7 +128,8 @@ class Recording:
     def is_named_after(self, file: str) -> bool:
         """As it is by default, perhaps with a number to tell it from another."""
         stem = bare_name(file).replace("\\", "/").rstrip("/").rpartition("/")[2]
-        return bool(re.fullmatch(rf"(?i){re.escape(stem)}( \(\d+\))?", self.name))
+        stem, name = (unicodedata.normalize("NFC", each) for each in (stem, self.name))
+        return bool(re.fullmatch(rf"(?i){re.escape(stem)}( \(\d+\))?", name))
 
     def is_same(self, other: "Recording") -> bool:
         """Such as one in an old job. An id alone can come again, once a backup is restored."""
@@ -129,7 +138,7 @@ class Recording:
     @property
     def digest(self) -> str:
         """Stands for the pictures, whatever they are called and wherever they lie."""
-        content = " ".join(part.fingerprint for part in self.parts) or str(self.id)
+        content = " ".join(part.fingerprint + part.reading for part in self.parts) or str(self.id)
         return hashlib.sha256(content.encode()).hexdigest()[:24]
 
     def view_digest(self, field_only: bool) -> str:

@@ -1,6 +1,7 @@
 """Times as people read and type them."""
 
 import re
+import unicodedata
 from datetime import datetime
 from fractions import Fraction
 
@@ -12,11 +13,20 @@ _EXPONENT = re.compile(r"\d(?:\.\d{1,20})?e[+-]\d\d")
 _UNITS = re.compile(
     r"(?:(\d{1,3})h)?(?:(\d{1,4})m(?:ins?)?)?(?:(\d{1,7}(?:\.\d{1,20})?)(?:s|secs?|seconds?))?"
 )
+_SPELLINGS = (
+    (re.compile(r"(?<=\d)(['’′]{2}|[\"”“秒])$"), "s"),
+    (re.compile(r"(?<=\d)(['’′]|分钟?|minutes?)"), "m"),
+    (re.compile(r"(?<=\d)(小时|[时時])"), "h"),
+    (re.compile(r"(\dm(?:in)?\d\d(?:\.\d+)?)$"), r"\1s"),
+    (re.compile(r"^(\d+)\.(\d\d)\.(\d\d)$"), r"\1:\2:\3"),
+)
 
 
 def parse_time(text: str) -> int:
-    """Nanoseconds from `83.5`, `83,5`, `1:23.5`, `00:01:23` or `1m 23s`."""
-    plain = "".join(text.lower().replace(",", ".").split())
+    """Nanoseconds from `83.5`, `83,5`, `1:23.5`, `00:01:23`, `1m 23s` or `1'23"`."""
+    plain = "".join(unicodedata.normalize("NFKC", text).lower().replace(",", ".").split())
+    for pattern, spelling in _SPELLINGS:
+        plain = pattern.sub(spelling, plain)
     if _EXPONENT.fullmatch(plain) and Fraction(plain) < 10**7:
         return int(Fraction(plain) * SECOND)
     match = _CLOCK.fullmatch(plain) or _UNITS.fullmatch(plain)

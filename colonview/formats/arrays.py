@@ -86,6 +86,9 @@ def _take(array: _Array, info: RecordingInfo, state: ImportState) -> None:
         usual = ",".join(info.scheme.classes)
         state.stumble(CLASSES, place, f"It does not name its columns. The usual order is {usual}.")
         return
+    pairs = zip(map(info.scheme.find, words), map(info.scheme.find, array.classes), strict=False)
+    if any(given and own and given != own for given, own in pairs):
+        raise ColonviewError(f"{place} names its own classes, as {','.join(array.classes)}.")
     wanted = [None if is_no_class(n) else n.strip() for n in words]
     labels = [state.label(word, info.scheme, place) if word else None for word in wanted]
     state.finish()

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from colonview.domain.boxes import Box, Corners, checked_corners, overlap, tidied
 from colonview.domain.errors import ColonviewError
-from colonview.domain.import_options import TRIM
 from colonview.domain.pictures import Size
 from colonview.domain.scheme import FINDINGS
 from colonview.domain.sources import BY_TRACKER, IMPORTED, Source
 from colonview.domain.spans import Span
-from colonview.formats.import_state import ImportState, Shape
+from colonview.formats.import_state import ImportState, Reach, Shape
 from colonview.formats.recording_info import RecordingInfo
 
 MOST_BOXES = 2_000_000
@@ -97,7 +96,7 @@ def _frame(
     if place[1] >= (count := place[0].recording.frame_count):
         name = place[0].recording.name
         problem = f"Frame {place[1]} is outside {name}, whose frames are 0 to {count - 1}."
-        state.stumble(TRIM, row.place, problem)
+        state.overshoot(row.place, problem, place[0], Reach(place[1]))
         return None
     return place
 

@@ -95,7 +95,8 @@ def _is_coco(document: Any) -> bool:
 
 def _recognise(given: Given) -> Reading | None:
     if given.is_json:
-        return partial(read, {given.path: given.json}) if _is_coco(given.json) else None
+        likely = given.mentions("images", "annotations") and _is_coco(given.json)
+        return partial(read, {given.path: given.json}) if likely else None
     files = [
         *given.path.glob("annotations/[!.]*.json"),
         *given.path.glob("*/_annotations.coco.json"),

@@ -25,6 +25,7 @@ from colonview.domain.sources import (
 )
 from colonview.domain.spans import Span
 from colonview.formats.box_rows import BoxRow, place_boxes
+from colonview.formats.cvat_projects import tasks_in
 from colonview.formats.documents import whole_number, xml_bytes
 from colonview.formats.format import EXACT_SPANS, Content, Files, Format, Layout
 from colonview.formats.import_state import ImportState
@@ -102,21 +103,24 @@ def _holding(parent: Element, children: Mapping[str, object]) -> Element:
 def read(documents: Mapping[Path, Element], state: ImportState) -> None:
     """Frame numbers are the video's own, whatever the task's start frame and step."""
     parsed_rows, shapes, box_rows = [], {}, list[BoxRow]()
-    for path, root in documents.items():
-        if len(root.findall("meta/project/tasks/task")) > 1:
-            raise ColonviewError(f"{path.name} holds several CVAT tasks; export each on its own.")
-        task = root.findtext("meta/task/name") or root.findtext("meta/project/tasks/task/name")
+    tasks = [(path, task) for path, root in documents.items() for task in tasks_in(path, root)]
+    for path, root in tasks:
+        task = root.findtext("meta/task/name")
         ours = root.findtext("meta/task/id") == "0"  # CVAT's own tasks count from 1.
         files = [(root.findtext("meta//source") or "").strip()]
         name = state.whose(path.name, [(task or path.stem).strip()], files, firm=ours)
-        if not (ours or state.matches(name)) and state.matches(path.stem):
+        if (
+            not (ours or state.matches(name))
+            and len(tasks) == len(documents)
+            and state.matches(path.stem)
+        ):
             name = path.stem
         state.check_video(path.name, name, root.findtext("meta/fingerprint"))
         stepped = re.search(r"step\s*=\s*([1-9]\d{0,8})", root.findtext("meta//frame_filter") or "")
         last = root.findtext("meta//stop_frame")
         end = whole_number(last, f"In {path.name}, stop_frame") + 1 if last else None
         shapes[name] = end or 0, None
-        info = state.chosen or state.find(name)
+        info = state.find(name) if tasks[1:] or not state.chosen else state.chosen
         box_rows += _take_pictures_boxes(path, root, state, info)
         frames, step = _frames_of_images(path, root, state, info), int(stepped[1]) if stepped else 1
         size = _size(path, {n.tag: n.text for n in root.findall("meta//original_size/*")})
@@ -143,7 +147,7 @@ def read(documents: Mapping[Path, Element], state: ImportState) -> None:
         if any(shape.get("points") for shape in root.iter()):
             state.note("Shapes other than boxes were read as the frames that they cover.")
     if parsed_rows or not box_rows:
-        place_rows(state, parsed_rows, shapes, alone=len(documents) == 1)
+        place_rows(state, parsed_rows, shapes, alone=len(tasks) == 1)
     place_boxes(state, box_rows)
 
 

@@ -15,6 +15,7 @@ from colonview.domain.errors import ColonviewError
 
 MOST_BYTES = 200_000_000
 DEEPEST = 32
+_MOST_HOLDERS, _HOLDERS = 4_000_000, (dict, list)
 
 
 def read_xml(path: Path) -> Element:
@@ -38,15 +39,23 @@ def read_xml(path: Path) -> Element:
 
 def read_json(path: Path) -> Any:
     check_size(path)
+    return parse_json(path.read_bytes(), path)
+
+
+def parse_json(content: bytes, path: Path) -> Any:
+    if content.count(b"{") + content.count(b"[") > _MOST_HOLDERS:
+        raise ColonviewError(
+            f"{path.name} is over the limit of {_MOST_HOLDERS:,} lists and objects."
+        )
     try:
-        level = [document := json.loads(path.read_bytes())]
+        level = [document := json.loads(content)]
     except RecursionError as error:
         raise _too_deep(path) from error
     except ValueError as error:
         raise ColonviewError(f"{path.name} is not JSON: {error}.") from error
     for _ in range(DEEPEST):
-        holders = (each for each in level if isinstance(each, dict | list))
-        level = [x for each in holders for x in (each.values() if isinstance(each, dict) else each)]
+        inner = (n.values() if type(n) is dict else n for n in level if type(n) in _HOLDERS)
+        level = [each for items in inner for each in items if type(each) in _HOLDERS]
     if level:
         raise _too_deep(path)
     return document

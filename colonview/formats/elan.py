@@ -9,8 +9,10 @@ from urllib.parse import quote, unquote
 from xml.etree.ElementTree import Element, SubElement
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.import_options import SKIP, TIER
 from colonview.domain.spans import Span
 from colonview.domain.timestamps import MILLISECOND
+from colonview.domain.words import folded, listed
 from colonview.formats.documents import whole_number, xml_bytes
 from colonview.formats.format import EXACT_SPANS, Files, Format, Layout
 from colonview.formats.import_state import ImportState
@@ -79,12 +81,14 @@ def _layers(spans: Iterable[Span]) -> list[list[Span]]:
 
 def read(documents: Mapping[Path, Element], state: ImportState) -> None:
     parsed_rows = [
-        parsed for path, root in documents.items() for parsed in _parsed_rows(path, root, state)
+        parsed
+        for path, root in documents.items()
+        for parsed in _parsed_rows(path, root, state, len(documents) == 1)
     ]
     place_rows(state, parsed_rows, alone=len(documents) == 1)
 
 
-def _parsed_rows(path: Path, root: Element, state: ImportState) -> Iterator[ParsedRow]:
+def _parsed_rows(path: Path, root: Element, state: ImportState, alone: bool) -> Iterator[ParsedRow]:
     media = next(
         (m.attrib for m in root.iter("MEDIA_DESCRIPTOR") if "audio" not in m.get("MIME_TYPE", "")),
         {},
@@ -95,20 +99,42 @@ def _parsed_rows(path: Path, root: Element, state: ImportState) -> Iterator[Pars
     state.check_video(path.name, name, root.findtext("HEADER/PROPERTY[@NAME='fingerprint']"))
     origin = whole_number(media.get("TIME_ORIGIN", 0), f"In {path.name}, TIME_ORIGIN")
     slots = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
+    info = state.chosen or state.find(name)
+    tiers = [TIER + each.get("TIER_ID", "") for each in root.findall("TIER")]
+    for word in state.options.labels if alone else ():
+        if word.startswith(TIER) and word.casefold() not in map(str.casefold, tiers):
+            raise ColonviewError(f"{path.name} has no {word}; it has {listed(tiers, 20)}.")
     for tier in root.findall("TIER"):
         title = tier.get("TIER_ID", "")
+        notes, meaning = (
+            list(tier.iter("ALIGNABLE_ANNOTATION")),
+            state.options.meaning_of(TIER + title),
+        )
+        words = [(each.findtext("ANNOTATION_VALUE") or "").strip() or title for each in notes]
+        foreign = not any(
+            state.options.meaning_of(n) or (info and info.scheme.find(n)) for n in words
+        )
+        ends = [[slots.get(each.get(f"TIME_SLOT_REF{n}")) for n in (1, 2)] for each in notes]
+        if meaning and folded(meaning) == SKIP:
+            state.note(f"Tier '{title}' was left out.")
+            continue
         if tier.find("ANNOTATION/REF_ANNOTATION") is not None:
             state.note(f"Tier '{title}' has no times of its own, and was passed over.")
-        for note in tier.iter("ALIGNABLE_ANNOTATION"):
+        if foreign and notes and info and "PARENT_REF" in tier.attrib and not meaning:
+            state.note(f"Tier '{title}' only divides another, has no label, and was passed over.")
+            continue
+        if foreign and notes:
+            state.offer(TIER + title)
+        for note, word, times in zip(notes, words, ends, strict=True):
             place = f"tier {title}, annotation {note.get('ANNOTATION_ID')}"
-            if None in (times := [slots.get(note.get(f"TIME_SLOT_REF{n}")) for n in (1, 2)]):
-                raise ColonviewError(f"{path.name}, {place}: It is not aligned in time.")
+            if None in times:
+                state.note(f"In tier '{title}', annotations with no time were passed over.")
+                continue
             start, stop = (
                 MILLISECOND * (origin + whole_number(t, f"{path.name}, {place}: A time"))
                 for t in times
             )
-            label = (note.findtext("ANNOTATION_VALUE") or "").strip() or title
-            yield ParsedRow(path.name, place, name, label, start, stop, TIME)
+            yield ParsedRow(path.name, place, name, meaning or word, start, stop, TIME)
 
 
 FORMAT = Format(

@@ -81,6 +81,8 @@ class Format:
 
     recognise: Callable[[Given], Reading | None] | None = None
     """How to read what was given, if that is in this format."""
+    mapped: bool = False
+    """Whether the user can give its columns their roles."""
     columns: str = ""
     """For a table, those that it needs."""
 

@@ -8,20 +8,19 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from colonview.domain.coverage import covered, true_runs
 from colonview.domain.errors import ColonviewError
-from colonview.domain.import_options import TRIM
 from colonview.domain.prediction import Prediction
-from colonview.domain.scheme import SEGMENTS
+from colonview.domain.scheme import READ, SEGMENTS, read_for
 from colonview.domain.segments import NO_CLASS, Classes, Segments
 from colonview.domain.sources import IMPORTED, UNSEEN, Source
-from colonview.domain.timestamps import Frames
+from colonview.domain.spans import Span
+from colonview.domain.timestamps import SECOND, Frames
 from colonview.domain.words import folded
 from colonview.formats.format import EXACT_SPANS, Content, Format
-from colonview.formats.import_state import ImportState, Shape
+from colonview.formats.import_state import ImportState, Reach, Shape
 from colonview.formats.recording_column import by_recording
 from colonview.formats.recording_info import (
-    LABEL_HEADINGS,
-    RECORDING_HEADINGS,
     Labelled,
     RecordingInfo,
     alike_tables,
@@ -30,13 +29,9 @@ from colonview.formats.tables.csv_writing import csv_chunks
 from colonview.formats.tables.delimited import Table
 
 _COLUMNS = "frame, with label or with a probability column named after a label"
-HEADINGS = {
-    "recording": RECORDING_HEADINGS,
-    "frame": ("frame number", "frame no", "frame index", "frame id"),
-    "label": LABEL_HEADINGS,
-    "picture": (),
-}
 _DECIMALS = 6
+_NUDGE = 1e-3
+"""Of a frame, since times are rounded down."""
 _HIGHEST = 10**12
 _NO_LABELS = ("time", "conf")
 
@@ -63,78 +58,117 @@ def table_of(labelled: Labelled, labels: Sequence[str] = ()) -> pd.DataFrame:
 
 
 def read(tables: Sequence[Table], state: ImportState) -> None:
-    table, *others = tables
-    if others:
-        raise ColonviewError(f"{table.header.path.name} has several sheets of frames; keep one.")
-    if not state.as_prediction and "label" not in table.header.columns:
-        raise ColonviewError(
-            f"{table.header.source} has no label column; import probabilities as a prediction."
-        )
+    for table in tables:
+        _read(table, state)
+
+
+def _read(table: Table, state: ImportState) -> None:
     table, names = by_recording(table, state)
     numbers = table.frame_numbers("frame", _HIGHEST)
 
     def shape_of(name: str) -> Shape:
-        words = set(table.text("label")[names == name])
+        words = {*table.text("label")[names == name], *table.header.titles}
         return Shape(int(numbers[names == name].max()) + 1, state.options.rate, words)
 
     places = {name: table.place(row) for row, name in names.drop_duplicates().items()}
     found = state.match(places, shape_of)
     owners = list(dict.fromkeys(found.values()))
     positions = names.map({name: owners.index(info) for name, info in found.items()})
-    for position, frames in numbers.groupby(positions):
+    for position, listed in numbers.groupby(positions):
         info = owners[int(cast(float, position))]
-        state.check_own_frames(info)
-        if info.recording.stills and (pictures := table.text("picture")[frames.index]).all():
-            frames = pictures.map(info.frame_of)
-        frames = _within(table, frames, info, state)
-        if len(frames):
-            own = (
-                table
-                if len(frames) == len(numbers)
-                else Table(table.header, table.cells.loc[frames.index])
-            )
-            state.rows += len(frames)
-            (_take_prediction if state.as_prediction else _take_labels)(
-                own, np.array(frames), info, state
-            )
+        if info in state.predictions:
+            raise ColonviewError(f"Two tables predict {info.recording.name}; keep one.")
+        if len(frames := _frames(table, listed, info, state)):
+            whole = frames.index.equals(table.cells.index)
+            own = table if whole else Table(table.header, table.cells.loc[frames.index])
+            state.rows += frames.index.nunique()
+            take = _take_prediction if state.as_prediction else _take_labels
+            take(own, np.array(frames), info, state)
 
 
-def _within(
-    table: Table, frames: "pd.Series[int]", info: RecordingInfo, state: ImportState
+def _frames(
+    table: Table, listed: "pd.Series[int]", info: RecordingInfo, state: ImportState
 ) -> "pd.Series[int]":
+    """The recording's frames, by row. A file that counts in its own way may give a row several."""
     name, count = info.recording.name, info.recording.frame_count
-    if (repeated := frames.duplicated()).any():
-        problem = f"Frame {frames[repeated].iloc[0]} of {name} is listed twice."
+    if info.recording.stills and (pictures := table.text("picture")[listed.index]).all():
+        listed = pictures.map(info.frame_of)
+    if (repeated := listed.duplicated()).any():
+        problem = f"Frame {listed[repeated].iloc[0]} of {name} is listed twice."
         raise table.error(repeated.idxmax(), problem)
-    if (beyond := frames >= count).any():
+    numbers, rate = state.numbering(info, listed.min(), listed.max()), state.options.rate
+    if numbers is None and rate and not info.counts_at(rate):
+        numbers = (info.timestamps.edges[:-1] * float(rate) / SECOND + _NUDGE).astype(np.int64)
+    end = count if numbers is None else numbers[-1] + max([1, *np.diff(numbers[-2:])])
+    if (beyond := listed >= end).any():
         problem = (
-            f"Frame {frames[beyond].iloc[0]} is outside {name}, whose frames are 0 to {count - 1}."
+            f"Frame {listed[beyond].iloc[0]} is outside {name}, whose frames are 0 to {end - 1}."
         )
-        state.stumble(TRIM, table.place(beyond.idxmax()), problem)
-    return frames[~beyond]
+        reach = Reach(count * (listed.max() + 1) / end, beyond.mean() <= 0.1)
+        state.overshoot(table.place(beyond.idxmax()), problem, info, reach)
+    if numbers is None:
+        return listed[~beyond]
+    rows = pd.Index(listed).get_indexer(pd.Index(numbers))
+    return pd.Series(np.flatnonzero(rows >= 0), listed.index[rows[rows >= 0]])
 
 
 def _take_labels(table: Table, frames: Frames, info: RecordingInfo, state: ImportState) -> None:
-    classes, names = _labels(table, info, state)
-    dense = np.full(info.recording.frame_count, NO_CLASS, np.int16)
-    dense[frames] = classes
+    rows = np.full(info.recording.frame_count, -1)
+    rows[frames] = np.arange(len(frames))
+    gap = np.median(np.diff(np.sort(frames))) if len(frames) > 1 else 1
     if state.options.fill:
-        listed = np.zeros(len(dense), np.int64)
-        listed[frames] = frames
-        dense = dense[np.maximum.accumulate(listed)]
-    elif len(frames) > 1 and np.median(np.diff(np.sort(frames))) > 1:
+        rows = rows[np.maximum.accumulate(np.where(rows < 0, 0, np.arange(len(rows))))]
+    elif gap > 1:
         state.note("Only the listed frames are labelled; --fill runs each row on to the next.")
-    spans = Segments.from_classes(dense, names).spans
-    source, state.sourced = IMPORTED, True
-    if any(
-        info.scheme.find(title) and _holds_chances(table, position)
-        for position, title in enumerate(table.header.titles)
-    ):
+    titles = enumerate(table.header.titles)
+    named = [n for n, t in titles if n not in table.header.columns.values() and info.scheme.find(t)]
+    source, state.sourced, spans = IMPORTED, True, list[Span]()
+    if "label" in table.header.columns:
+        classes, names = _labels(table, info, state)
+        dense = np.where(rows < 0, NO_CLASS, classes[rows]).astype(np.int16)
+        spans += Segments.from_classes(dense, names).spans
+    if spans and any(_holds_chances(table, position) for position in named):
         source = Source(UNSEEN, table.header.path.stem)
         state.note("It has probabilities, so its labels count as a model's, accepted unseen.")
-    state.spans[info] = [
+    else:
+        spans += _ticked(table, rows, info, state, spans)
+    state.spans.setdefault(info, []).extend(
         replace(span, track=info.scheme.label(span.label).track).given_by(source) for span in spans
+    )
+
+
+def _ticked(
+    table: Table, rows: Frames, info: RecordingInfo, state: ImportState, stated: Sequence[Span]
+) -> Iterator[Span]:
+    """From columns of 0 and 1 under labels' names. A finding's 0 says that it was looked for."""
+    header, found = table.header, "label" in table.header.columns
+    placed = covered((s for s in stated if info.scheme.label(s.label).track == SEGMENTS), len(rows))
+    free = [n for n in range(len(header.titles)) if n not in header.columns.values()]
+    binary = [n for n in free if set(table.text_at(n).unique()) <= {"0", "1", ""}]
+    known = [
+        n
+        for n in free
+        if info.scheme.find(header.titles[n]) or state.options.meaning_of(header.titles[n])
     ]
+    if not found and (not binary or set(known) - set(binary)):
+        raise ColonviewError(
+            f"{header.source} has no label column; choose one with --column label=HEADING, or "
+            "import probabilities as a prediction."
+        )
+    for position in (n for n in binary if n in known or (not found and table.numbers(n).any())):
+        title, values = header.titles[position].strip(), table.numbers(position)
+        if not (label := state.label(title, info.scheme, table.place(header.line + 1))):
+            continue
+        marked, looked = ((rows >= 0) & n[rows] for n in (values == 1, ~np.isnan(values)))
+        if label.track == SEGMENTS:
+            if (marked & placed).any() and not found:
+                raise ColonviewError(
+                    f"{header.source} puts frame {(marked & placed).argmax()} in two segments."
+                )
+            marked, placed = marked & ~placed, placed | marked
+        elif label.track != READ:
+            yield from (Span(*run, read_for(label.name)) for run in true_runs(looked))
+        yield from (Span(*run, label.name) for run in true_runs(marked))
 
 
 def _take_prediction(table: Table, frames: Frames, info: RecordingInfo, state: ImportState) -> None:
@@ -206,8 +240,9 @@ FORMAT = Format(
     title="Frames: a row for each frame",
     suffixes=(".csv",),
     holds=EXACT_SPANS - {Content.MARKS} | {Content.PROBABILITIES},
-    rank=20,
-    recognise=lambda given: given.as_tables(HEADINGS, suffices, read),
+    rank=7,
+    mapped=True,
+    recognise=lambda given: given.as_mapped(suffices, read),
     columns=_COLUMNS,
     write=lambda everything, _: {".csv": csv_chunks(_tables(everything))},
     tables=_tables,

@@ -8,10 +8,19 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.import_options import ADD_MISSING, LABELS, SKIP, ImportOptions, ObstacleError
+from colonview.domain.import_options import (
+    ADD_MISSING,
+    LABELS,
+    SCALE,
+    SKIP,
+    TRIM,
+    ImportOptions,
+    ObstacleError,
+)
 from colonview.domain.pictures import bare_name, has_folder
 from colonview.domain.prediction import Prediction
 from colonview.domain.recording import Recording
@@ -21,6 +30,9 @@ from colonview.domain.timestamps import Frames
 from colonview.domain.words import folded
 from colonview.formats.recording_info import RecordingInfo
 
+_SMALL_OVERSHOOT = 0.03
+"""Less than lies between two usual frame rates."""
+
 
 class Shape(NamedTuple):
     """What a file tells of a recording that the project lacks."""
@@ -28,6 +40,14 @@ class Shape(NamedTuple):
     frame_count: int
     rate: Fraction | None
     labels: Collection[str]
+
+
+class Reach(NamedTuple):
+    """How far a file's rows go in a recording."""
+
+    frames: float
+    starts_inside: bool = False
+    """Whether nearly all begin before its end, and not all at its start."""
 
 
 @dataclass
@@ -53,6 +73,8 @@ class ImportState:
     )
     """The frames that have a row, and how to read the rows."""
     features_name: str = ""
+    whole_recordings: bool = False
+    """Whether a file's length is its recording's, at some rate."""
     folds: list[dict[RecordingInfo, str]] = field(default_factory=list)
     """The file's own splits."""
     rows: int = 0
@@ -66,12 +88,28 @@ class ImportState:
 
     def stumble(self, kind: str, place: str, problem: str) -> None:
         """It is an obstacle unless the user's choice has cleared it."""
-        if kind == LABELS or not getattr(self.options, kind):
-            self._obstacles.setdefault(kind, []).append(f"{place}: {problem}")
+        if not getattr(self.options, kind):
+            self.obstruct(kind, place, problem)
+
+    def obstruct(self, kind: str, place: str, problem: str) -> None:
+        self._obstacles.setdefault(kind, []).append(f"{place}: {problem}")
+
+    def overshoot(self, place: str, problem: str, info: RecordingInfo, reach: Reach) -> None:
+        """Only a little past the end is trimming advised, and on another scale it is refused."""
+        count = info.recording.frame_count
+        if reach.frames <= count * (1 + _SMALL_OVERSHOOT) + min(float(info.rate), count / 4):
+            self.stumble(TRIM, place, problem)
+        elif not (self.options.trim and (reach.frames <= 2 * count or reach.starts_inside)):
+            self.obstruct(SCALE, place, problem)
+
+    def offer(self, word: str) -> None:
+        """A word that the user may map, should anything else be unknown."""
+        self._unknown.setdefault(word.casefold(), word)
 
     def finish(self) -> None:
         if self._obstacles:
-            raise ObstacleError(self._obstacles, list(self._unknown.values()))
+            unknown = list(self._unknown.values()) if LABELS in self._obstacles else []
+            raise ObstacleError(self._obstacles, unknown)
 
     def check_own_frames(self, info: RecordingInfo) -> None:
         if (rate := self.options.rate) and not info.counts_at(rate):
@@ -80,17 +118,29 @@ class ImportState:
                 f"{float(info.rate):g} a second, so it cannot take another rate."
             )
 
+    def numbering(self, info: RecordingInfo, first: int, last: int) -> Frames | None:
+        """The numbers in a folder's names, if frames from `first` to `last` must mean those."""
+        numbers, count = info.numbers, info.recording.frame_count
+        step = int(np.median(np.diff(numbers))) if count > 1 else 1
+        rate, known = self.options.rate, info.timestamps.known
+        if numbers[-1] == count - 1 or (rate and known and not info.counts_at(rate / step)):
+            return None
+        fits = first > numbers[0] - step and last <= (numbers[-1] + step) * (1 + _SMALL_OVERSHOOT)
+        if (last >= count and fits) or (rate and step > 1):
+            self.note("Its frames were taken for the numbers in the pictures' names.")
+            return numbers
+        return None
+
     def label(self, typed: str, scheme: Scheme, place: str) -> Label | None:
         """None for one that is skipped, or unknown."""
-        for word, meaning in self.options.labels.items():
-            if word.strip().casefold() == typed.casefold():
-                if folded(meaning) != SKIP:
-                    return scheme.label(meaning)
-                self.note(f"'{typed}' was skipped.")
-                return None
+        if (meaning := self.options.meaning_of(typed)) is not None:
+            if folded(meaning) != SKIP:
+                return scheme.label(meaning)
+            self.note(f"'{typed}' was skipped.")
+            return None
         if not (found := scheme.find(typed)) and typed.casefold() not in self._unknown:
             self._unknown[typed.casefold()] = typed
-            self.stumble(LABELS, place, f"'{typed}' is not a label.")
+            self.obstruct(LABELS, place, f"'{typed}' is not a label.")
         return found
 
     def whose(self, place: str, names: Sequence[str], files: Sequence[str], *, firm: bool) -> str:

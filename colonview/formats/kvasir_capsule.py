@@ -1,9 +1,13 @@
 """Format `kvasir-capsule`: the data set's `metadata.csv`, with a row for each labelled frame."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from colonview.domain.boxes import Box, tidied
 from colonview.domain.scheme import READ, Scheme
@@ -12,11 +16,13 @@ from colonview.domain.words import folded
 from colonview.formats.format import Content, Format, Reading, Studies
 from colonview.formats.given import Given
 from colonview.formats.numbered import MOST_FRAMES, NumberedLabels, singly
-from colonview.formats.tables.delimited import Table, read_table
+from colonview.formats.tables.delimited import Header, Table, first_lines, read_table
 
 _NEEDED = ("video_id", "frame_number", "finding_class")
 _CORNERS = [f"{axis}{corner}" for axis in "xy" for corner in range(1, 5)]
 HEADINGS = dict.fromkeys((*_NEEDED, *_CORNERS), ())
+_OF_SPLITS = {"filename": (), "label": ()}
+_FRAME = re.compile(r"\b([0-9a-f]{16})_(\d{1,7})\.jpg")
 _NORMAL = ("normalcleanmucosa", "normal")
 
 
@@ -59,11 +65,34 @@ def _boxes(table: Table) -> np.ndarray:
 
 def _recognise(given: Given) -> Reading | None:
     headers = given.data_set_tables(HEADINGS, suffices)
+    if not headers:
+        listed = given.data_set_tables(_OF_SPLITS, lambda columns: len(columns) == 2)
+        splits = [
+            each for each in listed.values() if _FRAME.search("".join(first_lines(each.source)))
+        ]
+        if not splits:
+            return None
+        files, joined = [splits[0].path], partial(_of_splits, splits)
+        return Studies("capsule", "Kvasir-Capsule", files, lambda _, n: read_studies(joined(), n))
 
     def read(file: Path, scheme: Scheme) -> list[NumberedLabels]:
         return read_studies(read_table(headers[file]), scheme)
 
-    return Studies("capsule", "Kvasir-Capsule", list(headers), read) if headers else None
+    return Studies("capsule", "Kvasir-Capsule", list(headers), read)
+
+
+def _of_splits(headers: Sequence[Header]) -> Table:
+    """As one table like `metadata.csv`. A video can be in both, so they give no split here."""
+    parts = []
+    for table in map(read_table, headers):
+        found = table.text("filename").str.extract(_FRAME)
+        if (wrong := found[0].isna()).any():
+            raise table.error(wrong.idxmax(), "It does not name a picture as VIDEO_FRAME.jpg.")
+        parts.append(pd.DataFrame({0: found[0], 1: found[1], 2: table.text("label")}))
+    columns = {name: position for position, name in enumerate(_NEEDED)}
+    return Table(
+        replace(headers[0], columns=columns), pd.concat(parts, ignore_index=len(parts) > 1)
+    )
 
 
 FORMAT = Format(

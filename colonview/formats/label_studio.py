@@ -1,6 +1,7 @@
 """Format `label-studio`: tasks with timeline labels, whose frames count from 1, ends included."""
 
 import json
+import math
 import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
@@ -13,13 +14,15 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.pictures import VIDEO_SUFFIXES
 from colonview.domain.records import Json
+from colonview.domain.timestamps import SECOND
 from colonview.domain.words import folded, listed
 from colonview.formats.documents import whole_number, xml_bytes
 from colonview.formats.format import EXACT_SPANS, Content, Files, Format, Reading
 from colonview.formats.given import Given
 from colonview.formats.import_state import ImportState
-from colonview.formats.parsed_rows import ParsedRow, place_rows
+from colonview.formats.parsed_rows import TIME, ParsedRow, place_rows
 from colonview.formats.recording_info import Labelled
 
 DEFAULT_RATE = Fraction(24)
@@ -65,7 +68,14 @@ def read(path: Path, document: Any, state: ImportState) -> None:
     for number, entry in enumerate(tasks, 1):
         try:
             parsed_rows += _parsed_rows(path, f"task {number}", entry, state)
-        except (AttributeError, KeyError, TypeError, ValueError, ZeroDivisionError) as error:
+        except (
+            AttributeError,
+            KeyError,
+            OverflowError,
+            TypeError,
+            ValueError,
+            ZeroDivisionError,
+        ) as error:
             raise ColonviewError(
                 f"{path.name}, task {number}: It is not laid out as Label Studio's."
             ) from error
@@ -76,18 +86,35 @@ def read(path: Path, document: Any, state: ImportState) -> None:
 
 def _parsed_rows(path: Path, place: str, entry: Json, state: ImportState) -> Iterator[ParsedRow]:
     data = (entry["task"] if isinstance(entry.get("task"), dict) else entry).get("data", entry)
-    address = next(
-        (v for k, v in data.items() if folded(k).startswith(_VIDEO) and isinstance(v, str)), ""
-    )
+    texts = {key: value for key, value in data.items() if isinstance(value, str)}
+    videos = (v for v in texts.values() if v.lower().endswith(VIDEO_SUFFIXES))
+    address = next((v for k, v in texts.items() if folded(k).startswith(_VIDEO)), next(videos, ""))
     file = re.sub(r"\?(?!d=).*", "", unquote(address)).split("?d=")[-1]
     # It puts eight hexadecimal digits before an uploaded file's name.
     file = re.sub(r".*/upload/(.*/)?([0-9a-f]{8}-)?", "", file)
     name = state.whose("Its video", [str(data.get("recording") or "")], [file], firm=True)
     state.check_video("Its video", name, str(data.get("fingerprint") or ""))
-    rate = _rate(entry, data, state)
     for number, value in enumerate(_values(entry, state), 1):
+        if _KIND not in value:
+            start, stop = (
+                math.ceil(Fraction(f"{value[n]:.6f}") * SECOND) for n in ("start", "end")
+            )
+            for label in value["labels"]:
+                yield ParsedRow(
+                    path.name,
+                    f"{place}, region {number}",
+                    name,
+                    str(label),
+                    max(0, start),
+                    stop,
+                    TIME,
+                )
+            continue
+        if not (value.get("ranges") and value[_KIND]):
+            state.note("Regions with no range or no label were passed over.")
+        rate = _rate(entry, data, state)
         for label in value[_KIND]:
-            for ends in value["ranges"]:
+            for ends in value.get("ranges") or ():
                 first, last = (whole_number(ends[key], "A frame") for key in ("start", "end"))
                 if first == 0:
                     raise ColonviewError("Label Studio counts frames from 1, and a range has a 0.")
@@ -99,9 +126,7 @@ def _parsed_rows(path: Path, place: str, entry: Json, state: ImportState) -> Ite
 def _values(entry: Json, state: ImportState) -> list[Json]:
     if "annotation_id" in entry:
         lists = (each for each in entry.values() if isinstance(each, list))
-        return [
-            value for each in lists for value in each if isinstance(value, dict) and _KIND in value
-        ]
+        return [value for each in lists for value in each if _is_timed(value)]
     given = [entry.get("annotation", entry)] if {"annotation", "result"} & entry.keys() else []
     given = [
         each for each in (*given, *entry.get("annotations", ())) if not each.get("was_cancelled")
@@ -115,9 +140,16 @@ def _values(entry: Json, state: ImportState) -> list[Json]:
     if len(given) > 1:
         raise ColonviewError("It has several annotations; mark one as ground truth, or keep one.")
     results = [result for each in given for result in each["result"]]
-    if others := {result["type"] for result in results if _KIND not in result["value"]}:
+    if others := {result["type"] for result in results if not _is_timed(result.get("value"))}:
         state.note(f"Only timeline labels were read, and not {', '.join(sorted(others))}.")
-    return [result["value"] for result in results if _KIND in result["value"]]
+    return [result["value"] for result in results if _is_timed(result.get("value"))]
+
+
+def _is_timed(value: object) -> bool:
+    """Its template Video Timeline Segmentation labels the sound track, in seconds."""
+    if not isinstance(value, dict):
+        return False
+    return _KIND in value or ({"start", "end", "labels"} <= value.keys() and "text" not in value)
 
 
 def _rate(entry: Json, data: Json, state: ImportState) -> Fraction:
@@ -153,7 +185,7 @@ def _is_uneven(labelled: Labelled) -> bool:
 def _recognise(given: Given) -> Reading | None:
     if not (given.is_json or (given.forced and given.path.is_file())):
         return None
-    first = given.json[0] if isinstance(given.json, list) and given.json else given.json
+    first = given.json if given.mentions("result") else given.first_item
     ours = isinstance(first, dict) and not {"data", "task", "annotation_id"}.isdisjoint(first)
     return partial(read, given.path, given.json) if ours or given.forced else None
 

@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 
 from colonview.domain.arrays import as_numbers
 from colonview.domain.errors import ColonviewError
-from colonview.domain.import_options import TRIM
-from colonview.domain.scheme import SEGMENTS
+from colonview.domain.scheme import READ, SEGMENTS, read_for
 from colonview.domain.segments import runs
-from colonview.domain.splits import TEST, TRAINING, VALIDATION
+from colonview.domain.sources import IMPORTED, UNSEEN, Source
+from colonview.domain.splits import TEST, TRAINING, UNUSED, VALIDATION
 from colonview.domain.timestamps import Frames
 from colonview.domain.words import folded, listed
 from colonview.formats.documents import check_size, read_array
 from colonview.formats.format import Content, Files, Format, Layout, Reading
 from colonview.formats.given import Given
-from colonview.formats.import_state import ImportState, Shape
+from colonview.formats.import_state import ImportState, Reach, Shape
 from colonview.formats.parsed_rows import ParsedRow, place_rows
 from colonview.formats.recording_info import Labelled, RecordingInfo
 
@@ -31,6 +31,7 @@ _BUNDLE = re.compile(
 )
 _SPLIT_NAMES = {"train": TRAINING, "val": VALIDATION, "test": TEST}
 _SPARE_SAMPLES = 16
+_PREDICTED = "### Frame level recognition"
 
 
 def identity(name: str) -> str:
@@ -50,9 +51,9 @@ def _write(everything: Sequence[Labelled], _: str) -> Files:
     for each in everything:
         lines = np.array(words, object)[each.segments.classes(list(classes))[each.frames]]
         files[f"{TRUTH}/{identity(each.info.recording.name)}.txt"] = lines.tolist()
-    for fold in range(max(len(each.tested) for each in everything)):
-        for split, tested in (("train", False), ("test", True)):
-            own = (e for e in everything if fold < len(e.tested) and e.tested[fold] == tested)
+    for fold in range(max(len(each.splits) for each in everything)):
+        for split, taken in (("train", (TRAINING, VALIDATION)), ("test", (TEST,))):
+            own = (e for e in everything if fold < len(e.splits) and e.splits[fold] in taken)
             names = [f"{identity(each.info.recording.name)}.txt" for each in own]
             files[f"{SPLITS}/{split}.split{fold + 1}.bundle"] = names
     return {name: ["".join(f"{n}\n" for n in lines).encode()] for name, lines in files.items()}
@@ -60,7 +61,16 @@ def _write(everything: Sequence[Labelled], _: str) -> Files:
 
 def read(files: Sequence[Path], state: ImportState, folder: Path | None = None) -> None:
     """A whole `folder` also brings its features and splits, and any recording that has features."""
-    texts = {file.stem: (file.name, _lines(file)) for file in files}
+    texts = {_name_of(file): (file.name, _lines(file)) for file in files}
+    source = IMPORTED
+    for name, (file, lines) in texts.items():
+        if lines[0].startswith(_PREDICTED):
+            texts[name], source = (
+                (file, " ".join(lines[1:]).split() or [""]),
+                Source(UNSEEN, "MS-TCN"),
+            )
+    if source != IMPORTED and not state.as_prediction:
+        state.note("It is a prediction, so its labels count as a model's, accepted unseen.")
     folder = None if state.as_prediction else folder
     arrays = {file.stem: file for file in folder.glob(f"{FEATURES}/[!.]*.npy")} if folder else {}
     if arrays.keys() >= texts.keys() and not state.chosen:
@@ -70,13 +80,22 @@ def read(files: Sequence[Path], state: ImportState, folder: Path | None = None) 
         lambda name: Shape(len(texts[name][1]), state.options.rate, set(texts[name][1])),
         alone=len(files) == 1,
     )
-    parsed_rows = []
+    state.whole_recordings, parsed_rows = True, []
+    everywhere = {word for _, words in texts.values() for word in set(words)}
     for name, info in found.items():
         (file, words), count = texts[name], info.recording.frame_count
         frames = _samples(info, len(words), file, state)
         edges = np.append(frames, count).tolist()
         if name in arrays:
-            state.features[info] = _features(arrays[name], frames[: len(words)], len(words))
+            state.features[info] = _features(arrays[name], frames[: len(words)], count)
+        # In a task of findings, the background is where someone has looked and found none.
+        labels = [info.scheme.find(state.options.meaning_of(n) or n) for n in sorted(everywhere)]
+        if source == IMPORTED and not any(n and n.track == SEGMENTS for n in labels):
+            stop = edges[min(len(words), len(edges) - 1)]
+            reads = (read_for(n.name) for n in labels if n and n.track != READ)
+            parsed_rows += [
+                ParsedRow(file, "all", info.recording.name, n, 0, stop, info.rate) for n in reads
+            ]
         parsed_rows += [
             ParsedRow(
                 file,
@@ -86,6 +105,7 @@ def read(files: Sequence[Path], state: ImportState, folder: Path | None = None) 
                 edges[start],
                 edges[stop],
                 info.rate,
+                source=source,
             )
             for start, stop in runs(np.array(words[: len(edges) - 1], object))
             if folded(words[start]) not in ("", BACKGROUND)
@@ -98,14 +118,31 @@ def read(files: Sequence[Path], state: ImportState, folder: Path | None = None) 
         state.note(f"Features without ground truth were passed over: {listed(lacking)}.")
 
 
-def _features(file: Path, frames: Frames, lines: int) -> tuple[Frames, Callable[[], NDArray[Any]]]:
-    """They are saved as (width, samples). Their own code also passes over a few spare samples."""
+def _name_of(file: Path) -> str:
+    return file.stem if file.suffix.lower() == ".txt" else file.name
+
+
+def _features(file: Path, lines: Frames, count: int) -> tuple[Frames, Callable[[], NDArray[Any]]]:
+    """They are saved as (width, samples), for each line, every so many lines, or each frame."""
     shape = as_numbers(read_array(file), file.name).shape
-    axis = min((1, 0), key=lambda each: abs(shape[each] - lines)) if len(shape) == 2 else 0
-    if len(shape) != 2 or abs(shape[axis] - lines) > _SPARE_SAMPLES:
-        raise ColonviewError(f"{file.name} has the shape {shape}, for {lines:,} lines of labels.")
-    frames = frames[: shape[axis]]
-    return frames, lambda: np.moveaxis(read_array(file).reshape(shape), axis, 0)[: len(frames)]
+    turned = len(shape) == 2 and shape[0] == len(lines) != shape[1]
+    for axis in [int(not turned)] if len(shape) == 2 else ():
+        thinned = lines[:: max(1, round(len(lines) / shape[axis]))]
+        for frames in (thinned, np.arange(count)):
+            # Their own code also passes over a few spare samples.
+            if abs(shape[axis] - len(frames)) <= (
+                _SPARE_SAMPLES if len(frames) == len(lines) else 1
+            ):
+                frames = frames[: shape[axis]]
+                return frames, partial(_rows, file, shape, axis, len(frames))
+    raise ColonviewError(
+        f"{file.name} has the shape {shape}, for {len(lines):,} lines of labels. Features at "
+        "another rate can be given with add_features."
+    )
+
+
+def _rows(file: Path, shape: tuple[int, ...], axis: int, count: int) -> NDArray[Any]:
+    return np.moveaxis(read_array(file).reshape(shape), axis, 0)[:count]
 
 
 def _folds(
@@ -124,7 +161,8 @@ def _folds(
                 raise ColonviewError(
                     f"{file.name} lists {line}, which is also for {fold[found[name]]}."
                 )
-    return [folds[number] for number in sorted(folds) if folds[number]]
+    unlisted = dict.fromkeys(found.values(), UNUSED)
+    return [unlisted | folds[number] for number in sorted(folds) if folds[number]]
 
 
 def _lines(file: Path, needed: bool = True) -> list[str]:
@@ -147,7 +185,10 @@ def _samples(info: RecordingInfo, lines: int, file: str, state: ImportState) -> 
         return np.arange(lines)
     if rate := state.options.fps:
         if len(frames := timestamps.sample(rate)) < lines:
-            state.stumble(TRIM, f"{file}, line {len(frames) + 1}", f"It is past the end of {name}.")
+            reach = Reach(timestamps.frame_count * lines / len(frames))
+            state.overshoot(
+                f"{file}, line {len(frames) + 1}", f"It is past the end of {name}.", info, reach
+            )
         return frames[: lines + 1]
     likely = round(lines * timestamps.rate / timestamps.frame_count)
     if not (likely and len(frames := timestamps.sample(likely)) == lines):
@@ -160,12 +201,28 @@ def _samples(info: RecordingInfo, lines: int, file: str, state: ImportState) -> 
 
 
 def _recognise(given: Given) -> Reading | None:
-    if (path := given.path).is_file():
-        return partial(read, [path]) if given.forced or path.parent.name == TRUTH else None
-    files = sorted((path if path.name == TRUTH else path / TRUTH).glob("[!.]*.txt"))
+    path = given.path
+    if path.is_file():
+        ours = given.forced or path.parent.name == TRUTH or _looks_ours(path, given)
+        return partial(read, [path]) if ours else None
+    whole = (path / TRUTH).is_dir()
+    inside = sorted((path / TRUTH if whole else path).glob("[!.]*"))
+    files = [n for n in inside if n.suffix.lower() in ("", ".txt") and n.is_file()]
+    if not (whole or path.name == TRUTH):
+        files = files if files and _looks_ours(files[0], given) else []
     if given.forced and not files:
         raise ColonviewError(f"{path.name} has no {TRUTH} folder with text files.")
-    return partial(read, files, folder=None if path.name == TRUTH else path) if files else None
+    return partial(read, files, folder=path if whole else None) if files else None
+
+
+def _looks_ours(file: Path, given: Given) -> bool:
+    """A prediction, or a label on each line."""
+    with file.open("rb") as opened:
+        *lines, _ = opened.read(4096).decode("utf-8-sig", "replace").split("\n")
+    words = {each.strip() for each in lines}
+    plain = len(lines) > 1 and all(re.fullmatch(r"[^\W\d][\w .-]*", each) for each in words)
+    labels = plain and given.guessing and any(map(given.hints.is_label, words))
+    return bool(labels or (lines and lines[0].startswith(_PREDICTED)))
 
 
 FORMAT = Format(

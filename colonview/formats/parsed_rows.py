@@ -7,9 +7,11 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
+import numpy as np
+
 from colonview.domain.boxes import Box, checked_corners
 from colonview.domain.errors import ColonviewError
-from colonview.domain.import_options import LATER_WINS, TRIM
+from colonview.domain.import_options import LATER_WINS
 from colonview.domain.scheme import FINDINGS, SEGMENTS, Label
 from colonview.domain.segments import Segments
 from colonview.domain.sources import IMPORTED, Source
@@ -17,7 +19,7 @@ from colonview.domain.spans import Span
 from colonview.domain.timecode import format_time
 from colonview.domain.timestamps import SECOND
 from colonview.domain.words import folded
-from colonview.formats.import_state import ImportState, Shape
+from colonview.formats.import_state import ImportState, Reach, Shape
 from colonview.formats.recording_info import RecordingInfo
 
 TIME = Fraction(SECOND)
@@ -101,11 +103,13 @@ def _shape(
 
 def _spans(state: ImportState, info: RecordingInfo, parsed_rows: Sequence[ParsedRow]) -> list[Span]:
     count, placed = info.recording.frame_count, []
+    parsed_rows = _by_picture_number(state, info, parsed_rows)
+    reach = _reach(state, info, parsed_rows)
     for parsed in parsed_rows:
         label = state.label(parsed.label, info.scheme, parsed.where)
         try:
             _check_track(parsed, label if label == info.scheme.find(parsed.label) else None)
-            placed.append((parsed, label, *_frames(state, info, parsed)))
+            placed.append((parsed, label, *_frames(state, info, parsed, reach)))
         except ColonviewError as error:
             raise ColonviewError(f"{parsed.where}: {error}") from error
     # A skipped row still ends the segment before it.
@@ -135,6 +139,42 @@ def _spans(state: ImportState, info: RecordingInfo, parsed_rows: Sequence[Parsed
     return [*_partition(state, count, segments), *others]
 
 
+def _by_picture_number(
+    state: ImportState, info: RecordingInfo, rows: Sequence[ParsedRow]
+) -> Sequence[ParsedRow]:
+    """Labels of a video's frames, for a folder that has some of them under their numbers."""
+    if any(each.rate or each.picture or each.boxes for each in rows):
+        return rows
+    last = max((each.stop or each.start + 1) - 1 for each in rows)
+    if (numbers := state.numbering(info, min(each.start for each in rows), last)) is None:
+        return rows
+    beyond = numbers[-1] + (step := numbers[-1] - numbers[-2] if len(numbers) > 1 else 1)
+
+    def frame(number: int) -> int:
+        return int(np.searchsorted(numbers, number) + max(0, (number - beyond) // step))
+
+    moved = (
+        each._replace(
+            start=frame(each.start), stop=each.stop and frame(each.stop), rate=info.rate, times=()
+        )
+        for each in rows
+    )
+    return [
+        each
+        for each in moved
+        if each.stop != each.start and (each.stop or each.start < len(numbers))
+    ]
+
+
+def _reach(state: ImportState, info: RecordingInfo, rows: Sequence[ParsedRow]) -> Reach:
+    rates = [each.rate or state.options.rate or info.rate for each in rows]
+    scales = {n: 1 if n != TIME and info.counts_at(n) else float(info.rate / n) for n in set(rates)}
+    ends = np.array([(n.start, n.stop or n.start) for n in rows], float).reshape(-1, 2)
+    ends *= np.array([scales[each] for each in rates])[:, None]
+    inside = ends[ends[:, 0] < info.recording.frame_count, 0]
+    return Reach(ends.max(initial=0), len(inside) >= 0.9 * len(rows) and bool(inside.any()))
+
+
 def _displayed(info: RecordingInfo, parsed: ParsedRow, box: Box) -> Box:
     try:
         corners = checked_corners(box.corners, info.own_size(box.frame))
@@ -148,7 +188,9 @@ def _check_track(parsed: ParsedRow, label: Label | None) -> None:
         raise ColonviewError(f"'{label.name}' belongs on track {label.track}, not {parsed.track}.")
 
 
-def _frames(state: ImportState, info: RecordingInfo, parsed: ParsedRow) -> tuple[int, int | None]:
+def _frames(
+    state: ImportState, info: RecordingInfo, parsed: ParsedRow, reach: Reach
+) -> tuple[int, int | None]:
     timestamps, name, count = (
         info.timestamps,
         info.recording.name,
@@ -162,7 +204,7 @@ def _frames(state: ImportState, info: RecordingInfo, parsed: ParsedRow) -> tuple
             raise ColonviewError(f"The last frame, {stop - 1}, comes before the first, {start}.")
         if (last := max(start, (stop or 0) - 1)) >= count:
             problem = f"Frame {last} is outside {name}, whose frames are 0 to {count - 1}."
-            state.stumble(TRIM, parsed.where, problem)
+            state.overshoot(parsed.where, problem, info, reach)
         elif timestamps.known and info.recording.id >= 0:
             for edge, (time, slack) in zip((start, stop or 0), parsed.times, strict=False):
                 near = range(
@@ -185,7 +227,7 @@ def _frames(state: ImportState, info: RecordingInfo, parsed: ParsedRow) -> tuple
             f"{format_time(max(begins, ends), exact=True)} is past the end of {name}, which lasts "
             f"{format_time(timestamps.duration, exact=True)}."
         )
-        state.stumble(TRIM, parsed.where, problem)
+        state.overshoot(parsed.where, problem, info, reach)
     first, after = timestamps.edge_at(begins), timestamps.edge_at(ends)
     if stop is not None and after <= first < count:
         if ends < begins:

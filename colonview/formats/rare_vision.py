@@ -121,9 +121,7 @@ def _notes(everything: Sequence[Labelled]) -> list[str]:
 
 
 def recognise(given: Given) -> Reading | None:
-    if given.is_json and (
-        given.forced or (isinstance(given.json, dict) and "videos" in given.json)
-    ):
+    if given.is_json and (given.forced or given.mentions("videos", "events")):
         return Studies(KIND, AUTHOR, [given.path], partial(_read_events, given.json))
     return None
 

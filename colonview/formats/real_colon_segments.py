@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.import_options import TRIM
 from colonview.domain.pictures import file_stem
 from colonview.domain.scheme import SEGMENTS, Scheme
 from colonview.domain.segments import NO_CLASS, Classes, Segments
 from colonview.domain.spans import Span
 from colonview.domain.timestamps import Frames
 from colonview.domain.words import folded
-from colonview.formats.import_state import ImportState, Shape
+from colonview.formats.import_state import ImportState, Reach, Shape
 from colonview.formats.recording_info import Labelled
 from colonview.formats.tables.delimited import Table
 
@@ -107,6 +106,6 @@ def read(tables: Sequence[Table], state: ImportState) -> None:
         labels = read_pictures(table := named[name], info.scheme, state)
         if (beyond := ~(numbers := _numbers(table)).isin(info.numbers)).any():
             problem = f"{info.recording.name} lacks picture {numbers[beyond].iloc[0]}."
-            state.stumble(TRIM, table.place(beyond.idxmax()), problem)
+            state.overshoot(table.place(beyond.idxmax()), problem, info, Reach(len(numbers), True))
         state.rows += len(table.cells)
         state.spans[info] = list(labels.spans(info.numbers))

@@ -1,6 +1,8 @@
 """Which recording each row of a table is of."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
@@ -19,6 +21,9 @@ def _headings(*words: str) -> set[str]:
 _OF_PEOPLE = _headings("case", "patient", "subject", "mrn")
 """They tell rows apart even where the project knows none of their cells."""
 _OF_RECORDINGS = _OF_PEOPLE | _headings("exam", "examination", "path")
+_ABOUT_A_FILE = re.compile(
+    r"(?i)(?<=.)[-_ .](phase|tool|label|annotation|timestamp|event|segment)s?$"
+)
 _TRIED = 1000
 """Of a column's distinct cells."""
 
@@ -35,7 +40,7 @@ def by_recording(table: Table, state: ImportState) -> tuple[Table, "pd.Series[st
     free = sorted(set(range(len(header.titles))) - set(header.columns.values()))
     free = [n for n in free if not firm or folded(header.titles[n]) in _OF_RECORDINGS]
     if not (positions := stated + [n for n in free if _names_recordings(table, n, state)]):
-        name = header.source.sheet or ("" if state.chosen else header.path.stem)
+        name = header.source.sheet or ("" if state.chosen else _named_after(header.path, state))
         return table, pd.Series(name, table.cells.index, object)
     cells = pd.DataFrame({n: table.text_at(n) for n in positions})
     if positions[1:]:
@@ -47,6 +52,11 @@ def by_recording(table: Table, state: ImportState) -> tuple[Table, "pd.Series[st
         raise ColonviewError(f"{header.source} has names of recordings, but no labels.")
     header = replace(header, columns={"recording": positions[0]} | header.columns)
     return Table(header, table.cells[filled]), names[filled]
+
+
+def _named_after(file: Path, state: ImportState) -> str:
+    """Such as `video01` from `video01-phase.txt`."""
+    return file.stem if state.matches(file.stem) else _ABOUT_A_FILE.sub("", file.stem)
 
 
 def _of_several(
@@ -101,6 +111,7 @@ def _names_recordings(table: Table, position: int, state: ImportState) -> bool:
     if numbers or patients or elsewhere or raw.index[0] != table.cells.index[0]:
         raise ColonviewError(
             f"{header.source}: '{title}' may say which recording a row is of, as "
-            f"{next(iter(known))} means one; call it recording if so, and otherwise remove it."
+            f"{next(iter(known))} means one; say so with --column 'recording={title}', "
+            f"or else give --column 'skip={title}'."
         )
     return True

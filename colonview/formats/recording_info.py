@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Protocol
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -96,13 +97,17 @@ class RecordingInfo:
 
     def frame_of(self, picture: str) -> int:
         """Among stills, by the name of its file."""
-        if (frame := self._frames_by_name.get(picture.replace("\\", "/"))) is None:
+        if (
+            frame := self._frames_by_name.get(normalize("NFC", picture).replace("\\", "/"))
+        ) is None:
             raise ColonviewError(f"{self.recording.name} has no picture {picture}.")
         return frame
 
     @cached_property
     def _frames_by_name(self) -> dict[str, int]:
-        return {still.name: frame for frame, still in enumerate(self.recording.stills)}
+        return {
+            normalize("NFC", still.name): frame for frame, still in enumerate(self.recording.stills)
+        }
 
     @property
     def rate(self) -> Fraction:
@@ -132,7 +137,7 @@ class Labelled:
     frames: Frames
     """Those that a format with a row a frame lists."""
     prediction: Prediction | None = None
-    tested: Sequence[bool] = ()
+    splits: Sequence[str] = ()
     """In each of the project's folds; none for a recording that is in no fold."""
     sampled: bool = False
     """Whether its `frames` are at a rate that was asked for."""

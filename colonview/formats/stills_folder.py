@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from unicodedata import normalize
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Still
@@ -88,5 +89,5 @@ def _walk(folder: Path) -> Iterator[str]:
 
 def _endings(path: str) -> list[str]:
     """The longest first."""
-    steps = path.casefold().replace("\\", "/").split("/")
+    steps = normalize("NFC", path).casefold().replace("\\", "/").split("/")
     return ["/".join(steps[start:]) for start in range(len(steps))]

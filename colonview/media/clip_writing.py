@@ -1,4 +1,4 @@
-"""A new video of some pictures, with no sound and no metadata."""
+"""A new video of some pictures, with no sound and no metadata but its colours."""
 
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
@@ -6,9 +6,11 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.video.reformatter import ColorRange
 
 from colonview.domain.pictures import Picture, Size
 from colonview.domain.timestamps import SECOND, Timestamps
+from colonview.media.colours import BT709
 
 TICK = Fraction(1, 90_000)
 _QUALITY = {"crf": "18", "preset": "veryfast", "bf": "0"}
@@ -33,6 +35,9 @@ def write_clip(
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = (side + side % 2 for side in size)
         stream.pix_fmt, stream.time_base, stream.codec_context.time_base = "yuv420p", TICK, TICK
+        context = stream.codec_context
+        context.colorspace = context.color_primaries = context.color_trc = BT709
+        context.color_range = ColorRange.MPEG
 
         def encode(frame: av.VideoFrame | None) -> None:
             for packet in stream.encode(frame):
@@ -41,7 +46,9 @@ def write_clip(
 
         for picture, tick in zip(pictures, ticks, strict=False):
             even = np.pad(picture, ((0, size[1] % 2), (0, size[0] % 2), (0, 0)))
-            frame = av.VideoFrame.from_ndarray(even, format="rgb24")
+            frame = av.VideoFrame.from_ndarray(even, format="rgb24").reformat(
+                format="yuv420p", dst_colorspace="ITU709", dst_color_range=ColorRange.MPEG
+            )
             frame.pts, frame.time_base = tick, TICK
             encode(frame)
         encode(None)

@@ -1,7 +1,7 @@
 """DICOM files, which hold either an ordinary video stream or a series of pictures."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
@@ -9,14 +9,13 @@ from pathlib import Path
 import numpy as np
 import pydicom
 from pydicom.encaps import parse_basic_offsets, parse_fragments
-from pydicom.pixels.processing import apply_color_lut
-from pydicom.pixels.utils import pixel_array
 from pydicom.uid import MPEGTransferSyntaxes
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.files import replacing, scratch_beside
 from colonview.domain.pictures import Picture, Size
 from colonview.domain.timestamps import Frames, Timestamps
+from colonview.media.dicom_pixels import frame_in_rgb
 from colonview.media.pictures import resized
 from colonview.media.source import DamagedFrameError, is_dicom
 
@@ -41,7 +40,8 @@ class DicomFile:
         self.path = path
         with _explaining(path.name), path.open("rb") as file:
             self.header = pydicom.dcmread(file, stop_before_pixels=True)
-            self._pixels_at = file.tell()
+            self.value_at = file.tell() + _ELEMENT_HEAD
+            """Where encapsulated pixels begin."""
             self.is_video = self.header.file_meta.TransferSyntaxUID in MPEGTransferSyntaxes
             self.frame_count = int(self.header.get("NumberOfFrames") or 1)
 
@@ -59,7 +59,7 @@ class DicomFile:
     def unwrap(self, to: Path) -> None:
         """Write out the video stream, which lies in one or more fragments."""
         with _explaining(self.path.name), self.path.open("rb") as file:
-            file.seek(self._pixels_at + _ELEMENT_HEAD)
+            file.seek(self.value_at)
             parse_basic_offsets(file)
             with replacing(to) as scratch, scratch.open("wb") as out:
                 for start in parse_fragments(file)[1]:
@@ -81,13 +81,13 @@ def bare_video(path: Path, beside: Path) -> Iterator[Path]:
 class DicomPictures:
     keyframes: Frames | None = None
 
-    def __init__(self, file: DicomFile) -> None:
+    def __init__(self, file: DicomFile, fewest: int = 2) -> None:
         self._file, self.frame_count, header = file, file.frame_count, file.header
         with _explaining(file.path.name):
-            if not 1 < self.frame_count <= _MOST_FRAMES:
-                raise ColonviewError(
-                    f"{file.path.name} is not a video, or 2 to {_MOST_FRAMES:,} pictures."
-                )
+            if self.frame_count < fewest:
+                raise ColonviewError(f"{file.path.name} is one picture; add a folder of only such.")
+            if self.frame_count > _MOST_FRAMES:
+                raise ColonviewError(f"{file.path.name} is over {_MOST_FRAMES:,} pictures.")
             down, across = header.get("PixelAspectRatio") or (1, 1)
             self.size = round(header.Columns * across / down), int(header.Rows)
         if not 0 < min(self.size) <= max(self.size) <= _MOST_SIDE:
@@ -106,17 +106,37 @@ class DicomPictures:
         return True
 
     def read(self, frame: int, size: Size | None = None) -> Picture:
-        path, header = self._file.path, self._file.header
-        with _explaining(f"Frame {frame} of {path.name}", DamagedFrameError):
-            values, bits = pixel_array(path, index=frame), header.BitsStored
-            if header.PhotometricInterpretation == "PALETTE COLOR":
-                values = apply_color_lut(values, header)
-                bits = 8 * values.itemsize
-            values = (values.clip(0) >> max(0, bits - 8)).astype(np.uint8)
-        if header.PhotometricInterpretation == "MONOCHROME1":
-            values = 255 - values
-        picture = np.dstack([values] * 3) if values.ndim == 2 else values[..., :3]
+        with _explaining(f"Frame {frame} of {self._file.path.name}", DamagedFrameError):
+            picture = frame_in_rgb(self._file.path, self._file.header, self._file.value_at, frame)
         return resized(np.ascontiguousarray(picture), size or self.size)
 
     def close(self) -> None:
         """No file stays open between reads."""
+
+
+def single_picture(path: Path) -> Picture:
+    try:
+        return DicomPictures(DicomFile(path), 1).read(0)
+    except ColonviewError as error:
+        raise DamagedFrameError(str(error)) from error
+
+
+def order_of_series(folder: Path, names: Sequence[str]) -> list[int]:
+    """Of files with one picture each, by their headers. They must be of one examination."""
+    headers = [DicomFile(folder / name).header for name in names]
+    with _explaining(folder.name):
+        patients = {str(each.get("PatientID") or "") for each in headers}
+        studies = {str(each.get("StudyInstanceUID") or "") for each in headers}
+        if len(patients) > 1 or len(studies) > 1:
+            raise ColonviewError(
+                f"The DICOM pictures in {folder.name} are of several patients or examinations; "
+                "give each its own folder."
+            )
+        keys = [
+            (
+                *(int(each.get(key) or 0) for key in ("SeriesNumber", "InstanceNumber")),
+                *(str(each.get(key) or "") for key in ("ContentDate", "ContentTime")),
+            )
+            for each in headers
+        ]
+    return sorted(range(len(names)), key=keys.__getitem__)

@@ -8,6 +8,7 @@ from av.filter import Graph
 from av.video.reformatter import VideoReformatter
 
 from colonview.domain.pictures import Picture, Size
+from colonview.media import colours
 from colonview.media.source import letterboxed
 
 
@@ -32,6 +33,7 @@ class Display:
 
     def __call__(self, frame: av.VideoFrame, own: Size, size: Size | None = None) -> Picture:
         """`own` is the size that this frame would be displayed at, were it alone."""
+        colours.tag_if_untagged(frame)
         frame = self._one_field(frame) if frame.interlaced_frame else frame
 
         def converted(size: Size) -> Picture:
@@ -42,6 +44,9 @@ class Display:
 
     def _in_rgb(self, frame: av.VideoFrame, size: Size) -> Picture:
         """FFmpeg scales to four bytes a pixel twice as fast as to three."""
+        if colours.is_wide(frame):
+            wide = self._scaler.reformat(frame, *size, "rgb48le", interpolation="AREA", threads=1)
+            return colours.narrowed(np.asarray(wide.to_ndarray(), np.uint16), frame)
         if size != (frame.width, frame.height):
             frame = self._scaler.reformat(frame, *size, "bgra", interpolation="AREA", threads=1)
         rgb = self._packer.reformat(frame, format="rgb24", interpolation="AREA", threads=1)

@@ -8,13 +8,15 @@ from typing import BinaryIO
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from colonview.media.split_stream import VideoFile
+
 _BLOCK = 4096
 _SLACK = 8
 _PACK = b"\0\0\1\xba"
 _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 
 
-def written_size(path: Path) -> int:
+def written_size(path: VideoFile) -> int:
     """Less any tail of zeros: room that was set aside, but never written."""
     size = path.stat().st_size
     with path.open("rb") as file:
@@ -36,7 +38,7 @@ def last_byte(container: InputContainer, written: int) -> int:
     return written + _SLACK  # A packet can end in zeros.
 
 
-def ends_inside_a_packet(path: Path, container: InputContainer, written: int) -> bool:
+def ends_inside_a_packet(path: VideoFile, container: InputContainer, written: int) -> bool:
     """For MPEG's streams and WMV, where a packet does not show that it is incomplete."""
     if container.format.name == "asf":
         with path.open("rb") as file:
@@ -54,7 +56,9 @@ def ends_inside_a_packet(path: Path, container: InputContainer, written: int) ->
     return bool(heads) and heads[-1].end() + int.from_bytes(heads[-1][1]) > len(pack)
 
 
-def promises_more(path: Path, container: InputContainer, stream: VideoStream, written: int) -> bool:
+def promises_more(
+    path: VideoFile, container: InputContainer, stream: VideoStream, written: int
+) -> bool:
     """Whether a container says that it holds more than was written, or was never closed."""
     kind = container.format.name.split(",")[0]
     with path.open("rb") as file:

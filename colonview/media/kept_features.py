@@ -39,6 +39,16 @@ class KeptFeatures:
         write_json(self._folder_of(name) / _ABOUT, {"name": name, "width": rows.shape[1]})
         self.own(name, recording).replace(frames, np.ascontiguousarray(rows, "<f4"))
 
+    def own_files(self) -> set[str]:
+        """Each as `FOLDER/KEY`."""
+        return {f"{n.parent.name}/{n.stem}" for n in self.folder.glob(f"{_OWN}*/*.frames")}
+
+    def remove_own(self, files: Collection[str]) -> None:
+        for each in self.folder.glob(f"{_OWN}*/*"):
+            if f"{each.parent.name}/{each.stem}" in files:
+                each.unlink()
+        self.remove(())
+
     def encoded(self, recording: Recording, variant: int = 0) -> bool:
         """Whether any encoder's features of its original pictures are kept."""
         name = f"{recording.key}-{variant}" if variant else recording.key

@@ -4,13 +4,14 @@ PyAV, OpenCV and pydicom load only when a recording needs them, which keeps the 
 and lets a machine without PyAV train on picture folders.
 """
 
-import os
+import hashlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ import numpy as np
 
 from colonview.domain.errors import ColonviewError, MissingPicturesError
 from colonview.domain.pictures import Picture, Size
-from colonview.domain.recording import Part
+from colonview.domain.recording import CONTINUED, Part
 from colonview.domain.timestamps import Frames, Timestamps
 from colonview.media.array_cache import spare_cache
 from colonview.media.source import Reader, Survey, file_fingerprint, is_dicom, letterboxed
@@ -26,6 +27,7 @@ from colonview.media.whole_file import whole_digest
 
 if TYPE_CHECKING:
     from colonview.media.dicom import DicomPictures
+    from colonview.media.split_stream import VideoFile
 
 STREAMS = "streams"
 """The cache's folder for videos that had to be unwrapped or salvaged."""
@@ -36,7 +38,7 @@ def fingerprint(path: Path, cache: Path) -> str:
     if path.is_dir():
         from colonview.media import pictures
 
-        return pictures.listing(path, cache)[1]
+        return pictures.listing(path, cache).fingerprint
     return file_fingerprint(path)
 
 
@@ -44,47 +46,77 @@ def part_at(path: Path, cache: Path, known: Iterable[Part] = ()) -> Part:
     """A file that only samples would take for one of the `known` goes by its whole digest."""
     if not path.exists():
         raise ColonviewError(f"{path} does not exist.")
-    sampled = fingerprint(path, cache)
     if path.is_dir():
-        return Part(path, sampled, True)
+        from colonview.media.pictures import listing
+
+        return Part(path, (found := listing(path, cache)).fingerprint, True, reading=found.reading)
+    sampled = file_fingerprint(path)
     whole, wholes = whole_digest(path, sampled, cache), {n.fingerprint: n.whole for n in known}
     mistakable = whole in wholes or wholes.get(sampled, "") not in ("", whole)
     return Part(path, whole if mistakable else sampled, whole=whole)
 
 
+def as_joined(parts: Sequence[Part]) -> tuple[Part, ...]:
+    """With those marked that only carry on the file before."""
+    if not any(each.whole for each in parts[1:]):
+        return tuple(parts)
+    from colonview.media.split_stream import continues
+
+    later = (
+        replace(b, reading=CONTINUED) if continues(a.path, b.path) else b
+        for a, b in pairwise(parts)
+    )
+    return parts[0], *later
+
+
+def runs_of(parts: Sequence[Part]) -> list[list[Part]]:
+    """Each is decoded as one."""
+    runs: list[list[Part]] = []
+    for each in parts:
+        runs += [] if each.reading == CONTINUED else [[]]
+        runs[-1].append(each)
+    return runs
+
+
 def survey(
-    part: Part,
+    run: Sequence[Part],
     cache: Path,
     rate: Fraction | None,
     nominal_rate: int,
     progress: Callable[[float], None],
 ) -> Survey:
     """Index a video or a folder. `rate` applies only where the source has no times of its own."""
-    path = part.path
+    part, path = run[0], run[0].path
     if part.is_folder:
         from colonview.media import pictures
 
-        names, _ = pictures.listing(path, cache)
+        names = pictures.listing(path, cache).of(part)
         if not len(names):
             raise ColonviewError(f"{path.name} holds no videos or pictures.")
-        numbers = np.array([pictures.number_in(os.fsdecode(name)) for name in names])
+        numbers = pictures.numbers_in(names)
         nominal = Timestamps.at_rate(len(names), nominal_rate, known=False)
         timestamps = Timestamps.of_pictures(numbers, rate) if rate else nominal
         return Survey(pictures.folder_reader(path, names).size, timestamps, numbers)
-    digest, remarks = part.fingerprint, []
+    remarks = []
     if series := _dicom_pictures(path):
         cut_off = series.cut_off
         size, timestamps = series.size, Timestamps.at_rate(series.frame_count, nominal_rate, False)
     else:
-        from colonview.media.video_index import cached_index
+        from colonview.media.video_index import KEY, cached_index
 
-        stream = _stream_of(path, digest, cache)
+        stream, digest = _video_of(run, cache)
         try:
             index = cached_index(stream, digest, cache, progress)
         except ColonviewError as error:
             raise ColonviewError(str(error).replace(stream.name, path.name)) from error
         size, timestamps = (index.width, index.height), index.timestamps
-        cut_off = index.cut_off or (stream != path and stream.suffix != UNWRAPPED)
+        cut_off = index.cut_off or (
+            isinstance(stream, Path) and stream != path and stream.suffix != UNWRAPPED
+        )
+        if lost := int(index.packets[:, KEY].argmax()):
+            remarks.append(
+                f"{path.name} begins between keyframes, so {lost:,} frames cannot be shown."
+            )
         if index.mended:
             remarks.append(
                 f"{path.name} has broken timestamps, so {index.mended:,} had to be estimated."
@@ -152,8 +184,11 @@ def _check_present(part: Part, cache: Path) -> None:
         )
 
 
-def _open_part(cache: Path, streaming: bool, interrupt: Callable[[], None], part: Part) -> Reader:
-    _check_present(part, cache)
+def _open_part(
+    cache: Path, streaming: bool, interrupt: Callable[[], None], run: Sequence[Part]
+) -> Reader:
+    for part in reversed(run):
+        _check_present(part, cache)
     if part.stills:
         from colonview.media.stills import stills_reader
 
@@ -161,14 +196,26 @@ def _open_part(cache: Path, streaming: bool, interrupt: Callable[[], None], part
     if part.path.is_dir():
         from colonview.media import pictures
 
-        return pictures.folder_reader(part.path, pictures.listing(part.path, cache)[0])
+        return pictures.folder_reader(part.path, pictures.listing(part.path, cache).of(part))
     if series := _dicom_pictures(part.path):
         return series
     from colonview.media import video, video_index
 
-    stream = _stream_of(part.path, part.fingerprint, cache)
-    index = video_index.cached_index(stream, part.fingerprint, cache)
-    return video.VideoReader(stream, index, streaming, interrupt)
+    stream, digest = _video_of(run, cache)
+    return video.VideoReader(
+        stream, video_index.cached_index(stream, digest, cache), streaming, interrupt
+    )
+
+
+def _video_of(run: Sequence[Part], cache: Path) -> "tuple[VideoFile, str]":
+    """With the name of its index."""
+    from colonview.media.split_stream import SplitStream
+
+    first = run[0].fingerprint
+    if len(run) == 1:
+        return _stream_of(run[0].path, first, cache), first
+    others = hashlib.sha256(" ".join(each.fingerprint for each in run).encode()).hexdigest()
+    return SplitStream([each.path for each in run]), f"{first}-{others[:12]}"
 
 
 def _dicom_pictures(path: Path) -> "DicomPictures | None":
@@ -208,11 +255,11 @@ class _Joined:
     """One or more parts end to end, in the first one's shape, and watched for being replaced."""
 
     def __init__(
-        self, parts: Sequence[Part], cache: Path, open_part: Callable[[Part], Reader]
+        self, parts: Sequence[Part], cache: Path, open_part: Callable[[Sequence[Part]], Reader]
     ) -> None:
-        self._parts, self._cache = parts, cache
-        self._stamps = list(map(_stamp, parts))
-        self._readers = readers = list(map(open_part, parts))
+        self._runs, self._cache = runs_of(parts), cache
+        self._stamps = {part: _stamp(part) for part in parts}
+        self._readers = readers = list(map(open_part, self._runs))
         self._starts = [0, *accumulate(reader.frame_count for reader in readers)]
         self.frame_count, self.size, self._last = self._starts.pop(), readers[0].size, 0
         self.keyframes: Frames | None = None
@@ -224,9 +271,10 @@ class _Joined:
 
     def read(self, frame: int, size: Size | None = None) -> Picture:
         number = bisect_right(self._starts, frame) - 1
-        if (stamp := _stamp(self._parts[number])) != self._stamps[number]:
-            _check_present(self._parts[number], self._cache)
-            self._stamps[number] = stamp
+        for part in self._runs[number]:
+            if (stamp := _stamp(part)) != self._stamps[part]:
+                _check_present(part, self._cache)
+                self._stamps[part] = stamp
         if number != self._last:
             self._readers[self._last].close()
             self._last = number

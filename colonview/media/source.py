@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -76,3 +77,12 @@ def letterboxed(read: Callable[[Size], Picture], own: Size, whole: Size, size: S
     left, top = (size[0] - width) // 2, (size[1] - height) // 2
     canvas[top : top + height, left : left + width] = read((width, height))
     return canvas
+
+
+def is_named_dicom(path: Path) -> bool:
+    """DICOM files often have no suffix, or a name that is all numbers and dots."""
+    suffix = path.suffix.lower()
+    likely = suffix in ("", ".dcm", ".dicom") or suffix[1:].isdigit()
+    with suppress(OSError):
+        return likely and path.name.upper() != "DICOMDIR" and path.is_file() and is_dicom(path)
+    return False

@@ -6,11 +6,12 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from colonview.domain.pictures import Picture, Size
 from colonview.domain.recording import Part, Still
-from colonview.media.pictures import PictureReader, decode_picture
+from colonview.media.picture_files import decode_picture
+from colonview.media.pictures import PictureReader
 from colonview.media.source import DamagedFrameError
 
 _CHECKED = 5
@@ -24,6 +25,8 @@ def examine(folder: Path, name: str) -> Still:
             size = image.size
             image.draft(None, (1, 1))  # A JPEG then decodes at an eighth of its size.
             image.load()
+    except UnidentifiedImageError:  # Such as a TIFF whose tags contradict each other.
+        size = decode_picture(content, folder / name).shape[1::-1]
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise DamagedFrameError(f"The picture {folder / name} cannot be read.") from error
     return Still(name, _digest(content), *size)

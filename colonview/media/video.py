@@ -3,7 +3,6 @@
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from itertools import chain
-from pathlib import Path
 
 import av
 import numpy as np
@@ -14,6 +13,7 @@ from colonview.domain.pictures import Picture, Size
 from colonview.domain.timestamps import Frames
 from colonview.media.display import Display
 from colonview.media.source import DamagedFrameError
+from colonview.media.split_stream import VideoFile
 from colonview.media.video_index import (
     DTS,
     HIDDEN,
@@ -41,7 +41,7 @@ class VideoReader:
 
     def __init__(
         self,
-        path: Path,
+        path: VideoFile,
         index: VideoIndex,
         streaming: bool = False,
         interrupt: Callable[[], None] = lambda: None,

@@ -24,6 +24,7 @@ from colonview.domain.timestamps import Timestamps
 from colonview.media import array_cache
 from colonview.media.display import Display, displayed_size, quarter_turns
 from colonview.media.endings import ends_inside_a_packet, last_byte, promises_more, written_size
+from colonview.media.split_stream import VideoFile
 
 MISSING = np.iinfo(np.int64).min
 HIDDEN = -1
@@ -31,7 +32,7 @@ NOMINAL_RATE = 25
 PTS, DTS, POSITION, SIZE, DURATION, KEY, DISCARD = range(7)
 SIZE_TAG = "colonview: shown at "
 """Begins the comment of a small copy."""
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 _MOST_MENDED = 0.02
 """The share of timestamps that can be broken before none is believed."""
 _TRIAL_FRAMES = 12
@@ -64,11 +65,12 @@ class VideoIndex:
         return Timestamps(self.edges, self.times_known)
 
 
-def open_stream(path: Path, threads: int = 0) -> tuple[InputContainer, VideoStream]:
+def open_stream(path: VideoFile, threads: int = 0) -> tuple[InputContainer, VideoStream]:
     """With no number of threads, the decoder chooses."""
     options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
     try:
-        container = av.open(str(path.absolute()), options=options, metadata_errors="replace")
+        source = str(path.absolute()) if isinstance(path, Path) else path.open("rb")
+        container = av.open(source, "r", options=options, metadata_errors="replace")
     except av.FFmpegError as error:
         raise ColonviewError(f"{path.name} is not a video that can be read.") from error
     cover = av.stream.Disposition.attached_pic
@@ -77,9 +79,16 @@ def open_stream(path: Path, threads: int = 0) -> tuple[InputContainer, VideoStre
         container.close()
         raise ColonviewError(f"{path.name} holds no video that can be decoded.")
     # A cover is not always marked as one.
-    stream = min(films, key=lambda each: (each.frames == 1, each.codec_context.name in _STILLS))
+    moving = [each for each in films if each.frames != 1] or films
+    stream = max(moving, key=_worth)
     stream.thread_type, stream.thread_count = "AUTO", threads
     return container, stream
+
+
+def _worth(stream: VideoStream) -> tuple[bool, int]:
+    """A still's codec counts as a film's only where the file says that it has many frames."""
+    film = stream.codec_context.name not in _STILLS or stream.frames > 1
+    return film, stream.codec_context.width * stream.codec_context.height
 
 
 def packets_of(
@@ -98,7 +107,7 @@ def decode(stream: VideoStream, packet: "av.Packet[VideoStream] | None") -> list
         return []
 
 
-def first_picture_of(path: Path) -> Picture | None:
+def first_picture_of(path: VideoFile) -> Picture | None:
     container, stream = open_stream(path, 1)
     with container:
         packets = islice(packets_of(container, stream), _TRIAL_FRAMES)
@@ -109,7 +118,7 @@ def first_picture_of(path: Path) -> Picture | None:
 
 
 def cached_index(
-    path: Path, digest: str, cache: Path, progress: Callable[[float], None] = lambda _: None
+    path: VideoFile, digest: str, cache: Path, progress: Callable[[float], None] = lambda _: None
 ) -> VideoIndex:
     file = cache / "index" / f"{digest}-{_CACHE_VERSION}.npz"
     if stored := array_cache.recall(file):
@@ -120,7 +129,7 @@ def cached_index(
     return index
 
 
-def build_index(path: Path, progress: Callable[[float], None]) -> VideoIndex:
+def build_index(path: VideoFile, progress: Callable[[float], None]) -> VideoIndex:
     container, stream = open_stream(path)
     with container:
         packets, torn = _list_packets(container, stream, progress)
@@ -181,7 +190,7 @@ def _list_packets(
     return np.array(cells, np.int64).reshape(-1, DISCARD + 1), torn
 
 
-def _decode_all(path: Path, count: int) -> Iterator[av.VideoFrame]:
+def _decode_all(path: VideoFile, count: int) -> Iterator[av.VideoFrame]:
     """Every picture in display order, with the number of its packet in place of a timestamp."""
     container, stream = open_stream(path)
     with container:

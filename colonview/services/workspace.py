@@ -10,7 +10,8 @@ from typing import Self
 
 from colonview.domain.errors import ColonviewError, DamagedProjectError
 from colonview.domain.job_status import LOCAL
-from colonview.domain.pictures import PICTURE_SUFFIXES, VIDEO_SUFFIXES
+from colonview.domain.people import patient_key
+from colonview.domain.pictures import PICTURE_SUFFIXES, VIDEO_SUFFIXES, bare_name
 from colonview.domain.procedure import Procedure
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import REFERENCE
@@ -34,12 +35,13 @@ from colonview.store.signed_reports import SignedReportStore
 from colonview.store.transfers import TransferStore
 from colonview.store.viewing import ViewingStore
 
-DATABASE_FILE = "project.sqlite"
+DATABASE_FILE, FETCHED = "project.sqlite", "fetched"
 OWN_FILES = (
     DATABASE_FILE,
     BACKUPS,
     "cache",
     "encoders",
+    FETCHED,
     "jobs",
     KEPT_FEATURES,
     "models",
@@ -148,13 +150,13 @@ class Workspace:
         def index() -> dict[tuple[int, str], list[Recording]]:
             found: dict[tuple[int, str], list[Recording]] = {}
             for each in self.recordings.all():
-                files = ((2, part.path.name.casefold()) for part in each.parts)
-                for key in {(0, each.name), (1, each.name.casefold()), *files}:
+                files = ((2, patient_key(part.path.name)) for part in each.parts)
+                for key in {(0, each.name), (1, patient_key(each.name)), *files}:
                     found.setdefault(key, []).append(each)
             return found
 
-        names, typed = self.recordings.derived("names", index), name.strip().casefold()
-        for key in enumerate((name, typed, typed)):
+        names, typed = self.recordings.derived("names", index), patient_key(name)
+        for key in [(0, name), (1, typed), (2, typed), (1, patient_key(bare_name(name)))]:
             if len(names.get(key, ())) == 1:
                 return names[key][0]
         return None

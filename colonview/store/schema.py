@@ -158,7 +158,8 @@ MIGRATIONS: list[list[str | Callable[[sqlite3.Connection], None]]] = [
             last_edit INTEGER NOT NULL,
             added TEXT NOT NULL,
             prediction TEXT NOT NULL,
-            details TEXT NOT NULL
+            details TEXT NOT NULL,
+            features TEXT NOT NULL
         )""",
         "INSERT INTO settings VALUES ('salt', json_quote(lower(hex(randomblob(16)))))",
         # It tells a connection whether the recordings that it has read still hold.

@@ -23,6 +23,8 @@ class PastTransfer(NamedTuple):
     """One that it added."""
     details: Mapping[int, list[dict[str, str]]]
     """By recording, those that it set: before, and after. An erasure drops them all."""
+    features: list[str]
+    """The files of a user's own features that it added."""
 
 
 class TransferStore:
@@ -41,11 +43,12 @@ class TransferStore:
         added: Mapping[int, str],
         prediction: str,
         details: Mapping[int, object],
+        features: Iterable[str],
     ) -> None:
         self._database.rows(
-            "INSERT INTO transfers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO transfers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(now(), summary, edits.start, edits.stop - 1),
-            *(json.dumps(added), prediction, json.dumps(details)),
+            *(json.dumps(added), prediction, json.dumps(details), json.dumps(sorted(features))),
         )
 
     def all(self) -> list[PastTransfer]:
@@ -53,9 +56,16 @@ class TransferStore:
         rows = self._database.rows("SELECT * FROM transfers ORDER BY id DESC")
         return [
             PastTransfer(
-                number, time, summary, range(first, last + 1), _by_id(added), name, _by_id(details)
+                number,
+                time,
+                summary,
+                range(first, last + 1),
+                _by_id(added),
+                name,
+                _by_id(details),
+                json.loads(features),
             )
-            for number, time, summary, first, last, added, name, details in rows
+            for number, time, summary, first, last, added, name, details, features in rows
         ]
 
     def remove(self, transfer: PastTransfer) -> None:

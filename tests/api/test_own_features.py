@@ -54,7 +54,7 @@ def test_an_ms_tcn_folder_trains_on_its_features_and_keeps_to_its_splits(
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda root: np.save(root / "features/v4.npy", np.ones((32, 90))), "shape"),
+        (lambda root: np.save(root / "features/v4.npy", np.ones((32, 130))), "shape"),
         (lambda root: np.save(root / "features/v4.npy", np.ones((31, 200))), "differ in width"),
         (lambda root: np.save(root / "features/v4.npy", np.full((32, 200), np.nan)), "NaN"),
         (
@@ -146,3 +146,42 @@ def test_seeds_are_independent_runs_with_a_spread(project, workspace, folder, ru
     compared = project.compare("m-seed0", "m-seed1")
     assert compared["recordings"] == ["v0", "v3"]
     assert compared["scores"]["wf1"]["difference"] == pytest.approx(scores[1] - scores[0])
+
+
+@pytest.mark.parametrize("rate", [5, None])
+def test_a_video_that_comes_later_takes_its_labels_and_features_by_time(project, clip, rate):
+    rows = np.arange(40, dtype=np.float32).reshape(20, 2)
+    project.add_features("clip", rows, rate=rate)
+    project.label("clip", "caecum", first=10, last=19)
+    project.add_prediction("p", "clip", np.arange(20) // 10, ["insertion", "caecum"])
+    assert project.add(clip) == ["clip"]
+    assert project.labels()[["first_frame", "last_frame"]].values.tolist() == [[50, 99]]
+    assert project.feature_frames("clip.mp4").tolist() == list(range(0, 100, 5))
+    assert project.score("p")["wf1"] == 100
+
+
+def test_an_import_never_replaces_features_and_takes_back_only_its_own(
+    project, workspace, folder, run
+):
+    run("import", workspace.folder, folder)
+    first = project.features("v0")
+    np.save(folder / "features/v0.npy", first.T + 1)
+    assert "'theirs (2)'" in run("import", workspace.folder, folder)[2]
+    project.take_back()
+    assert (np.array_equal(project.features("v0"), first), len(project.recordings())) == (True, 6)
+    project.add_features("v3", first, name="mine")
+    with pytest.raises(ColonviewError, match="built on in v3"):
+        project.take_back()
+
+
+def test_their_folder_comes_out_as_it_went_in(
+    project, workspace, folder, run, tmp_path, inline_jobs
+):
+    (folder / "splits/train.split1.bundle").write_text("v1.txt\nv2.txt\n")
+    run("import", workspace.folder, folder)
+    run("export", workspace.folder, "--format", "ms-tcn", "--out", out := tmp_path / "out")
+    for file in folder.glob("splits/*"):
+        assert (out / "splits" / file.name).read_text() == file.read_text()
+    assert np.allclose(np.load(out / "features/v2.npy"), np.load(folder / "features/v2.npy"))
+    metrics = project.train(settings=QUICK | {"steps": 1}).wait()
+    assert (scored(metrics["training"]), scored(metrics)) == (["v1", "v2"], ["v0", "v3"])

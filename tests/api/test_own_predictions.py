@@ -130,3 +130,12 @@ def test_a_findings_interval_is_that_of_resampled_frames(project, names):
         assert scores[key]["interval"] == pytest.approx(expected)
     assert project.score("a")["auc"] == scores["auc"]["a"]
     assert set(project.curves("a").curve) == {"roc", "lesions_found_at_viewed"}
+
+
+def test_background_is_a_wrong_answer_and_not_a_gap(project, names):
+    project.add_prediction("a", "c0", guess(40), classes=CLASSES)
+    project.add_prediction("b", "c0", guess(70), classes=["background", "insertion"])
+    found = project.compare("a", "b")
+    assert found["scores"]["wf1"]["b"] == project.score("b")["wf1"] < 50
+    with pytest.raises(ColonviewError, match="another order"):
+        project.add_prediction("c", "c0", pd.DataFrame(guess(4), columns=CLASSES), CLASSES[::-1])

@@ -16,7 +16,8 @@ from colonview.domain.field import Field
 from colonview.domain.spans import FrameRange
 from colonview.media.field import lit_part
 from colonview.media.inside import looks_inside
-from colonview.media.pictures import read_picture, resized
+from colonview.media.picture_files import read_picture
+from colonview.media.pictures import resized
 from colonview.services.exchange.sharing import Share
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.recordings.recognising import recognise_all

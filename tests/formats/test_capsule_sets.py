@@ -142,7 +142,7 @@ def test_kvasir_videos_are_found_beside_the_table_when_they_come(workspace, tmp_
         ("e.json", [(0, 1, ["worm"])], "event 1: 'worm' is not a label"),
         ("e.json", [(20, 30, ["polyp"])], "does not fit the 6 pictures"),
         ("e.json", [("a", 1, ["polyp"])], "not a range of whole numbers"),
-        ("e.json", '{"clips": []}', "lacks 'videos'"),
+        ("e.json", '{"clips": []}', "is JSON, but not"),
         ("e.json", "[" * 100_000, "nested deeper"),
     ],
     ids=range(12),

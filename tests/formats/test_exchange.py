@@ -67,7 +67,7 @@ def test_files_as_people_save_them_give_the_same_labels(load, workspace, recordi
         ("clip,caecum,70,60", "row 3: The last frame, 60, comes before"),
         ("clip,caecum,60.5,70", "row 3: '60.5' is not a frame"),
         ("clip,caecum,1.000,70", "could be frame 1 or 1000"),
-        ("clip,caecum,60", "row 3: It needs a first and a last frame"),
+        ("clip,caecum,,60", "row 3: It needs a first and a last frame"),
         ("clip,caecum,60,70,5", "row 3: It has more cells"),
     ],
 )

@@ -20,32 +20,6 @@ from tests.support.exchange import export_file, import_file
 CLEAN = "insertion 83, caecum 117, ascending 5200"
 
 
-@pytest.fixture
-def case(workspace):
-    """Ninety minutes, at a frame a second."""
-    return add_course(workspace, "case", "- 5400")
-
-
-@pytest.fixture
-def load(workspace, case, tmp_path):
-    def load(content, **options):
-        if isinstance(content, str):
-            (path := tmp_path / "labels.csv").write_text(content)
-        else:
-            book = openpyxl.Workbook()
-            for title, rows in content.items():
-                sheet = book.create_sheet(title)
-                for number, row in enumerate(rows, 1):
-                    for place, cell in enumerate(row, 1):
-                        value, shown = cell if isinstance(cell, tuple) else (cell, "General")
-                        sheet.cell(number, place, value).number_format = shown
-            book.save(path := tmp_path / "labels.xlsx")
-        import_file(workspace, path, **options)
-        return written(workspace.segments(case))
-
-    return load
-
-
 def clock(*parts, shown="h:mm:ss"):
     return datetime.time(*parts), shown
 
@@ -105,8 +79,8 @@ def test_a_time_that_excel_may_have_turned_into_hours_is_never_guessed(load, con
 
 
 def test_an_end_under_an_unknown_heading_is_not_passed_over(load):
-    with pytest.raises(ColonviewError, match="'end_ms' may be where a span ends"):
-        load("video,label,start,endoscopist,end_ms\ncase,caecum,5,A,9000")
+    with pytest.raises(ColonviewError, match="'end_us' may be where a span ends"):
+        load("video,label,start,endoscopist,end_us\ncase,caecum,5,A,9000")
 
 
 def test_every_obstacle_is_told_at_once_and_each_has_its_remedy(load, workspace, run, tmp_path):
@@ -190,7 +164,7 @@ def test_pandas_reads_back_what_the_fast_writer_wrote(rows):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("label,start,bis\ncaecum,150,200\nrectum,300,310", "'bis' may be where a span ends"),
+        ("label,start,slut\ncaecum,150,200\nrectum,300,310", "'slut' may be where a span ends"),
         ("label,first,last,start_s,end_s\ncaecum,0,99,0.0,130.0", "row 2: 2:10.000 is frame 130"),
         ("label,Start (mm:ss),End (mm:ss)\ncaecum,3.45,5.10", "row 2: 3.45 under"),
     ],
@@ -200,10 +174,9 @@ def test_what_could_be_misread_is_refused(load, content, cause):
         load(content, recording="case")
 
 
-def test_frames_counted_at_another_rate_are_converted_or_refused(load):
+def test_frames_counted_at_another_rate_are_converted(load):
     assert load("video,label,first,last\ncase,caecum,100,199", fps=5) == "- 20, caecum 20, - 5360"
-    with pytest.raises(ColonviewError, match="cannot take another rate"):
-        load("video,frame,label\ncase,100,caecum", fps=5)
+    assert load("video,frame,label\ncase,100,ileum", fps=5) == "- 20, ileum 1, caecum 19, - 5360"
 
 
 def test_a_file_name_that_two_recordings_share_needs_its_folder(load, workspace, clip, tmp_path):

@@ -6,6 +6,7 @@ from colonview.domain.spans import FrameRange
 from colonview.services.exchange.formats import export_choices
 from colonview.services.labels.editing import Editor
 from tests.support.courses import add_course, written
+from tests.support.window import User
 
 
 def test_an_import_shows_its_obstacles_and_then_what_will_change(user, tmp_path):
@@ -43,6 +44,8 @@ def test_every_format_is_exported_from_the_one_dialog(user, tmp_path, monkeypatc
     monkeypatch.setattr("colonview.jobs.local.start_worker", lambda _: None)
     user.press("3", "Ctrl+Shift+B", "Return")
     for number, choice in enumerate(export_choices()):
+        if choice.name == "rare-vision":  # It is for capsule studies.
+            continue
         folder = tmp_path / "out" / (choice.name if choice.name in ("coco", "yolo") else "")
         monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_, to=folder: str(to))
         user.press("Ctrl+E")
@@ -86,3 +89,29 @@ def test_undo_after_an_import_for_another_recording_undoes_the_import(
         "Undone: Import in.csv.",
         "caecum 100",
     )
+
+
+def test_a_tables_columns_are_shown_changed_and_kept(qtbot, workspace, recording, tmp_path):
+    (file := tmp_path / "clip.csv").write_text("a,b,c,d\nrectum,caecum,1,2")
+    user = User(qtbot, workspace.folder)
+    user.view.offer_import(file)
+    user.settle()
+    dialog = user.dialog()
+    assert [dialog.columns.box(0, n).currentData() for n in range(4)] == [
+        "label",
+        "label",
+        "start",
+        "end",
+    ]
+    assert not dialog.confirm.isEnabled() and "--" not in dialog.problem.text()
+    for row, column, key in ((0, 0, "skip"), (1, 2, "seconds")):
+        box = dialog.columns.box(row, column)
+        box.setCurrentIndex(box.findData(key))
+        box.activated.emit(box.currentIndex())
+        user.settle()
+    dialog.keep.setChecked(True)
+    user.submit()
+    assert [(s.label, *s.frames) for s in workspace.segments(recording).spans] == [
+        ("caecum", 25, 50)
+    ]
+    assert workspace.database.setting("import.columns")

@@ -1,7 +1,6 @@
 """Files as recorders leave them."""
 
 import shutil
-import subprocess
 from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
@@ -18,20 +17,13 @@ from colonview.services.recordings.proxies import proxies_size
 from colonview.services.recordings.removing import remove_recordings
 from tests.support.clips import HEIGHT, WIDTH, Recipe, number_on, numbered_picture, write_clip
 from tests.support.dicom import write_dicom
-from tests.support.frames import check_every_frame, opened
+from tests.support.frames import check_every_frame, ffmpeg, opened
 
 pytestmark = pytest.mark.usefixtures("few_recent_frames")
 SIZE = WIDTH, HEIGHT
 PLAIN = Recipe(options={"x264-params": "keyint=25:bframes=0:scenecut=0"})
 HEVC = Recipe("libx265", options={"x265-params": "keyint=25:bframes=0:log-level=none"})
 SOUND = "-f", "lavfi", "-i", "anoisesrc=d=4:seed=1"
-
-
-def ffmpeg(*arguments):
-    if not shutil.which("ffmpeg"):
-        pytest.skip("ffmpeg is not installed")
-    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, arguments)], check=True)
-    return arguments[-1]
 
 
 def cut_off(path, to):

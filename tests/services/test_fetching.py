@@ -182,3 +182,11 @@ def test_hyper_kvasir_becomes_stills_of_two_kinds(workspace, server, run):
         for r in workspace.recordings.all()
     }
     assert found == {"colonoscopy": ["polyp"], "gastroscopy": ["oesophagitis"]}
+
+
+def test_a_small_copy_goes_with_its_recording(workspace, real_colon, run):
+    run("fetch", "real-colon", workspace.folder, "--videos", 3, "--paper", "none", "--yes")
+    with colonview.open_project(workspace.folder) as project:
+        project.remove("001-001")
+        project.erase("002-001")
+    assert [each.name for each in workspace.folder.rglob("*.mp4")] == ["003-001.mp4"]

@@ -1,7 +1,11 @@
 """Checking that all who read a recording get the same picture for the same frame."""
 
 import random
+import shutil
+import subprocess
 from contextlib import closing
+
+import pytest
 
 from colonview.domain.recording import Part
 from colonview.media.opening import open_reader, part_at, survey
@@ -13,7 +17,7 @@ from tests.support.clips import number_on
 
 def opened(path):
     found = survey(
-        part_at(path, path.parent / "cache"), path.parent / "cache", None, 25, lambda _: None
+        [part_at(path, path.parent / "cache")], path.parent / "cache", None, 25, lambda _: None
     )
     return found, closing(open_reader([Part(path, file_fingerprint(path))], path.parent / "cache"))
 
@@ -35,3 +39,10 @@ def check_every_frame(path, numbers, size, read_number=number_on):
     for frame in jumps + forwards:
         assert read_number(copy.read(frame)) == numbers[frame]
     return found
+
+
+def ffmpeg(*arguments):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("ffmpeg is not installed")
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, arguments)], check=True)
+    return arguments[-1]

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -22,7 +22,8 @@ MAX_BYTES = 2_000_000_000
 MAX_COLUMNS = 500
 TYPED_SHORT = " (h:mm)"
 """Marks a workbook's time that was typed with one colon."""
-_HEADER_LINES = 50
+HEADER_LINES, _SAMPLE_LINES = 50, 300
+SEPARATORS = ",;\t|"
 _SPARE_COLUMNS = 4
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _WHOLE = re.compile(r"(\d{1,12})(?:[.,]0+)?")
@@ -41,6 +42,8 @@ class TableFile:
     text: str | None = None
     sheet: str = ""
     """Named only where the workbook has several."""
+    has_cells: bool = False
+    """Whether it is a workbook's, in which a cell beside the table is no part of a row."""
 
     def __str__(self) -> str:
         return f"{self.path.name}, sheet {self.sheet}" if self.sheet else self.path.name
@@ -57,6 +60,12 @@ class Header:
     titles: list[str]
     columns: dict[str, int]
     """Where each of the format's columns is."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """Of its columns of times, as far as headings or the user have told."""
+    guessed: bool = False
+    """Whether any role comes from a column's cells alone."""
+    doubt: str = ""
+    """Why it cannot be read until the user has chosen a column."""
 
     @property
     def path(self) -> Path:
@@ -127,15 +136,11 @@ def find_header(
 ) -> Header | None:
     """The first line that, split at some separator, names enough of a format's columns."""
     source = TableFile(where) if isinstance(where, Path) else where
-    if (path := source.path).stat().st_size > MAX_BYTES:
-        raise ColonviewError(f"{path.name} is over the limit of {MAX_BYTES // 10**9} GB.")
+    path = source.path
     meaning = {folded(each): name for name, others in headings.items() for each in (name, *others)}
-    with _explaining(path), source.open() as file:
-        lines = list(islice(iter(lambda: file.readline(100_000), ""), _HEADER_LINES))
-    for number, line in enumerate(lines):
-        for separator in ",;\t|":
-            with _explaining(path):
-                titles = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    for number, line in enumerate(first_lines(source)[:HEADER_LINES]):
+        for separator in SEPARATORS:
+            titles = split_line(source, line, separator)
             found = [(meaning[folded(t)], n) for n, t in enumerate(titles) if folded(t) in meaning]
             columns = dict(found)
             if not suffices(columns):
@@ -152,13 +157,28 @@ def find_header(
     return None
 
 
+def first_lines(source: TableFile) -> list[str]:
+    if (path := source.path).stat().st_size > MAX_BYTES:
+        raise ColonviewError(f"{path.name} is over the limit of {MAX_BYTES // 10**9} GB.")
+    with _explaining(path), source.open() as file:
+        return list(islice(iter(lambda: file.readline(100_000), ""), HEADER_LINES + _SAMPLE_LINES))
+
+
+def split_line(source: TableFile, line: str, separator: str) -> list[str]:
+    with _explaining(source.path):
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return cells[:MAX_COLUMNS] if source.has_cells else cells
+
+
 def read_table(header: Header) -> Table:
+    if header.doubt:
+        raise ColonviewError(f"{header.source}: {header.doubt}")
     width = len(header.titles)
     with _explaining(header.path), header.source.open() as file:
         for _ in range(header.line + 1):
             file.readline()
         cells = pd.read_csv(
-            file,
+            _narrowed(file, width) if header.source.has_cells else file,
             sep=header.separator,
             names=range(width + _SPARE_COLUMNS),
             index_col=False,
@@ -176,6 +196,13 @@ def read_table(header: Header) -> Table:
     if table.cells.empty:
         raise ColonviewError(f"{header.source} has a header but no rows.")
     return table
+
+
+def _narrowed(file: TextIO, width: int) -> TextIO:
+    writer = csv.writer(narrow := io.StringIO(), lineterminator="\n")
+    writer.writerows(row[:width] for row in csv.reader(file))
+    narrow.seek(0)
+    return narrow
 
 
 def frame_number(text: str) -> int:

@@ -46,10 +46,10 @@ def read_sheets(path: Path) -> dict[str, str]:
 def _as_text(sheet: Any, path: Path) -> str:
     sheet.reset_dimensions()  # Some programs write wrong ones.
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    for number, row in enumerate(sheet.iter_rows(max_col=MAX_COLUMNS + 1)):
+    for number, row in enumerate(sheet.iter_rows()):
         if number >= _MOST_ROWS:
             raise ColonviewError(f"{path.name} is over the limit of {_MOST_ROWS:,} rows.")
-        filled = [place for place, cell in enumerate(row) if cell.value is not None]
+        filled = [place for place, cell in enumerate(row[:MAX_COLUMNS]) if cell.value is not None]
         writer.writerow(map(_cell_text, row[: max(filled, default=-1) + 1]))
     return text.getvalue()
 
@@ -66,10 +66,11 @@ def _cell_text(cell: Any) -> str:
         f"{minutes // 60}:{minutes % 60:02}:{rest // 1000:02}",
         cell.number_format.lower(),
     )
-    if rest % 1000 or "h" not in shown:
+    if rest % 1000:
         return f"{clock}.{rest % 1000:03}"
-    # Excel formats a typed 1:23 as h:mm, and a typed 25:30 as [h]:mm:ss.
-    short = not rest and ("s" not in shown or minutes >= 24 * 60)
+    # Excel formats a typed 1:23 as h:mm, and a typed 25:30 as [h]:mm:ss. In a cell that is set
+    # to mm:ss, it hides the hour that it has made of the 1.
+    short = not rest and ("s" not in shown or minutes >= (24 * 60 if "h" in shown else 60))
     return clock + TYPED_SHORT if short else clock
 
 

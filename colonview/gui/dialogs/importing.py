@@ -1,5 +1,6 @@
 """Importing a file: what it would change, and the options that it needs first."""
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -18,6 +19,7 @@ from PySide6.QtWidgets import (
 from colonview.domain import import_options
 from colonview.domain.errors import ColonviewError
 from colonview.domain.import_options import ImportOptions, ObstacleError
+from colonview.gui.dialogs.columns import ColumnChoices
 from colonview.gui.dialogs.form import FormDialog
 from colonview.gui.listing import TickedListing
 from colonview.gui.state.review import Review
@@ -29,6 +31,7 @@ from colonview.services.sheet import Sheet
 from colonview.services.workspace import Workspace
 
 if TYPE_CHECKING:
+    from colonview.services.exchange.columns import Column
     from colonview.services.exchange.importing import Import
 
 _ROLES = (
@@ -80,6 +83,11 @@ class ImportDialog(FormDialog):
         self.fps.setSpecialValueText("As the file says")
         self.classes = QLineEdit(placeholderText="Their labels in order, with commas between")
         self.classes.textEdited.connect(self._preview)
+        self.columns, self.decimal = ColumnChoices(), QComboBox()
+        for words, mark in (("Choose…", ""), ("1.2", "comma"), ("1200", "point")):
+            self.decimal.addItem(words, mark)
+        self.keep = QCheckBox("Read later tables with these headings in the same way")
+        self.columns.changed.connect(self._preview)
         self.remedies = {kind: QCheckBox(words) for kind, words in _REMEDIES.items()}
         self.meanings: dict[str, QComboBox] = {}
         self._mapping, self._mapped = QFormLayout(), QScrollArea(widgetResizable=True)
@@ -92,13 +100,19 @@ class ImportDialog(FormDialog):
             "Recordings": self.scope,
         }
         for title, field in (
-            rows | {"1:23:00 means": self.clock, "Frame rate": self.fps, "Columns": self.classes}
+            rows
+            | {
+                "1:23:00 means": self.clock,
+                "Frame rate": self.fps,
+                "1,200 means": self.decimal,
+                "Columns": self.classes,
+            }
         ).items():
             self.form.addRow(title, field)
         for box in self.remedies.values():
             self.form.addRow("", box)
             box.toggled.connect(self._preview)
-        for wide in (self._mapped, self.changes, self.notes):
+        for wide in (self.columns, self.keep, self._mapped, self.changes, self.notes):
             self.form.addRow(wide)
         for hidden in (
             self.existing,
@@ -106,15 +120,18 @@ class ImportDialog(FormDialog):
             self.fps,
             self.classes,
             self._mapped,
+            self.columns,
+            self.keep,
+            self.decimal,
             *self.remedies.values(),
         ):
             self.form.setRowVisible(hidden, False)
-        for choices in (self.role, self.scope, self.clock, self.existing):
+        for choices in (self.role, self.scope, self.clock, self.existing, self.decimal):
             choices.currentIndexChanged.connect(self._preview)
         self.fps.valueChanged.connect(self._preview)
         self.name.textEdited.connect(lambda: self.existing.setCurrentIndex(0))
         self.name.textEdited.connect(self._preview)
-        self.resize(720, 460)
+        self.resize(760, 560)
         self._preview()
 
     def submit(self) -> bool:
@@ -150,6 +167,10 @@ class ImportDialog(FormDialog):
             clock=self.clock.currentData(),
             fps=self.fps.value() or None,
             classes=self.classes.text().split(",") if self.classes.text().strip() else (),
+            columns=self.columns.chosen,
+            units=dict(self.columns.units),
+            decimal=self.decimal.currentData(),
+            keep_columns=self.keep.isChecked(),
             **ticked,
         )
         path, recording = self._path, self.scope.currentData()
@@ -174,9 +195,24 @@ class ImportDialog(FormDialog):
         self.confirm.setEnabled(False)
         self.notes.setText("Reading…")
         wanted = self._wanted()
-        self.ask(self._review.project, "Reading", lambda own: wanted(own).preview(own), self._show)
 
-    def _show(self, result: Sheet | ColonviewError) -> None:
+        def read(own: Workspace) -> "tuple[list[Column], Sheet | ColonviewError]":
+            from colonview.services.exchange.columns import table_columns
+
+            asked = wanted(own)
+            columns = table_columns(own, asked.path, asked.options)
+            try:
+                return columns, asked.preview(own)
+            except ColonviewError as error:
+                return columns, error
+
+        self.ask(self._review.project, "Reading", read, self._show)
+
+    def _show(self, found: "tuple[list[Column], Sheet | ColonviewError] | ColonviewError") -> None:
+        columns, result = ([], found) if isinstance(found, ColonviewError) else found
+        self.columns.show_columns(columns)
+        self.form.setRowVisible(self.columns, bool(columns))
+        self.form.setRowVisible(self.keep, bool(self.columns.roles or self.columns.units))
         sheet = result if isinstance(result, Sheet) else Sheet("", notes=[])
         self.changes.show_ticked(sheet)
         self.form.setRowVisible(self.changes, bool(sheet.rows))
@@ -188,6 +224,7 @@ class ImportDialog(FormDialog):
             if option in notes + problem:
                 self.form.setRowVisible(field, True)
             notes, problem = (each.replace(option, "the choice above") for each in (notes, problem))
+        problem = re.sub(r"--column ('.*?'|\S+=\w+)", "the choices above", problem)
         self.notes.setText(notes)
         self.problem.setText(problem)
         self.confirm.setEnabled(isinstance(result, Sheet))
@@ -197,6 +234,8 @@ class ImportDialog(FormDialog):
             **self.remedies,
             import_options.CLOCK: self.clock,
             import_options.CLASSES: self.classes,
+            import_options.DECIMAL: self.decimal,
+            import_options.SCALE: self.fps,
             import_options.EXISTING: self.existing,
             import_options.LABELS: self._mapped,
         }.items():
@@ -221,6 +260,12 @@ class ImportDialog(FormDialog):
             if not any(box.currentIndex() for box in boxes):
                 boxes[0].setFocus()
         told = [words for kind, words in obstacles.told.items() if kind != import_options.LABELS]
+        if import_options.UNITS in obstacles.told:
+            told.append("Choose what its times count, above.")
+        if import_options.SCALE in obstacles.told:
+            told.append(
+                "It may count in another unit or at another rate, or be of another recording."
+            )
         if obstacles.unknown_labels:
             told.append("Choose a meaning for each unknown label.")
         return "\n".join(told)

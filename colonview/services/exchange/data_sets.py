@@ -1,6 +1,7 @@
 """Importing Galar and Kvasir-Capsule. A study that the project lacks is added, pictures or not."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -60,6 +61,7 @@ class DataSetImport:
         with workspace.database.transaction():
             for study, _ in self._studies:
                 recording = self._find(study, only) or self._add_without_pictures(study)
+                recording = self._lengthened(recording, study)
                 came = study.on(self._numbers(study, recording))
                 spans[recording] = [replace(span, author=self._given.author) for span in came]
                 if not recording.parts:
@@ -125,6 +127,16 @@ class DataSetImport:
         )
         return self._workspace.recordings.add(recording, timestamps, study.numbers)
 
+    def _lengthened(self, recording: Recording, study: NumberedLabels) -> Recording:
+        """Without pictures, a study is as long as the last frame that any file has named."""
+        store = self._workspace.recordings
+        had, count = store.picture_numbers(recording), len(study.numbers)
+        bare = not (recording.parts or recording.duration or study.counted)
+        if bare and count > len(had) and np.array_equal(study.numbers[: len(had)], had):
+            timestamps = Timestamps.at_rate(count, store.timestamps(recording).rate, known=False)
+            return store.set_frames(recording, timestamps, study.numbers)
+        return recording
+
     def _numbers(self, study: NumberedLabels, recording: Recording) -> Frames:
         """What each of the recording's frames goes by in this file."""
         numbers = self._workspace.recordings.picture_numbers(recording)
@@ -146,8 +158,9 @@ class DataSetImport:
 
 
 def _plain(name: str) -> str:
-    """Galar's study 7 is also written 007."""
-    return name.casefold().lstrip("0") if name.isdigit() else name.casefold()
+    """Galar's study 7 is also written 007, and `recording_7`."""
+    number = re.fullmatch(r"(?i)(?:recording_)?0*(\d+)", name)
+    return number[1] if number else name.casefold()
 
 
 def _is(recording: Recording, study: str) -> bool:
@@ -165,7 +178,10 @@ def _is(recording: Recording, study: str) -> bool:
 def _sources(study: str, folder: Path) -> Iterator[Path]:
     """A picture folder or a video of that name, where the two data sets keep them."""
     places = [folder, folder / "labelled_videos"]
-    places += [folder.parent] if folder.name.lower() == "labels" else []
+    for above in folder.parents[:2] if folder.name.lower() == "labels" else ():
+        extracted = sorted(above.glob("[Gg]alar_[Ff]rames_*/"))
+        places += [above] if above == folder.parent else []
+        places += [*extracted, *(inner for n in extracted for inner in n.glob(f"{n.name}/"))]
     for path in (path for place in places for path in sorted(place.glob("*"))):
         if _plain(path.stem) == _plain(study) and (
             path.is_dir() or path.suffix.lower() in VIDEO_SUFFIXES

@@ -14,7 +14,7 @@ from colonview.domain.files import write_together
 from colonview.domain.recording import Recording
 from colonview.domain.review_status import CLOSED, REFERENCE
 from colonview.domain.scheme import READ, SEGMENTS
-from colonview.domain.splits import TEST
+from colonview.domain.splits import TRAINING, UNUSED
 from colonview.domain.words import either, listed
 from colonview.formats.catalogue import format_named, writable
 from colonview.formats.format import Content, Format, Layout
@@ -25,6 +25,7 @@ from colonview.services.exchange.recording_lookup import info_of
 from colonview.services.exchange.transfer import Transfer
 from colonview.services.jobs.predicting import start_export_of_features
 from colonview.services.models.folds import project_folds
+from colonview.services.models.own_features import common_features, save_features
 from colonview.services.models.predictions import load_prediction, predicted_recordings
 from colonview.services.models.protocols import known_splits, stored_splits
 from colonview.services.progress import Progress, no_progress
@@ -84,10 +85,15 @@ class Export:
             targets = {
                 each: path.resolve() / form.features_file(named.info.recording.name)
                 for each, named in zip(recordings, everything, strict=True)
-                if each.parts
             }
+            if name := common_features(workspace, recordings):
+                for each, named in zip(recordings, everything, strict=True):
+                    save_features(workspace, name, each, named.frames, targets[each])
+                notes.append(f"Its features are your own, '{name}'.")
+            bare = [each.name for each in recordings if not (each.parts or name)]
+            targets = {each: file for each, file in targets.items() if each.parts and not name}
             job = start_export_of_features(workspace, targets, self.rate) if targets else ""
-            if bare := [each.name for each in recordings if not each.parts]:
+            if bare:
                 notes.append(f"Without pictures, there are no features for {listed(bare)}.")
         count = sum(len(each.frames if form.row_a_frame else each.spans) for each in everything)
         unit = "row" if form.row_a_frame else "span"
@@ -184,11 +190,13 @@ class Export:
                 )
                 marks = list(map(nameless, marks))
             segmented = any(span.track == SEGMENTS for span in marks)
-            tested = [
-                fold.get(each.patient) == TEST for fold in folds.get(each.kind, ()) if segmented
+            splits_in_folds = [
+                fold.get(each.patient, UNUSED if fold else TRAINING)
+                for fold in folds.get(each.kind, ())
+                if segmented
             ]
             everything.append(
-                Labelled(info, marks, rows, prediction, tested, self.rate is not None)
+                Labelled(info, marks, rows, prediction, splits_in_folds, self.rate is not None)
             )
         return everything
 

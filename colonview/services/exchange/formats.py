@@ -46,7 +46,7 @@ def format_titles(*, writing: bool) -> list[tuple[str, str]]:
 def label_suffixes() -> list[str]:
     from colonview.formats.catalogue import readable
 
-    return sorted({".tsv", *(suffix for each in readable() for suffix in each.suffixes)})
+    return sorted({".zip", *(suffix for each in readable() for suffix in each.suffixes)})
 
 
 def is_label_file(path: Path) -> bool:

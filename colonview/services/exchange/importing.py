@@ -20,6 +20,8 @@ from colonview.formats.catalogue import recognise
 from colonview.formats.format import DetailTables, Studies, WholeDownload
 from colonview.formats.import_state import ImportState
 from colonview.formats.recording_info import RecordingInfo
+from colonview.formats.zipped import unzipped
+from colonview.services.exchange.columns import check_choices, hints_of, keep_columns
 from colonview.services.exchange.data_sets import DataSetImport
 from colonview.services.exchange.detail_tables import read_details
 from colonview.services.exchange.real_colon import import_download, videos_in
@@ -28,10 +30,11 @@ from colonview.services.exchange.transfer import NOTHING_NEW, Transfer
 from colonview.services.labels.history import age_of
 from colonview.services.labels.laying import lay_over
 from colonview.services.models.imported import name_for_prediction
-from colonview.services.models.own_features import check_features, keep_features
+from colonview.services.models.own_features import check_features, free_features_name, keep_features
 from colonview.services.models.protocols import give_folds
 from colonview.services.progress import Progress, no_progress
 from colonview.services.recordings.adding import check_rate
+from colonview.services.recordings.attaching import SAMPLED
 from colonview.services.sheet import Cell, Sheet
 from colonview.services.study.details import NewDetails, preview_details, store_details
 from colonview.services.study.taking_back import noted_transfer
@@ -52,8 +55,20 @@ class Import:
 
     def preview(self, workspace: Workspace) -> Sheet:
         """What would change. An `ObstacleError` says which options are needed first."""
+        with unzipped(self.path) as path:
+            return self._preview(workspace, path)
+
+    def run(self, workspace: Workspace, progress: Progress = no_progress) -> Transfer:
+        """Each recording can undo its part, and `take_back` takes all of it."""
+        with unzipped(self.path) as path:
+            transfer = self._run(workspace, path, progress)
+            if self.options.keep_columns:
+                transfer.notes.append(keep_columns(workspace, path, self.options))
+        return transfer
+
+    def _preview(self, workspace: Workspace, path: Path) -> Sheet:
         wanted = self._checked(workspace)
-        form, reading = recognise(self.path, self.format)
+        form, reading = recognise(path, self.format, hints_of(workspace, self.options))
         if isinstance(reading, DetailTables):
             details, notes = wanted._details(workspace, reading)
             return Sheet(
@@ -61,7 +76,7 @@ class Import:
             )
         if isinstance(reading, Studies | WholeDownload):
             names = (
-                videos_in(self.path)
+                videos_in(reading.folder)
                 if isinstance(reading, WholeDownload)
                 else DataSetImport(workspace, reading, no_progress, ()).names
             )
@@ -87,10 +102,9 @@ class Import:
             state.note(f"It replaces the prediction '{wanted.as_prediction}' for {scope}.")
         return Sheet(f"Recognised as '{form.name}'", rows, state.notes)
 
-    def run(self, workspace: Workspace, progress: Progress = no_progress) -> Transfer:
-        """Each recording can undo its part, and `take_back` takes all of it."""
+    def _run(self, workspace: Workspace, path: Path, progress: Progress) -> Transfer:
         wanted = self._checked(workspace)
-        form, reading = recognise(self.path, self.format)
+        form, reading = recognise(path, self.format, hints_of(workspace, self.options))
         summary, guess = f"Import {self.path.name}", wanted.as_prediction or ""
         noted = noted_transfer(
             workspace, summary, "" if guess in workspace.predictions.names() else guess
@@ -112,6 +126,8 @@ class Import:
             recordings = {each: each.recording for each in infos}
             for each in lookup.invented:
                 recordings[each] = workspace.recordings.add(each.recording, each.timestamps, None)
+                if state.whole_recordings:
+                    workspace.recordings.add_facts(recordings[each], {SAMPLED: "yes"})
             spans = {recordings[each]: given for each, given in state.spans.items()}
             if wanted.as_prediction is not None:
                 guesses = {recordings[each]: guess for each, guess in state.predictions.items()}
@@ -137,6 +153,7 @@ class Import:
         if self.options.clock not in ("", *CLOCKS):
             raise ColonviewError(f"The clock is {' or '.join(CLOCKS)}, not '{self.options.clock}'.")
         check_rate(self.options.fps)
+        check_choices(self.options)
         if (guess := self.as_prediction) is not None:
             if self.reader:
                 raise ColonviewError("A file is either a prediction or a second reader's labels.")
@@ -158,7 +175,9 @@ class Import:
                 )
             return Transfer.of_spans(
                 name,
-                *import_download(workspace, self.path, self.recording, progress, self.leave_out),
+                *import_download(
+                    workspace, reading.folder, self.recording, progress, self.leave_out
+                ),
             )
         data_set = DataSetImport(workspace, reading, progress, self.leave_out)
         if self.as_prediction is not None:
@@ -210,7 +229,9 @@ class Import:
             state.features, state.folds = {}, []
         state.features = {n: own for n, own in state.features.items() if n not in left}
         if state.features:
-            name, count = state.features_name, counted(len(state.features), "recording")
+            arrays = {info.recording: read for info, (_, read) in state.features.items()}
+            name = state.features_name = free_features_name(workspace, state.features_name, arrays)
+            count = counted(len(state.features), "recording")
             state.note(f"The features of {count} are called '{name}'.")
         if state.folds:
             more = f"; --protocol given trains all {len(state.folds)}" if state.folds[1:] else ""

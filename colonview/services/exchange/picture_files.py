@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from colonview.domain.pictures import Size
+from colonview.domain.pictures import PICTURE_SUFFIXES, Size
 from colonview.domain.recording import Recording
 from colonview.media.opening import is_present
 from colonview.media.source import Reader
@@ -30,11 +30,13 @@ class PictureFiles:
             return [(parts[0].path, each.name) for each in self._recording.stills]
         if not all(part.is_folder and is_present(part, cache) for part in parts):
             return []
-        return [
+        places = [
             (n.path, os.fsdecode(name))
             for n in parts
-            for name in listing(n.path, cache)[0].tolist()
+            for name in listing(n.path, cache).of(n).tolist()
         ]
+        # A DICOM file carries a patient's details, so it is read as a video's frames are.
+        return places if all(name.lower().endswith(PICTURE_SUFFIXES) for _, name in places) else []
 
     @cached_property
     def names(self) -> list[str]:

@@ -125,7 +125,7 @@ class _Import:
         if video.pictures:
             try:
                 part = part_at(video.pictures, self._workspace.cache)
-                found.pictures = survey(part, self._workspace.cache, None, 1, progress)
+                found.pictures = survey([part], self._workspace.cache, None, 1, progress)
                 found.parts = (part,)
             except ColonviewError:
                 self._remark("Pictures that cannot be read were left out", name)

@@ -89,7 +89,7 @@ class RecordingLookup:
         if owner and not owner.is_folder:
             return (owner, int(numbered[2])) if numbered else None
         found = [
-            each for each in self._pictures.get(stem.casefold(), ()) if owner in (None, each[0])
+            each for each in self._pictures.get(patient_key(stem), ()) if owner in (None, each[0])
         ]
         if exact := [
             n
@@ -112,7 +112,9 @@ class RecordingLookup:
         for info in map(self.of, self._recordings):
             for frame, name in enumerate(info.files.names if info.files else ()):
                 path = name.rpartition(".")[0]
-                found.setdefault(path.rpartition("/")[2].casefold(), []).append((info, frame, path))
+                found.setdefault(patient_key(path.rpartition("/")[2]), []).append(
+                    (info, frame, path)
+                )
         return found
 
     def _at(self, typed: str) -> list[Recording]:

@@ -96,8 +96,9 @@ class KvasirCapsuleFetch(_OneArchive):
         ]
         notes = []
         if new := set(wanted) - set(here):
-            others = [each for each in studies if each not in new]
             table = self.pictures / "metadata.csv"
+            rows = table.read_text("utf-8").splitlines()[1:]
+            others = {row.partition(",")[0] for row in rows} - new
             notes = Import(table, leave_out=others).run(self.workspace, progress).notes
         count = counted(len({*wanted, *here}), "recording")
         return [*notes, f"The project has {count} of Kvasir-Capsule, ready for Retrain."]

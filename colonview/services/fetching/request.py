@@ -10,6 +10,7 @@ import colonview_resources
 from colonview.domain.errors import ColonviewError
 from colonview.domain.records import from_json
 from colonview.domain.words import either, folded
+from colonview.services.workspace import FETCHED
 
 Paper = Literal["none", "plain", "augmented"]
 
@@ -55,7 +56,7 @@ class Request:
         return (self.mirror or self.data_set.server).rstrip("/")
 
     def folder(self, project: Path) -> Path:
-        return project / "fetched" / self.data_set.name
+        return project / FETCHED / self.data_set.name
 
 
 class ChangedListingError(ColonviewError):

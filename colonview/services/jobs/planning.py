@@ -10,7 +10,7 @@ from colonview.domain.job_status import TRAIN
 from colonview.domain.recording import Recording
 from colonview.domain.records import Json, to_json
 from colonview.domain.spans import Span
-from colonview.domain.splits import Assignment
+from colonview.domain.splits import UNUSED, Assignment
 from colonview.domain.timestamps import SECOND
 from colonview.domain.words import listed
 from colonview.jobs.spec import JobSpec
@@ -50,6 +50,9 @@ def plan_training(
     asked, _ = resolve_settings(overrides, task)
     encoder = asked.encoder if "encoder" in overrides else None
     data = training_data(snapshot, task, targets or asked.targets, encoder)
+    given = next(iter(snapshot.given_folds), {}) if asked.protocol == HOLDOUT else {}
+    if wanted := {r: spans for r, spans in data.labels.items() if given.get(r.key) != UNUSED}:
+        data = replace(data, labels=wanted)
     if data.features:
         overrides = _for_own_features(task, overrides, snapshot.features[data.features], data)
     first, holdout = data.recordings[0], asked.protocol == HOLDOUT
@@ -71,7 +74,9 @@ def plan_training(
         open_settings=open_settings,
         rivals={target: card.id for target, card in rivals.items()},
         continues=not fresh,
-        summary=" ".join(filter(None, [describe_training(data, folds), fresh])),
+        summary=" ".join(
+            filter(None, [describe_training(data, folds), _moved(given, data, folds[0]), fresh])
+        ),
         starter_id=starters[0].id if starters else "",
         pretrained_on=seen,
         signature=_signature(settings, folds, data),
@@ -115,6 +120,15 @@ def _settings(
     if agrees(shape):
         settings, open_settings = resolve_settings({**shape, **overrides}, task)
     return replace(settings, **encoding) if agrees(encoding) else settings, open_settings
+
+
+def _moved(given: Mapping[str, str], data: TrainingData, fold: Assignment) -> str:
+    names = [r.name for r in data.labels if given.get(r.key) not in (None, fold.get(r.patient))]
+    return (
+        f"Out of the split that was given, to keep a patient whole: {listed(names)}."
+        if names
+        else ""
+    )
 
 
 def _sets_pattern(card: ModelCard, data: TrainingData) -> bool:

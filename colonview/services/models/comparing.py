@@ -7,6 +7,7 @@ import numpy as np
 
 from colonview.domain.coverage import Mask, true_runs
 from colonview.domain.errors import ColonviewError
+from colonview.domain.prediction import NO_ROW, Prediction
 from colonview.domain.recording import Recording
 from colonview.domain.spans import Span
 from colonview.domain.splits import TEST
@@ -97,6 +98,8 @@ def compare_predictions(
     scheme = workspace.scheme(used[0].kind)
     sides = [[[pair[n] for pair in own] for own in pairs.values()] for n in (0, 1)]
     scores = [task.evaluate([c for own in side for c in own], scheme, target) for side in sides]
+    if gaps := sum(own[0].labelled for each in pairs.values() for own in each) - scores[0].frames:
+        notes.append(f"Labelled frames that are left out, since one has no answer: {gaps:,}.")
     intervals = {}
     if len(pairs) < FEWEST_PATIENTS:
         notes.append(f"An interval needs {FEWEST_PATIENTS} patients.")
@@ -145,11 +148,20 @@ def _cases(
     classes = set(task.classes(truth.scheme, [target]))
     stored = (stored_prediction(workspace, name, recording) for name in names)
     guesses = [each for each in stored if each and classes.intersection(each.labels)]
-    answered = np.all([task.extent(truth, each, target)[1] for each in guesses], 0)
+    answered = np.asarray(
+        np.all([task.extent(truth, n, target)[1] | _abstained(n) for n in guesses], 0)
+    )
     if len(guesses) < len(names) or not (both & answered).any():
         return _UNCOVERED
     truth = replace(truth, spans=[part for span in truth.spans for part in _within(span, answered)])
-    return [task.case(truth, each, target) for each in guesses]
+    cases = (task.case(truth, each, target) for each in guesses)
+    return [replace(each, labelled=int(both.sum())) for each in cases]
+
+
+def _abstained(prediction: Prediction) -> Mask:
+    """An answer of background is a wrong one, and no gap."""
+    given = np.asarray(~np.isnan(prediction.probabilities).all(1) & prediction.abstains)
+    return np.asarray(given[prediction.rows] & (prediction.rows != NO_ROW))
 
 
 def _within(span: Span, mask: Mask) -> Iterator[Span]:

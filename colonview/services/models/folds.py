@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from colonview.analysis.splits import FOLDS, patient_folds, same_people
+from colonview.analysis.splits import FOLDS, listed_folds, patient_folds, same_people
 from colonview.domain.errors import ColonviewError
 from colonview.domain.scheme import SEGMENTS
 from colonview.domain.splits import Assignment
@@ -13,11 +13,14 @@ from colonview.tasks.segmenting.task import SEGMENTING
 
 
 def project_folds(workspace: Workspace, kind: str) -> list[Assignment]:
-    """Those of protocol `5-fold` for segments.
+    """Those that the user has given, or else those of protocol `5-fold` for segments.
 
     Where that cannot run, recordings without pictures count too, and there may be fewer folds.
     """
     snapshot = Snapshot.read(workspace, kind)
+    given = listed_folds(list(snapshot.labels), snapshot.given_folds, lambda each: each.key)
+    if any(given):
+        return given
     with suppress(ColonviewError):
         return patient_folds(list(training_data(snapshot, SEGMENTING, ()).labels))
     labelled = [each for each, tracks in snapshot.labels.items() if tracks[SEGMENTS]]

@@ -36,6 +36,9 @@ def add_prediction(
     check_rate(rate)
     name, scheme = name_for_prediction(workspace, name), workspace.scheme(recording.kind)
     labels = [None if is_no_class(each) else scheme.label(str(each)) for each in classes]
+    headed = [scheme.find(str(each)) for each in getattr(values, "columns", ())]
+    if any(ours and own and ours != own for ours, own in zip(labels, headed, strict=False)):
+        raise ColonviewError("The table's own columns name other classes, or another order.")
     rows, timestamps = as_numbers(values, "the probabilities"), workspace.timestamps(recording)
     prediction = as_prediction(rows, labels, recording.name, timestamps, rate)
     workspace.predictions.save(name, recording.id, prediction)

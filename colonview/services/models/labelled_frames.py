@@ -16,7 +16,7 @@ from colonview.domain.scheme import FINDINGS, READ, SEGMENTS
 from colonview.domain.segments import Classes, Segments
 from colonview.domain.sources import RUNNING_ON
 from colonview.domain.spans import whole
-from colonview.domain.splits import SPLITS, TRAINING
+from colonview.domain.splits import SPLITS, TRAINING, UNUSED
 from colonview.domain.timestamps import SECOND, Frames
 from colonview.domain.words import either
 from colonview.services.models.protocols import split_patients, store_splits
@@ -99,7 +99,8 @@ def labelled_frames(
     if split is not None:
         split = _split_named(split)
         spans = {r: [s for t in (SEGMENTS, FINDINGS, READ) for s in labels[r][t]] for r in labels}
-        labelled = {r: own for r, own in spans.items() if own}
+        given = next(iter(snapshot.given_folds), {})
+        labelled = {r: own for r, own in spans.items() if own and given.get(r.key) != UNUSED}
         (fold,), new = split_patients(HOLDOUT, labelled, snapshot.splits, ())
         store_splits(workspace, new)
         labels = {r: labels[r] for r in labelled if fold[r.patient] == split}

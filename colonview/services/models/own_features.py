@@ -1,19 +1,23 @@
 """Features that a user brings."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from colonview.domain.arrays import as_numbers, frames_of_rows, misfit
 from colonview.domain.errors import ColonviewError
+from colonview.domain.files import replacing
 from colonview.domain.recording import Recording
 from colonview.domain.timestamps import SECOND, Frames, Timestamps
 from colonview.media.feature_cache import Features
 from colonview.services.models.current import checked_name
 from colonview.services.recordings.adding import Details, also_told, check_rate
+from colonview.services.recordings.attaching import SAMPLED
 from colonview.services.recordings.catalogue import checked_recording_name
 from colonview.services.workspace import Workspace
 
@@ -70,6 +74,26 @@ def keep_features(
         workspace.recordings.link(recording, [hashlib.sha256(rows.data).hexdigest()[:24]])
 
 
+def free_features_name(
+    workspace: Workspace, stem: str, arrays: Mapping[Recording, Callable[[], Features]]
+) -> str:
+    """One under which none of the recordings has other features, which could not be got back."""
+    kept, widths = workspace.features, workspace.features.widths()
+
+    def clashes(name: str, recording: Recording) -> bool:
+        if name not in widths:
+            return False
+        rows = np.asarray(arrays[recording](), np.float32)
+        if not kept.has(name, recording):
+            return bool(widths[name] != rows.shape[1])
+        return not np.array_equal(
+            (file := kept.own(name, recording)).select(file.frames()).read(), rows
+        )
+
+    names = (stem if number == 1 else f"{stem} ({number})" for number in count(1))
+    return next(n for n in names if not any(clashes(n, each) for each in arrays))
+
+
 def rates_of(
     workspace: Workspace, name: str, recordings: Iterable[Recording]
 ) -> dict[Recording, float]:
@@ -83,10 +107,10 @@ def rates_of(
 
 
 def _without_pictures(
-    workspace: Workspace, typed: str, count: int, rate: float | None, details: Details
+    workspace: Workspace, typed: str, rows: int, rate: float | None, details: Details
 ) -> Recording:
     procedure, name = workspace.procedure(details.kind), checked_recording_name(typed, ())
-    timestamps = Timestamps.at_rate(count, Fraction(str(rate or procedure.frame_rate)), bool(rate))
+    timestamps = Timestamps.at_rate(rows, Fraction(str(rate or procedure.frame_rate)), bool(rate))
     recording = Recording(
         id=0,
         name=name,
@@ -95,10 +119,30 @@ def _without_pictures(
         patient_known=bool((details.patient or "").strip()),
         centre=details.centre.strip(),
         parts=(),
-        frame_count=count,
+        frame_count=rows,
         width=0,
         height=0,
         duration=timestamps.duration if rate else None,
         synthetic=details.synthetic,
     )
-    return workspace.recordings.add(recording, timestamps, None)
+    recording = workspace.recordings.add(recording, timestamps, None)
+    workspace.recordings.add_facts(recording, {SAMPLED: "yes"})
+    return recording
+
+
+def common_features(workspace: Workspace, recordings: Sequence[Recording]) -> str:
+    """The latest that all have, if some have no pictures to encode."""
+    names = [] if all(each.parts for each in recordings) else list(workspace.features.widths())
+    return next(
+        (n for n in reversed(names) if all(workspace.features.has(n, r) for r in recordings)), ""
+    )
+
+
+def save_features(
+    workspace: Workspace, name: str, recording: Recording, frames: Frames, path: Path
+) -> None:
+    """As (width, frames). A row holds until the next."""
+    own = (file := workspace.features.own(name, recording)).frames()
+    rows = file.select(own).read((np.searchsorted(own, frames, "right") - 1).clip(0))
+    with replacing(path) as scratch, scratch.open("wb") as out:
+        np.save(out, rows.T)

@@ -15,7 +15,7 @@ from colonview.domain.splits import TEST
 from colonview.domain.words import listed
 from colonview.services.jobs.running import Jobs
 from colonview.services.models.encoders import own_encoders, pretrained_on
-from colonview.services.recordings.removing import sweep_cache
+from colonview.services.recordings.removing import delete_fetched, sweep_cache
 from colonview.services.workspace import OWN_FILES, Workspace
 from colonview.store import packs
 from colonview.store.database import BACKUPS
@@ -124,6 +124,7 @@ class Erasure:
         in_use = {key for n, key in workspace.recordings.keys().items() if n in self._kept_ids}
         gone = workspace.predictions.remove(keys := {each.key for each in self._stored} - in_use)
         workspace.features.remove(keys)
+        delete_fetched(workspace, self._traces, self._kept.values())
         sweep_cache(workspace, self._kept.values())
         for file in (folder / BACKUPS).glob("*"):
             if file.suffix in (".sqlite-journal", ".part"):

@@ -13,11 +13,13 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.people import patient_key
 from colonview.domain.procedure_file import DEFAULT_KIND
 from colonview.domain.recording import Part, Recording
-from colonview.domain.timestamps import SECOND, Frames, Timestamps
+from colonview.domain.timestamps import SECOND, Timestamps
+from colonview.domain.words import listed
 from colonview.media.finding import sources_in
-from colonview.media.opening import is_present, part_at, survey
+from colonview.media.opening import as_joined, is_present, part_at, runs_of, survey
 from colonview.media.source import Survey
 from colonview.services.progress import Progress, no_progress
+from colonview.services.recordings.attaching import edges_on, move_onto
 from colonview.services.recordings.catalogue import checked_recording_name, set_details
 from colonview.services.recordings.field import survey_field
 from colonview.services.recordings.recognising import recognise_all
@@ -66,11 +68,17 @@ def add_recordings(
     Unless they are to `compare` with the others at once, that is left for `recognise`.
     """
     details = details.checked(workspace)
-    sources = [source for path in paths for source in sources_in(path.resolve())]
+    others: list[Path] = []
+    sources = [source for path in paths for source in sources_in(path.resolve(), others)]
     groups = [sources] if join else [[source] for source in sources]
     if details.name is not None and len(groups) > 1:
         raise ColonviewError("A name fits one recording; add these one by one, or join them.")
     result = Additions()
+    if others:
+        names = listed([each.name for each in others])
+        result.remarks.append(
+            f"Passed over, as no known kind of video: {names}. Add any by itself."
+        )
 
     def report(number: int, share: float) -> None:
         progress(groups[number][0].name, (number + share) / len(groups))
@@ -105,8 +113,8 @@ def _add(
     rate = Fraction(str(details.fps)) if details.fps else None
     nominal = workspace.procedure(details.kind).frame_rate
     known_parts = [part for each in workspace.recordings.all() for part in each.parts]
-    parts = tuple(part_at(path, workspace.cache, known_parts) for path in sources)
-    surveys = [survey(part, workspace.cache, rate, nominal, progress) for part in parts]
+    parts = as_joined([part_at(path, workspace.cache, known_parts) for path in sources])
+    surveys = [survey(run, workspace.cache, rate, nominal, progress) for run in runs_of(parts)]
     timestamps = _joined_times(surveys)
     numbers = [found.numbers for found in surveys if found.numbers is not None]
     remarks = [remark for found in surveys for remark in found.remarks]
@@ -123,16 +131,19 @@ def _add(
         file_numbers = np.concatenate(numbers) if len(numbers) == len(surveys) else None
         stem = (sources[0].name if sources[0].is_dir() else sources[0].stem).strip()
         wanted = details.name or stem
-        for waiting in (r for r in existing if r.name == wanted and not r.parts):
+        for waiting in (
+            r for r in existing if patient_key(r.name) == patient_key(wanted) and not r.parts
+        ):
             store, (width, height) = workspace.recordings, surveys[0].size
             given = np.arange(timestamps.frame_count) if file_numbers is None else file_numbers
-            fits = _fits(store.picture_numbers(waiting), given) and _keeps_time(waiting, timestamps)
-            if waiting.kind == details.kind and not fits:
+            edges = edges_on(workspace, waiting, timestamps, given)
+            if waiting.kind == details.kind and edges is None:
                 result.remarks.append(
                     f"{sources[0].name} has other frames than the labels of {wanted}, so it was "
-                    "added beside them; import them again for it."
+                    "added beside them; import them again with --recording, or remove those."
                 )
-            elif waiting.kind == details.kind:
+            elif waiting.kind == details.kind and edges is not None:
+                move_onto(workspace, waiting, edges, timestamps.frame_count)
                 whole = replace(waiting, parts=parts, width=width, height=height, field=area)
                 whole = store.set_frames(whole, timestamps, given)
                 result.added.append(also_told(workspace, whole, details))
@@ -187,19 +198,6 @@ def _joined_times(surveys: Sequence[Survey]) -> Timestamps:
 def _moved_to(workspace: Workspace, recording: Recording, parts: Sequence[Part]) -> bool:
     alike = [part.fingerprint for part in recording.parts] == [part.fingerprint for part in parts]
     return alike and not all(is_present(part, workspace.cache) for part in recording.parts)
-
-
-def _fits(expected: Frames, numbers: Frames) -> bool:
-    """Whether pictures are those of labels that came alone, with every frame staying in place."""
-    only_counted = expected[-1] - expected[0] + 1 == len(expected) == len(numbers)
-    return bool(only_counted) or np.array_equal(numbers[: len(expected)], expected)
-
-
-def _keeps_time(waiting: Recording, timestamps: Timestamps) -> bool:
-    """Labels that came as times would shift on pictures at another rate."""
-    if waiting.duration is None or not timestamps.known:
-        return True
-    return abs(timestamps.edge_at(waiting.duration) - waiting.frame_count) <= 1
 
 
 def free_name(stem: str, existing: Sequence[Recording]) -> str:

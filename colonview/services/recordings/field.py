@@ -10,7 +10,7 @@ from colonview.domain.errors import ColonviewError
 from colonview.domain.field import Field
 from colonview.domain.pictures import Size
 from colonview.domain.recording import Part, Recording
-from colonview.media.opening import open_reader
+from colonview.media.opening import open_reader, runs_of
 from colonview.services.workspace import Workspace
 
 _SAME_EDGE = 0.03
@@ -23,7 +23,7 @@ def survey_field(workspace: Workspace, parts: Sequence[Part]) -> tuple[Field | N
     if field is None:
         remarks.append(f"No field was found in {name}, so models see any name that it shows.")
     elif len(parts) > 1:
-        boxes = [_shares(*_found(workspace, [part])) for part in parts]
+        boxes = [_shares(*_found(workspace, run)) for run in runs_of(parts)]
         if np.ptp(boxes, axis=0).max() > _SAME_EDGE:
             remarks.append(f"The field moves between the parts joined to {name}; check it in each.")
     return None if field == Field(0, 0, width, height) else field, remarks

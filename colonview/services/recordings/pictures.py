@@ -74,7 +74,8 @@ def save_frames(
     replace: bool = False,
 ) -> None:
     """As PNG files, whole and as displayed. Unless they may `replace`, no other picture is lost."""
-    from colonview.media.pictures import read_picture, write_png
+    from colonview.media.picture_files import read_picture
+    from colonview.media.pictures import write_png
 
     for frame in paths:
         checked_frame(frame, recording.frame_count)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -112,10 +113,11 @@ def _with_its_footage(
 
 def _dicom_marks(workspace: Workspace, recording: Recording) -> Iterator[str]:
     """Salted and slow to work out, since ids are few enough to be tried one by one."""
-    for part in (each for each in recording.parts if not each.is_folder and is_dicom(each.path)):
+    inside = (islice(n.path.glob("[!.]*"), 3) if n.is_folder else [n.path] for n in recording.parts)
+    for path in (each for own in inside for each in own if each.is_file() and is_dicom(each)):
         from colonview.media.dicom import DicomFile
 
-        patient = patient_key(str(DicomFile(part.path).header.get("PatientID") or ""))
+        patient = patient_key(str(DicomFile(path).header.get("PatientID") or ""))
         if not _NOBODY.fullmatch(patient):
             yield hashlib.scrypt(
                 patient.encode(), salt=workspace.salt().encode(), n=2**14, r=8, p=1, dklen=12

@@ -12,7 +12,7 @@ from colonview.media.footage_index import FootageIndex
 from colonview.media.source import place_digest
 from colonview.services.jobs.running import Jobs
 from colonview.services.project.backups import back_up
-from colonview.services.workspace import Workspace
+from colonview.services.workspace import FETCHED, Workspace
 from colonview.store.transfers import REMOVED, marks_of
 
 _OF_A_RECORDING = re.compile(r"[0-9a-f]{24}(?![0-9a-f])")
@@ -45,7 +45,22 @@ def remove_recordings(
     going = {keys[each.id] for each in recordings if each.id in keys}
     workspace.predictions.remove(going)
     workspace.features.remove(going)
+    delete_fetched(
+        workspace,
+        [n for n in recordings if not any(p.is_folder for p in n.parts)],
+        workspace.recordings.all(),
+    )
     sweep_cache(workspace, [*workspace.recordings.all(), *still_used])
+
+
+def delete_fetched(
+    workspace: Workspace, going: Iterable[Recording], kept: Iterable[Recording]
+) -> None:
+    """Their pictures, where those are the project's own download."""
+    paths = {part.path for each in going for part in each.parts}
+    for path in paths - {part.path for each in kept for part in each.parts}:
+        if path.resolve().is_relative_to(workspace.folder / FETCHED):
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
 
 def sweep_cache(workspace: Workspace, kept: Iterable[Recording]) -> None:

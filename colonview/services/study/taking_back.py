@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from colonview.domain.errors import ColonviewError
 from colonview.domain.review_status import CLOSED
 from colonview.domain.words import counted, listed
+from colonview.services.models.imported import imported_names
 from colonview.services.recordings.catalogue import details_of, with_details
 from colonview.services.recordings.removing import remove_recordings
 from colonview.services.workspace import Workspace
@@ -18,13 +19,17 @@ def noted_transfer(workspace: Workspace, summary: str, prediction: str = "") -> 
     """What is stored meanwhile can be taken back as one. `prediction` is one that it adds."""
     edit, recording = workspace.transfers.last_ids()
     before = workspace.recordings.by_id()
+    had = workspace.features.own_files()
     yield
+    features = workspace.features.own_files() - had
     last_edit, now = workspace.transfers.last_ids()[0], workspace.recordings.by_id()
     added = {n: each.digest for n, each in now.items() if n > recording}
     pairs = {n: [details_of(before.get(n, each)), details_of(each)] for n, each in now.items()}
     details = {n: pair for n, pair in pairs.items() if n in added or pair[0] != pair[1]}
-    if details or prediction or last_edit > edit:
-        workspace.transfers.add(summary, range(edit + 1, last_edit + 1), added, prediction, details)
+    if details or prediction or features or last_edit > edit:
+        workspace.transfers.add(
+            summary, range(edit + 1, last_edit + 1), added, prediction, details, features
+        )
 
 
 def past_transfers(workspace: Workspace) -> list[PastTransfer]:
@@ -57,6 +62,14 @@ def take_back(workspace: Workspace, number: int | None = None) -> str:
             for n, (_, then) in transfer.details.items()
             if n in recordings and details_of(recordings[n]) != then
         }
+        since = workspace.features.own_files().difference(transfer.features)
+        keys, theirs = {each.partition("/")[2] for each in since}, imported_names(workspace)
+        changed |= {
+            n
+            for n, each in going.items()
+            if each.key in keys
+            or set(workspace.predictions.names(n)) & set(theirs) - {transfer.prediction}
+        }
         if later := {recordings[n].name for n in changed} | {
             recordings[n].name for n, each in watched if _has_later_work(workspace, each, transfer)
         }:
@@ -73,6 +86,7 @@ def take_back(workspace: Workspace, number: int | None = None) -> str:
         workspace.transfers.remove(transfer)
     if going:
         remove_recordings(workspace, list(going.values()), for_good=False)
+    workspace.features.remove_own(transfer.features)
     if transfer.prediction:
         workspace.predictions.remove_name(transfer.prediction)
     removed = f" Removed {counted(len(going), 'recording')} that it had added." if going else ""

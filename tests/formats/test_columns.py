@@ -1,0 +1,230 @@
+"""Tables under any headings or none, and times in any unit."""
+
+import datetime
+import json
+import unicodedata
+
+import openpyxl
+import pytest
+
+from colonview.domain.errors import ColonviewError
+from colonview.services.recordings.adding import Details, add_recordings
+from tests.support.capsule import write_pictures
+from tests.support.courses import add_course, written
+from tests.support.exchange import import_file
+
+CLEAN = "insertion 90, caecum 120, - 5190"
+
+
+def marks(workspace, recording, track="findings"):
+    return sorted((s.label, *s.frames) for s in workspace.spans(recording, track))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Event,start_ms,end_ms\ninsertion,0,90000\ncaecum,90000,"210,000"',
+        "Finding;Start (min);End (min)\ninsertion;0;1,5\ncaecum;1,5;3,5",
+        "Phase,Start (min.sec),End\ninsertion,0,1.3\ncaecum,1.30,3.30",
+        "startTime,endTime,Stadium\n0,90,insertion\n90,210,caecum",
+        "Abschnitt;Beginn;Ende\ninsertion;0;90\ncaecum;90;210",
+        "Nr,Alku,Loppu,Osa,Huom\n1,0:00,1:30,insertion,ok\n2,1:30,3:30,caecum,hyvä",
+        "开始时间,结束时间,部位\n0：00,1分30秒,insertion\n1：30,3：30,caecum",
+        "My notes\n\n0:00,1:30,insertion\n1:30,3:30,caecum",
+        "segments\tA\t00:00:00.000\t0.0\t00:01:30.000\t90.0\t00:01:30.000\t90.0\tinsertion\n"
+        "segments\tA\t00:01:30.000\t90.0\t00:03:30.000\t210.0\t00:02:00.000\t120.0\tcaecum",
+        "Begin Time - hh:mm:ss.ms\tBegin Time - msec\tEnd Time - hh:mm:ss.ms\tEnd Time - "
+        "msec\tin\tout\n"
+        "00:00:00.000\t0\t00:01:30.000\t90000\tinsertion\t\n00:01:30.000\t90000\t00:03:30.000\t210000\t\tcaecum",
+        "label,start,end\ninsertion,0'00\",1'30\"\ncaecum,1′30″,00:03:30:00",
+        "label,time\ninsertion,0:00-1:30\ncaecum,1:30 – 3:30",
+        "label,Start frame,Duration (frames)\ninsertion,0,90\ncaecum,90,120",
+        "Time,label,Status\n0,insertion,START\n90,insertion,STOP\n90,caecum,START\n210,caecum,STOP",
+        "label,start,end\ninsertion,0,\ncaecum,90,210",
+        "病例,盲肠,升结肠,横结肠,直肠,insertion\ncase,1:30-3:29,,,,0:00-1:29",
+        "Fall,insertion,caecum\ncase,0:00-1:29,1:30-3:29",
+    ],
+    ids=range(17),
+)
+def test_tables_under_any_headings_give_the_same_labels(load, content):
+    assert load(content, recording="case") == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "choice"),
+    [
+        ("0,90,insertion\n90,210,caecum", "seconds, frames or", {"units": {"start": "seconds"}}),
+        (
+            "label,start,end\ninsertion,0:00,1:30\ncaecum,1:30,3.30",
+            "seconds or min.sec",
+            {"units": {"end": "min.sec"}},
+        ),
+        (
+            "label,start,end\ninsertion,0,0.001042\ncaecum,0.001042,0.002431",
+            "counts days",
+            {"units": {"start": "days"}},
+        ),
+        (
+            "label;start;end\ninsertion;0;90,000\ncaecum;90,000;210,000",
+            "90 or 90000",
+            {"decimal": "comma"},
+        ),
+        (
+            "Segment,Finding,start,end\ninsertion,polyp,0,90\ncaecum,polyp,90,210",
+            "label column",
+            {"columns": [("label", "segment")]},
+        ),
+        (
+            "label,start,end\ninsertion,0,90000\ncaecum,90000,210000",
+            "far past the end",
+            {"units": {"start": "ms"}},
+        ),
+    ],
+    ids=range(6),
+)
+def test_what_can_be_read_in_two_ways_is_asked_about(load, content, cause, choice):
+    with pytest.raises(ColonviewError, match=cause) as stop:
+        load(content, recording="case")
+    assert "--trim" not in str(stop.value)
+    assert load(content, recording="case", **choice) == CLEAN
+
+
+def test_a_unit_is_taken_where_only_one_fits(workspace, recording, tmp_path):
+    for rows in (
+        "0.0\t1.6\tinsertion\n1.6\t4.0\tcaecum",
+        "0 39 insertion\n40 99 caecum",
+        "0,insertion\n1600,caecum\n3990,caecum",
+    ):
+        (file := tmp_path / "clip.txt").write_text(rows)
+        import_file(workspace, file)
+        assert (
+            workspace.segments(recording).classes(["insertion", "caecum"]).tolist()
+            == [0] * 40 + [1] * 60
+        )
+        workspace.labels.reverse(workspace.labels.reference_set(recording.id), "done", "")
+
+
+def test_trim_is_refused_on_another_scale(load):
+    with pytest.raises(ColonviewError, match="far past the end"):
+        load("label,start\ninsertion,0\ncaecum,90000", recording="case", trim=True)
+    with pytest.raises(ColonviewError, match="--trim"):
+        load("label,start,end\ncaecum,0,5410", recording="case")
+
+
+def test_a_time_typed_into_a_cell_of_minutes_and_seconds(load):
+    typed = [(datetime.time(*n), "mm:ss") for n in ((0, 0), (1, 30), (3, 30))]
+    rows = [["label", "start", "end"], ["insertion", *typed[:2]], ["caecum", *typed[1:]]]
+    assert load({"case": rows}, recording="case", clock="minutes") == CLEAN
+
+
+def test_timecode_counts_the_recordings_frames(workspace, recording, tmp_path):
+    (file := tmp_path / "clip.csv").write_text(
+        "label,start,end\npolyp,00:00:01:12,00:00:02:00\npolyp,00:00:03:01,"
+    )
+    import_file(workspace, file)
+    assert marks(workspace, recording) == [("polyp", 37, 50), ("polyp", 76, 77)]
+
+
+def test_columns_are_chosen_and_kept(workspace, case, run, tmp_path):
+    (file := tmp_path / "case.csv").write_text(
+        "a,b,c,d\nrectum,insertion,0,1.5\nrectum,caecum,1.5,3.5"
+    )
+    choices = "--column", "label=b", "--column", "start=3", "--column", "end=D", "--unit", "minutes"
+    assert run("import", workspace.folder, file)[0] == 1
+    assert "has no column 'x'" in run("import", workspace.folder, file, "--column", "label=x")[2]
+    assert run("import", workspace.folder, file, *choices, "--keep-columns")[0] == 0
+    run("undo", workspace.folder, "case")
+    run("import", workspace.folder, file)
+    assert written(workspace.segments(case)) == CLEAN
+
+
+def test_boris_exports(workspace, recording, tmp_path):
+    tabular = (
+        "Observation id,first look,,,,,,,\n,,,,,,,,\nPlayer #1,clip.mp4,,,,,,,\nTime offset "
+        "(s),10.0,,,,,,,\n"
+        "Time,Media file path,Total length,FPS,Subject,Behavior,Behavioral "
+        "category,Comment,Status\n"
+        "10.400,clip.mp4,4.0,25.0,one,polyp,,,START\n11.000,clip.mp4,4.0,25.0,two,bleeding,,,POINT\n"
+        "12.000,clip.mp4,4.0,25.0,one,polyp,,,STOP\n"
+    )
+    aggregated = (
+        "Observation id\tSource\tFPS (frame/s)\tSubject\tBehavior\tBehavior type\tStart (s)\tStop "
+        "(s)\tDuration (s)\tMedia file name\n"
+        "x\tplayer #1:clip.mp4\t25\tone\tpolyp\tSTATE\t0.400\t2.000\t1.6\tclip.mp4\n"
+        "x\tplayer #1:clip.mp4\t25\ttwo\tbleeding\tPOINT\t1.000\t1.000\tNA\tclip.mp4\n"
+    )
+    via = (
+        '# Exported using VGG Image Annotator\n# ATTRIBUTE = {"1":{"options":{"0":"bleeding"}}}\n'
+        "# CSV_HEADER = "
+        "metadata_id,file_list,flags,temporal_coordinates,spatial_coordinates,metadata\n"
+        '"a","[""clip.mp4""]",0,"[0.4,2]","[]","{""2"":""_DEFAULT"",""3"":""polyp""}"\n'
+        '"b","[""clip.mp4""]",0,"[1]","[]","{""1"":""0""}"\n'
+    )
+    for content in (tabular, aggregated, via):
+        (file := tmp_path / "export.csv").write_text(content)
+        import_file(workspace, file)
+        assert marks(workspace, recording) == [("bleeding", 25, 26), ("polyp", 10, 50)]
+        workspace.labels.reverse(workspace.labels.reference_set(recording.id), "done", "")
+    file.write_text(tabular.replace("STOP", "POINT"))
+    with pytest.raises(ColonviewError, match="never stops"):
+        import_file(workspace, file)
+
+
+@pytest.mark.parametrize(
+    ("names", "added", "fps"), [(25, None, None), (25, None, 25), (25, 1, 25), (1, 1, 25)]
+)
+def test_cholec80_against_a_picture_a_second(workspace, tmp_path, names, added, fps):
+    folder = write_pictures(tmp_path / "video01", range(0, 6 * names, names))
+    (video,) = add_recordings(workspace, [folder], Details(kind="cholecystectomy", fps=added)).added
+    (labels := tmp_path / "annotations").mkdir()
+    phases = ["Preparation"] * 60 + ["CalotTriangleDissection"] * 80
+    (labels / "video01-phase.txt").write_text(
+        "Frame\tPhase\n" + "".join(f"{n}\t{p}\n" for n, p in enumerate(phases))
+    )
+    tools = "".join(f"{25 * n}\t{n % 3 > 0:d}\t0\n" for n in range(6))
+    (labels / "video01-tool.txt").write_text(f"Frame\tGrasper\tSpecimenBag\n{tools}")
+    import_file(workspace, labels, fps=fps)
+    assert written(workspace.segments(video)) == "preparation 3, calot-triangle-dissection 3"
+    assert marks(workspace, video) == [("grasper", 1, 3), ("grasper", 4, 6)]
+    assert marks(workspace, video, "read") == [("read-grasper", 0, 6), ("read-specimen-bag", 0, 6)]
+    (file := tmp_path / "video01.csv").write_text("label,first,last\noutside,20,80")
+    import_file(workspace, file, fps=fps)
+    assert written(workspace.segments(video)).count("outside 3") == 1
+
+
+def test_a_name_in_another_unicode_form(workspace, tmp_path):
+    recording = add_course(workspace, unicodedata.normalize("NFD", "Müller"), "- 9")
+    (file := tmp_path / "x.csv").write_text(
+        "video,label,first,last\nMüller.mp4,caecum,0,8", "utf-8"
+    )
+    import_file(workspace, file, recording="Müller")
+    assert written(workspace.segments(recording)) == "caecum 9"
+
+
+def test_a_stray_cell_far_from_a_table_is_passed_over(workspace, case, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["label", "start", "end"], ["insertion", 0, 90], ["caecum", 90, 210]):
+        book.active.append(row)
+    book.active["XFD1048576"] = book.active["H2"] = "x"
+    book.save(file := tmp_path / "case.xlsx")
+    import_file(workspace, file)
+    assert written(workspace.segments(case)) == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.xls", b"\xd0\xcf\x11\xe0\xa1", "save it as xlsx"),
+        ("a.csv", b"PK\3\4\xff", "must end in .xlsx"),
+        ("a.pkl", b"\x80\4", "pickle"),
+        ("a.zip", b"PK\3\4\xff", "damaged"),
+        ("a.json", json.dumps({"shapes": []}).encode(), "is JSON, but not"),
+        ("a.json", json.dumps([[1, 2]]).encode(), "is JSON, but not"),
+        ("a.json", b"{]", "not JSON"),
+        ("a.csv", b"x,y\n1,2\n", "which column is the label"),
+    ],
+)
+def test_a_refusal_names_its_cause(workspace, case, tmp_path, name, content, cause):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ColonviewError, match=cause):
+        import_file(workspace, tmp_path / name)

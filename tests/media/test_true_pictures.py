@@ -1,0 +1,180 @@
+"""Every picture, in its order and its colours."""
+
+import io
+from contextlib import closing
+from dataclasses import replace
+
+import av
+import cv2
+import imagecodecs
+import numpy as np
+import pydicom
+import pytest
+import tifffile
+from PIL import Image
+from pydicom import uid
+from pydicom.encaps import encapsulate
+
+from colonview.domain.timestamps import Timestamps
+from colonview.media.clip_writing import write_clip as write_shared_clip
+from colonview.services.recordings.adding import Details, add_recordings
+from tests.support.clips import number_on, numbered_picture, write_clip
+from tests.support.dicom import write_dicom
+from tests.support.frames import ffmpeg
+
+RED = 200, 60, 50
+FLAT = np.full((64, 64, 3), RED, np.uint8)
+
+
+def pictures(workspace, *paths, count=None):
+    found = add_recordings(workspace, paths, Details(), join=True, compare=False)
+    assert not found.skipped
+    with closing(workspace.reader(recording := workspace.recording(found.added[0].name))) as reader:
+        return [reader.read(n) for n in range(count or recording.frame_count)]
+
+
+def is_red(workspace, path, slack=4):
+    (picture,) = pictures(workspace, path, count=1)
+    assert picture[20, 20].tolist() == pytest.approx(RED, abs=slack)
+
+
+@pytest.mark.parametrize("name", ["whole.ts", "whole.m2ts"])
+def test_a_stream_cut_anywhere_joins_whole(workspace, tmp_path, name):
+    content = write_clip(tmp_path / name).read_bytes()
+    cuts = [0, len(content) * 2 // 5 // 9024 * 9024, len(content) * 3 // 4 + 7, None]
+    files = [tmp_path / f"{n}.MTS" for n in range(3)]
+    for file, start, stop in zip(files, cuts, cuts[1:], strict=False):
+        file.write_bytes(content[start:stop])
+    assert list(map(number_on, pictures(workspace, *files))) == list(range(100))
+    with closing(workspace.reader(workspace.recording("0"))) as reader:
+        assert [number_on(reader.read(n)) for n in (80, 3, 41)] == [80, 3, 41]
+    assert "cannot be shown" in " ".join(add_recordings(workspace, files[1:2], Details()).remarks)
+
+
+@pytest.mark.parametrize(
+    "stems",
+    [
+        ["t_0.04", "t_0.2", "t_1", "t_1.16"],
+        ["insertion_1", "ascending_4", "rectum_10"],
+        ["img", "img (2)", "img (10)"],
+        ["1.2", "1.10", "2.1"],
+        ["a_1", "a_2", "b_1"],
+    ],
+)
+def test_pictures_run_in_order_of_time(workspace, tmp_path, stems):
+    (folder := tmp_path / "pictures").mkdir()
+    for number, stem in enumerate(stems):
+        cv2.imwrite(str(folder / f"{stem}.png"), numbered_picture(number))
+    assert list(map(number_on, pictures(workspace, folder))) == list(range(len(stems)))
+
+
+def test_a_folder_that_was_added_in_order_of_name_keeps_its_frames(workspace, tmp_path):
+    (folder := tmp_path / "pictures").mkdir()
+    for number, stem in enumerate(("b_1", "a_2")):
+        cv2.imwrite(str(folder / f"{stem}.png"), numbered_picture(number))
+    (new,) = add_recordings(workspace, [folder], Details()).added
+    with closing(
+        workspace.reader(replace(new, parts=(replace(new.parts[0], reading=""),)))
+    ) as reader:
+        assert number_on(reader.read(0)) == 1
+
+
+def jpeg(marked=True, **options):
+    Image.fromarray(FLAT).save(file := io.BytesIO(), "jpeg", quality=95, **options)
+    content = file.getvalue()
+    return content if marked else content[:2] + content[4 + int.from_bytes(content[4:6]) :]
+
+
+@pytest.mark.parametrize(
+    ("syntax", "stated", "content"),
+    [
+        (uid.JPEGBaseline8Bit, "YBR_PARTIAL_420", jpeg()),
+        (uid.JPEGBaseline8Bit, "RGB", jpeg()),
+        (uid.JPEGBaseline8Bit, "RGB", jpeg(False)),
+        (uid.JPEGBaseline8Bit, "RGB", jpeg(False, subsampling=0)),
+        (uid.JPEGBaseline8Bit, "RGB", jpeg(False, keep_rgb=True)),
+        (uid.JPEGLosslessSV1, "RGB", imagecodecs.jpeg8_encode(FLAT, lossless=True)),
+        (uid.JPEGLSLossless, "RGB", imagecodecs.jpegls_encode(FLAT)),
+    ],
+    ids=range(7),
+)
+def test_compressed_dicom_is_red(workspace, tmp_path, syntax, stated, content):
+    data = pydicom.dcmread(
+        path := write_dicom(tmp_path / "a.dcm", [FLAT] * 2, syntax=uid.JPEGBaseline8Bit)
+    )
+    data.file_meta.TransferSyntaxUID, data.PhotometricInterpretation = syntax, stated
+    data.PixelData = encapsulate([bytes(content)] * 2)
+    data.save_as(path)
+    is_red(workspace, path)
+
+
+@pytest.mark.parametrize(("order", "scale"), [(">", 256), (">", 1), ("<", 1), ("<", 257)])
+def test_a_palette_is_red(workspace, tmp_path, order, scale):
+    facts = {"SamplesPerPixel": 1, "PhotometricInterpretation": "PALETTE COLOR"}
+    for name, value in zip(("Red", "Green", "Blue"), RED, strict=True):
+        facts[f"{name}PaletteColorLookupTableDescriptor"] = [256, 0, 16]
+        facts[f"{name}PaletteColorLookupTableData"] = np.full(
+            256, value * scale, f"{order}u2"
+        ).tobytes()
+    syntax = uid.ExplicitVRBigEndian if order == ">" else uid.ExplicitVRLittleEndian
+    is_red(
+        workspace, write_dicom(tmp_path / "a.dcm", [FLAT[..., 0]] * 2, syntax=syntax, **facts), 0
+    )
+
+
+def test_a_folder_of_dicom_pictures_goes_by_their_headers(workspace, tmp_path):
+    (folder := tmp_path / "series").mkdir()
+    for number, name in enumerate(("IM9", "IM1", "IM5")):
+        write_dicom(folder / name, [numbered_picture(number)], InstanceNumber=number, PatientID="a")
+    assert list(map(number_on, pictures(workspace, folder))) == [0, 1, 2]
+    write_dicom(folder / "IM7", [numbered_picture(3)], PatientID="b")
+    assert "several patients" in add_recordings(workspace, [folder], Details()).skipped[0]
+
+
+def test_tiffs_of_12_bits_or_tagged_as_grey(workspace, tmp_path, capfd):
+    for name in ("deep", "grey"):
+        (tmp_path / name).mkdir()
+    for number, picture in enumerate((FLAT, FLAT // 10)):
+        tifffile.imwrite(
+            tmp_path / f"deep/{number}.tif", picture.astype(np.uint16) * 16, photometric="rgb"
+        )
+    tifffile.imwrite(tmp_path / "grey/1.tif", FLAT, photometric="minisblack", planarconfig="contig")
+    assert [n[0, 0].tolist() for n in pictures(workspace, tmp_path / "deep")] == [
+        list(RED),
+        [20, 6, 5],
+    ]
+    is_red(workspace, tmp_path / "grey", 0)
+    assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize("transfer", ["smpte2084", "arib-std-b67", None])
+def test_hdr_and_untagged_hd_are_red(workspace, tmp_path, transfer):
+    cv2.imwrite(str(source := tmp_path / "red.png"), cv2.resize(FLAT, (1280, 720))[..., ::-1])
+    wide = f"zscale=tin=iec61966-2-1:pin=709:t={transfer}:p=2020:m=2020_ncl:npl=203:r=tv"
+    wide += ",format=yuv420p10le"
+    plain = "scale=out_color_matrix=bt709,format=yuv420p,setparams=colorspace=unknown"
+    is_red(
+        workspace,
+        ffmpeg(
+            "-i", source, "-vf", wide if transfer else plain, "-c:v", "libx264", tmp_path / "a.mkv"
+        ),
+    )
+
+
+def test_a_shared_clip_says_what_its_colours_are(workspace, tmp_path):
+    write_shared_clip(path := tmp_path / "a.mp4", [FLAT] * 2, (64, 64), Timestamps.at_rate(2, 25))
+    with av.open(str(path)) as container:
+        frame = next(container.decode(video=0))
+    assert (frame.colorspace, frame.color_primaries, frame.color_trc) == (1, 1, 1)
+    is_red(workspace, path)
+
+
+def test_a_folder_gives_every_video_and_names_what_it_passes_over(workspace, clip, tmp_path):
+    (folder := tmp_path / "videos").mkdir()
+    for name, codec in (("a.asf", "wmv2"), ("b.m2v", "mpeg2video"), ("c.3gp", "mpeg4")):
+        ffmpeg("-i", clip, "-c:v", codec, folder / name)
+    ffmpeg("-i", clip, "-map", 0, "-map", 0, "-s:v:0", "64x48", folder / "d.mkv")
+    (folder / "e.xyz").touch()
+    found = add_recordings(workspace, [folder], Details(), compare=False)
+    assert [(each.frame_count, each.width) for each in found.added] == [(100, 160)] * 4
+    assert "e.xyz" in found.remarks[0]
