@@ -106,15 +106,20 @@ def loading_once(random_weights, random_vit):
 
 
 @pytest.fixture
-def inline_jobs(monkeypatch, loading_once):
+def encoders_checked_here(monkeypatch, loading_once):
     from colonview_training.encoder_check import answer
-    from tests.support.jobs import run_here
 
     monkeypatch.setattr("colonview_training.features.encoder.Encoder.load", loading_once)
-    monkeypatch.setattr("colonview.jobs.local.start_worker", run_here)
     monkeypatch.setattr(
         "colonview.services.models.encoders.ask_training_stack", lambda _, asked: answer(asked)
     )
+
+
+@pytest.fixture
+def inline_jobs(monkeypatch, encoders_checked_here):
+    from tests.support.jobs import run_here
+
+    monkeypatch.setattr("colonview.jobs.local.start_worker", run_here)
 
 
 @pytest.fixture

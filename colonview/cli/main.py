@@ -2,11 +2,11 @@
 
 import io
 import sys
-from importlib import metadata
 from typing import Annotated
 
 import typer
 
+import colonview
 from colonview.cli import (
     comparing,
     exchange,
@@ -48,7 +48,7 @@ def start(
 ) -> None:
     """Play, label and segment endoscopy video. With no command, open the start screen."""
     if version:
-        print(metadata.version("colonview"))
+        print(colonview.__version__)
         raise typer.Exit
     if context.invoked_subcommand is None:
         projects.show_window()

@@ -26,6 +26,8 @@ from colonview.cli.options import (
     TableOption,
     Target,
 )
+from colonview.domain.errors import ColonviewError
+from colonview.domain.job_status import FAILED
 from colonview.services.jobs.running import Jobs
 from colonview.services.papers.head_comparison import HeadComparison
 from colonview.services.papers.reproduction import Reproduction
@@ -96,8 +98,24 @@ def _fill_in(
         say(f"Trainings under way: {len(needed)}. Run this again to see their results.")
     for number, job_id in enumerate(() if detach else needed, 1):
         say(f"Training {number} of {len(needed)}: job {job_id}.")
-        follow(Jobs(table.workspace), job_id)
+        _follow_among(Jobs(table.workspace), job_id, needed)
     _show(table.workspace, table.sheet(), out, as_json)
+
+
+def _follow_among(jobs: Jobs, job_id: str, needed: list[str]) -> None:
+    """A worker that fails stops the others itself, but one that is killed cannot."""
+    try:
+        follow(jobs, job_id)
+    except ColonviewError:
+        if jobs.status(job_id).active:
+            raise
+        for each in reversed(needed):
+            if jobs.status(each).active:
+                jobs.cancel(each)
+        for status in map(jobs.status, needed):
+            if status.state == FAILED:
+                status.finished()
+        raise
 
 
 def _show(workspace: Workspace, sheet: Sheet, out: Path | None, as_json: bool) -> None:

@@ -53,11 +53,11 @@ def demo(
     window: Annotated[bool, Option(help="Open the window on it.")] = True,
 ) -> None:
     """Try it all on synthetic recordings. It makes a project, starts training, and opens it."""
-    from colonview.services.project.demo import prepare_demo
+    from colonview.services.project.demo import begin_demo, prepare_demo
 
     folder = folder or demo_folder()
     with progress_bar() as progress:
-        prepare_demo(folder, progress)
+        (begin_demo if window else prepare_demo)(folder, progress)  # The window makes the rest.
     say(f"The synthetic demo is in {folder}.")
     if window:
         show_window(folder)

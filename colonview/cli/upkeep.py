@@ -41,12 +41,16 @@ def restore(
 @commands.command()
 def doctor(
     project: Annotated[Path | None, Argument(metavar="[PROJECT]", help="Check it too.")] = None,
+    gpu: Annotated[
+        bool,
+        Option("--gpu", help="Check the GPU's fast paths against plain PyTorch, and time them."),
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Check versions, devices, weights and a project's health. A problem exits with 1."""
     from colonview.services.project.doctor import PROBLEM, examine
 
-    checks = examine(project)
+    checks = examine(project, gpu=gpu)
     if as_json:
         print_json([asdict(each) for each in checks])
     else:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.boxes import Corners, tidied
-from colonview.domain.coverage import true_runs
+from colonview.domain.coverage import Mask, true_runs
 from colonview.domain.errors import DamagedPredictionError
 from colonview.domain.files import Upgrade, replacing, upgraded
 from colonview.domain.pictures import Size
@@ -80,7 +80,7 @@ class Prediction:
     output: str = ""
     """Which of `OUTPUTS` a model's `choices` are. An imported file has only its own."""
     coarse: bool = False
-    """Made from a fraction of the samples, while the rest were being encoded."""
+    """Made from some of the samples, while the rest were being encoded. A detector's are NaN."""
     causal: bool = False
     """A frame then takes the sample before it, and never one after."""
     abstains: bool = False
@@ -162,6 +162,11 @@ class Prediction:
     def answered(self) -> Frames:
         """The frames that are exported."""
         return np.arange(self.frame_count) if self.whole else self.frames
+
+    @cached_property
+    def to_come(self) -> Mask:
+        """The frames that a detector has not yet reached."""
+        return self.coarse & np.asarray(np.isnan(self.probabilities).all(1))[self.rows]
 
     @cached_property
     def graded(self) -> bool:

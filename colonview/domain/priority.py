@@ -10,11 +10,36 @@ import psutil
 
 _NICENESS = 19
 _THREAD_NICENESS = 10
-"""Well below the window's thread, and well above any worker."""
+"""Well below the window's thread, and well above a proxy's builder."""
 
 
-def give_way() -> None:
-    """Call it first in a worker, since threads inherit the priority of the one that starts them."""
+class Cores:
+    """A job's share of the processor. It competes as any program does, but can leave some cores.
+
+    A lower priority would not do: no ordinary user may raise it again, and it yields to everyone.
+    macOS lets no program choose its cores, and favours the one in front by itself.
+    """
+
+    def __init__(self) -> None:
+        self._process = psutil.Process()
+        self._all: list[int] = getattr(self._process, "cpu_affinity", list)()
+        self._leaving = False
+
+    def leave_some(self, leaving: bool) -> None:
+        if len(self._all) < 2 or not (leaving or self._leaving):
+            return
+        cores = self._all[max(1, len(self._all) // 4) :] if leaving else self._all
+        self._leaving = leaving
+        if sys.platform == "linux":  # There each thread has its own.
+            for thread in self._process.threads():
+                with suppress(OSError):
+                    os.sched_setaffinity(thread.id, cores)
+        else:
+            self._process.cpu_affinity(cores)
+
+
+def only_when_idle() -> None:
+    """Call it first in a process, since threads inherit their starter's priority."""
     psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", _NICENESS))
     if sys.platform == "linux":
         with suppress(OSError):

@@ -63,6 +63,12 @@ def sizes(rows: Rows, counted: NDArray[np.bool_] | None = None) -> Values:
     return totals.reshape(-1, count).astype(np.float32)
 
 
+def mean(rows: Rows) -> Values:
+    """(frame, feature), over all of a frame's patches."""
+    shares = sizes(rows) / rows["owners"][0].size
+    return np.asarray(shares[:, None] @ unpack(rows))[:, 0]
+
+
 def patches_in(row: Rows, areas: Sequence[Area], margin: int = 0) -> NDArray[np.bool_]:
     """Those of one frame's grid that reach into any of some areas, or within `margin` of them."""
     side, (start, end) = len(row["owners"]), row["area"].astype(float).reshape(2, 2)

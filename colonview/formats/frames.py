@@ -104,7 +104,10 @@ def _frames(
         problem = (
             f"Frame {listed[beyond].iloc[0]} is outside {name}, whose frames are 0 to {end - 1}."
         )
-        reach = Reach(count * (listed.max() + 1) / end, beyond.mean() <= 0.1)
+        from_one = (listed.min(), listed.max()) == (1, end)
+        problem += " It seems to count from 1; subtract 1." if from_one else ""
+        doubtful = from_one or beyond.mean() > 0.1
+        reach = Reach(count * (listed.max() + 1) / end, beyond.mean() <= 0.1, doubtful)
         state.overshoot(table.place(beyond.idxmax()), problem, info, reach)
     if numbers is None:
         return listed[~beyond]

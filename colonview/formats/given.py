@@ -162,8 +162,9 @@ class Given:
 
     @cached_property
     def _tables(self) -> list[TableFile]:
-        """Of a folder, its own files of text."""
-        files = sorted(self.path.glob("[!.]*")) if self.path.is_dir() and not self.xml_files else ()
+        """Of a folder, its own files of text, or those of the one folder in it."""
+        files = sorted(self.path.glob("[!.]*")) if self.path.is_dir() and not self.xml_files else []
+        files = sorted(files[0].glob("[!.]*")) if len(files) == 1 and files[0].is_dir() else files
         return self.sources or [TableFile(n) for n in files if n.suffix.lower() in _TEXTS]
 
     @cached_property

@@ -48,6 +48,8 @@ class Reach(NamedTuple):
     frames: float
     starts_inside: bool = False
     """Whether nearly all begin before its end, and not all at its start."""
+    doubtful: bool = False
+    """Whether it looks like another way of counting, however little it overshoots."""
 
 
 @dataclass
@@ -97,7 +99,8 @@ class ImportState:
     def overshoot(self, place: str, problem: str, info: RecordingInfo, reach: Reach) -> None:
         """Only a little past the end is trimming advised, and on another scale it is refused."""
         count = info.recording.frame_count
-        if reach.frames <= count * (1 + _SMALL_OVERSHOOT) + min(float(info.rate), count / 4):
+        small = count * (1 + _SMALL_OVERSHOOT) + min(float(info.rate), count / 4)
+        if reach.frames <= small and not reach.doubtful:
             self.stumble(TRIM, place, problem)
         elif not (self.options.trim and (reach.frames <= 2 * count or reach.starts_inside)):
             self.obstruct(SCALE, place, problem)

@@ -1,7 +1,7 @@
 """From a table whose columns have their roles to spans."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -17,7 +17,7 @@ from colonview.formats.parsed_rows import MOST_PARSED_ROWS, TIME, ParsedRow, pla
 from colonview.formats.recording_column import by_recording
 from colonview.formats.tables.delimited import Table, frame_number
 from colonview.formats.tables.layout import RANGE, rough_time
-from colonview.formats.tables.mapping import STARTS, STOPS
+from colonview.formats.tables.statuses import in_labels, paired
 from colonview.formats.tables.times import Times
 
 _ENDS = ("last_frame", "end_s", "duration", "frame_count")
@@ -68,7 +68,9 @@ def rows_of(
                 shapes[parsed.recording] = max(shapes.get(parsed.recording, ending), ending)
         status = folded(cells["status"])
         found += [(parsed._replace(label=n), status) for n in list(filter(None, words)) or [""]]
-    return list(_paired(found))
+    if "status" not in table.header.columns:
+        found = in_labels([parsed for parsed, _ in found])
+    return list(paired(found))
 
 
 def _columns(table: Table) -> pd.DataFrame:
@@ -99,7 +101,7 @@ def _check_ends(table: Table, columns: pd.DataFrame) -> None:
         with suppress(ColonviewError):
             pairs = zip(starts, table.cells[position].astype(str).fillna(""), strict=True)
             later = all(parse_time(end) > parse_time(start) for start, end in pairs)
-            likely |= later and table.cells[position].nunique() > 1
+            likely |= later and (table.cells[position].nunique() > 1 or len(starts) == 1)
         if likely:
             raise ColonviewError(
                 f"{header.source}: '{title}' may be where a span ends; say so with --column "
@@ -145,20 +147,3 @@ def _parsed_row(table: Table, row: object, cells: dict[Any, str], times: Times) 
         picture=cells["picture"],
         source=Source.parse(cells["source"]),
     )
-
-
-def _paired(rows: Iterable[tuple[ParsedRow, str]]) -> Iterator[ParsedRow]:
-    """A row that says START lasts until its label's next row that says STOP."""
-    begun: dict[tuple[str, str], list[ParsedRow]] = {}
-    for parsed, status in rows:
-        waiting = begun.setdefault((parsed.recording, folded(parsed.label)), [])
-        if status in STARTS:
-            waiting.append(parsed)
-        elif status not in STOPS:
-            yield parsed
-        elif waiting:
-            yield waiting.pop(0)._replace(stop=parsed.start + (parsed.rate is None), times=())
-        else:
-            raise ColonviewError(f"{parsed.where}: '{parsed.label}' stops, but has not started.")
-    for parsed in (each for own in begun.values() for each in own):
-        raise ColonviewError(f"{parsed.where}: '{parsed.label}' starts, and never stops.")

@@ -40,7 +40,7 @@ from colonview.gui.widgets import tell
 from colonview.services.exchange.formats import is_label_file
 from colonview.services.places import default_project_folder, demo_folder
 from colonview.services.project.backups import backups, open_checked, restore_backup
-from colonview.services.project.demo import prepare_demo
+from colonview.services.project.demo import begin_demo, finish_demo, is_unfinished
 from colonview.services.recordings.adding import Details
 from colonview.services.recordings.stills import looks_like_stills
 from colonview.services.study.packing import SUFFIX
@@ -175,6 +175,8 @@ class MainWindow(QMainWindow):
             MainButton(view)
             view.review_page.picture.setFocus()
             remember_project(view.project.workspace.folder)
+            if is_unfinished(view.project.workspace):
+                view.project.in_background("Demo", finish_demo)
         else:
             page.setFocus()
         self._adapt()
@@ -295,6 +297,6 @@ class MainWindow(QMainWindow):
     def _open_demo(self) -> None:
         self.background.run(
             "Demo",
-            lambda progress: prepare_demo(demo_folder(), progress),
+            lambda progress: begin_demo(demo_folder(), progress),
             lambda _: self.open_paths([demo_folder()]),
         )

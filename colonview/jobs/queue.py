@@ -23,7 +23,7 @@ from colonview.jobs.folder import JobFolder
 _POLL_SECONDS = 0.3
 
 
-def _folder() -> Path:
+def machine_folder() -> Path:
     """By host, because the machines of a cluster share home folders."""
     usual = platformdirs.user_state_path("colonview", appauthor=False) / "queue"
     return Path(os.environ.get("COLONVIEW_QUEUE", usual)) / socket.gethostname()
@@ -31,11 +31,11 @@ def _folder() -> Path:
 
 def launch(job: JobFolder) -> None:
     """Start its worker, last in line. Predictions, which people wait for, go before other jobs."""
-    for ticket in _folder().glob(f"*-{job.id}.ticket"):
+    for ticket in machine_folder().glob(f"*-{job.id}.ticket"):
         ticket.unlink(missing_ok=True)
     local.mark_queued(job)
     rank = int(job.spec.kind != PREDICT)
-    write_json(_folder() / f"{rank}-{time.time_ns()}-{job.id}.ticket", str(job.path))
+    write_json(machine_folder() / f"{rank}-{time.time_ns()}-{job.id}.ticket", str(job.path))
     local.start_worker(job)
 
 
@@ -47,7 +47,7 @@ def turn(
     while _is_behind(job):
         say(_waiting_for(job))
         time.sleep(_POLL_SECONDS)
-    locks = {name: FileLock(_folder() / f"{name}.lock", blocking=False) for name in slots()}
+    locks = {name: FileLock(machine_folder() / f"{name}.lock", blocking=False) for name in slots()}
     with ExitStack() as held:
         while _is_behind(job) or not (taken := _first_free(locks, held)):
             say(_waiting_for(job))
@@ -64,7 +64,7 @@ def _first_free(locks: dict[str, FileLock], held: ExitStack) -> str:
 
 
 def _line() -> Iterator[tuple[Path, JobFolder, JobStatus]]:
-    for ticket in sorted(_folder().glob("*.ticket")):
+    for ticket in sorted(machine_folder().glob("*.ticket")):
         with suppress(ColonviewError, OSError):
             status = local.status(job := JobFolder(Path(read_json(ticket))))
             if status.active and status.on == LOCAL:

@@ -57,6 +57,8 @@ class JobSpec:
     """For training: what it learns from, in a line."""
     retrain: str = ""
     """Shared by the jobs of one Retrain, which are cancelled and resumed together."""
+    table: str = ""
+    """Shared by the trainings that fill in one table, which all stop when one fails."""
     starter_id: str = ""
     """For training: the model to start from where the current one will not do."""
     pretrained_on: list[str] = field(default_factory=list)

@@ -8,12 +8,13 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from pydicom import Dataset, uid
+from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import get_frame
-from pydicom.pixels.processing import apply_color_lut, convert_color_space
+from pydicom.pixels.processing import apply_color_lut, apply_modality_lut, convert_color_space
 from pydicom.pixels.utils import pixel_array
 
 from colonview.domain.pictures import Picture
+from colonview.media.sample_depth import bits_used
 
 _LOSSY = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
 _LOSSLESS = (uid.JPEGLossless, uid.JPEGLosslessSV1, *uid.JPEGLSTransferSyntaxes)
@@ -29,13 +30,23 @@ def frame_in_rgb(path: Path, header: Dataset, value_at: int, frame: int) -> Pict
             )
         values = _decoded(content, header)
     else:
-        values = pixel_array(path, index=frame)
+        deflated = syntax == uid.DeflatedExplicitVRLittleEndian
+        values = pixel_array(dcmread(path) if deflated else path, index=frame)
     bits = header.BitsStored
+    if bits > 8 and stated.startswith("MONO") and header.get("WindowWidth"):
+        values, bits = _windowed(apply_modality_lut(values, header), header), 8
+    elif bits == 16:  # Cameras put 12 bits into 16, and say 16.
+        bits = max(12, bits_used(values))
     if stated == "PALETTE COLOR":
         values, bits = _palette(header)[values], 8
     values = (values.clip(0) >> max(0, bits - 8)).astype(np.uint8)
     values = 255 - values if stated == "MONOCHROME1" else values
     return np.dstack([values] * 3) if values.ndim == 2 else values[..., :3]
+
+
+def _windowed(values: NDArray[Any], header: Dataset) -> Picture:
+    centre, width = (float(np.ravel(header[n].value)[0]) for n in ("WindowCenter", "WindowWidth"))
+    return np.asarray(255 * ((values - centre) / width + 0.5).clip(0, 1), np.uint8)
 
 
 def _decoded(content: bytes, header: Dataset) -> NDArray[Any]:

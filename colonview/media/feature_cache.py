@@ -54,7 +54,7 @@ class FeatureFile:
     """
 
     def __init__(self, folder: Path, name: str, row: np.dtype[Any]) -> None:
-        self.folder = folder
+        self.folder, self.name = folder, name
         self._rows_path = folder / f"{name}.features"
         self._frames_path = folder / f"{name}.frames"
         self._damaged_path = folder / f"{name}.damaged"

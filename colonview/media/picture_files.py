@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.pictures import Picture
+from colonview.media.sample_depth import bits_used, in_8_bits
 from colonview.media.source import DamagedFrameError
 
 _TIFF = (b"II*\0", b"MM\0*")
-_DEPTHS = (8, 10, 12, 14, 16)
 
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # A failure is raised instead.
 
@@ -31,25 +31,12 @@ def read_samples(path: Path) -> NDArray[Any]:
     return _samples(path.read_bytes() if path.is_file() else b"", path)
 
 
-def bits_used(samples: NDArray[Any]) -> int:
-    """Cameras put 10 or 12 bits into 16, and no tag says so."""
-    return next((n for n in _DEPTHS if samples.max() < 1 << n), _DEPTHS[-1])
-
-
-def in_8_bits(samples: NDArray[Any], bits: int = 8) -> Picture:
-    if samples.dtype == np.uint8:
-        return samples
-    if samples.dtype.kind == "f" and samples.max() <= 1:
-        samples = 255 * samples
-    return np.asarray((samples / 2 ** (max(bits, bits_used(samples)) - 8)).clip(0, 255), np.uint8)
-
-
 def _samples(content: bytes, path: Path) -> NDArray[Any]:
     if content[128:132] == b"DICM":
         from colonview.media.dicom import single_picture
 
         return single_picture(path)
-    if content.startswith(_TIFF) and (colours := _tagged_as_grey(content)) is not None:
+    if content.startswith(_TIFF) and (colours := _misread_by_opencv(content)) is not None:
         return colours
     flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
     if not content or (found := cv2.imdecode(np.frombuffer(content, np.uint8), flags)) is None:
@@ -61,15 +48,22 @@ def _samples(content: bytes, path: Path) -> NDArray[Any]:
     )
 
 
-def _tagged_as_grey(content: bytes) -> NDArray[Any] | None:
-    """CVC-ClinicDB's are, though they have three samples a pixel."""
+def _misread_by_opencv(content: bytes) -> NDArray[Any] | None:
+    """Deep TIFFs of some layouts; and CVC-ClinicDB's, which have three samples but say grey."""
     import tifffile
 
+    kinds = tifffile.PHOTOMETRIC
     # A damaged file can fail in any way, and is then left to OpenCV.
     with suppress(Exception), tifffile.TiffFile(io.BytesIO(content)) as file:
         page = file.pages.first
-        if page.photometric == tifffile.PHOTOMETRIC.MINISBLACK and page.samplesperpixel >= 3:
+        deep = page.bitspersample > 8
+        if page.samplesperpixel >= 3 and (
+            page.photometric == kinds.MINISBLACK or (deep and page.photometric == kinds.RGB)
+        ):
             return np.ascontiguousarray(
                 np.moveaxis(page.asarray(), page.axes.index("S"), -1)[..., :3]
             )
+        if deep and page.photometric == kinds.MINISWHITE:
+            grey = page.asarray()
+            return np.dstack([(1 << bits_used(grey)) - 1 - grey] * 3)
     return None

@@ -18,8 +18,9 @@ from colonview.domain.pictures import PICTURE_SUFFIXES, Picture, Size, by_number
 from colonview.domain.recording import REORDERED, Part
 from colonview.domain.timestamps import Frames
 from colonview.media import array_cache
-from colonview.media.picture_files import bits_used, in_8_bits, read_samples
+from colonview.media.picture_files import read_samples
 from colonview.media.picture_order import has_decimals, order_in_time
+from colonview.media.sample_depth import bits_used, in_8_bits
 from colonview.media.source import DamagedFrameError, is_named_dicom, letterboxed, place_digest
 
 # The last number before the suffix. One REAL-Colon video writes them as `17.0`.

@@ -15,7 +15,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.priority import give_way
+from colonview.domain.priority import only_when_idle
 from colonview.domain.recording import Part
 from colonview.media.opening import open_reader
 from colonview.media.proxy import PIECE, PROXIES, Proxy
@@ -68,7 +68,7 @@ def build_proxy(
 
 
 def main(order: str) -> None:
-    give_way()
+    only_when_idle()
     parts, cache, digest, limit, playhead = json.loads(order)
 
     def listen() -> None:

@@ -53,6 +53,10 @@ class PredictionStore:
         path = self._folder_of(name) / self._file(recording)
         return list(stored_arrays(path, ["labels"])["labels"].tolist())
 
+    def is_finished(self, name: str, recording: int) -> bool:
+        path = self._folder_of(name) / self._file(recording)
+        return path.exists() and not stored_arrays(path, ["coarse"])["coarse"]
+
     def save(self, name: str, recording: int, prediction: Prediction) -> None:
         prediction.save(self._prepare(name, recording))
 

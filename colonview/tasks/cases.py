@@ -81,7 +81,7 @@ def provenance(cases: Sequence[Case]) -> Provenance:
         few = counted(patients, "held-out recording" if by_recording else "held-out patient")
         notes.append(f"With {few}, expect the score to vary widely on the next.")
     if coarse := [each.recording.name for each in cases if each.coarse]:
-        notes.append(f"Only a first, coarse prediction was at hand for {listed(coarse)}.")
+        notes.append(f"Only an unfinished prediction was at hand for {listed(coarse)}.")
     synthetic = any(each.recording.synthetic for each in cases)
     if synthetic:
         notes.append("A score on synthetic recordings says nothing about real procedures.")

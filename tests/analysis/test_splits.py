@@ -84,7 +84,7 @@ def test_by_centre_never_trains_or_validates_on_the_tested_centre():
         (centre_folds, [(1, "a"), (2, "a")], "two centres"),
         (centre_folds, [(1, "a"), (1, "b")], "both a and b"),
         (
-            lambda r: listed_folds(r, [{"v0": "test", "v1": "training"}]),
+            lambda r: listed_folds(r, [{"v0": "test", "v1": "training"}], lambda each: each.name),
             [(1, "")] * 2,
             "share a patient",
         ),

@@ -37,6 +37,7 @@ from tests.support.shared import SHARED
 
 DATA = SHARED / "data"
 FEATURES = {"pooled": {"patches": False}, "patches": {"warm_start": False}}
+STILLS = {"capsule-stills": {}, "colonoscopy-stills": {"protocol": "by-centre"}}
 BOTH = "erosion,angiectasia"
 
 
@@ -66,31 +67,30 @@ def cross_validate(workspace, **settings):
     }
 
 
-def capsule_stills():
-    with project("capsule-stills") as workspace:
-        add_stills(workspace, [DATA / "capsule-stills"], Details(kind="capsule"))
-        return {
-            f"capsule_stills_{name}": cross_validate(workspace, target="polyp", **more)["polyp"]
-            for name, more in FEATURES.items()
-        }
-
-
-def colonoscopy_stills():
-    with project("colonoscopy-stills") as workspace:
-        for each in add_stills(workspace, [DATA / "colonoscopy-stills"], Details()).added:
+@contextmanager
+def stills(name, suffix=""):
+    with project(name + suffix) as workspace:
+        added = add_stills(workspace, [DATA / name], Details(kind=name.partition("-")[0])).added
+        for each in added if STILLS[name] else ():
             set_details(workspace, each, each.name, each.patient, each.patient)
             if each.patient == "width-other":
                 remove_recordings(workspace, [each])
-        overrides = {"target": "polyp", "protocol": "by-centre"}
+        yield workspace
+
+
+def polyps_in(name):
+    with stills(name) as workspace:
         return {
-            f"colonoscopy_stills_{name}": cross_validate(workspace, **overrides, **more)["polyp"]
-            for name, more in FEATURES.items()
+            f"{name.replace('-', '_')}_{features}": cross_validate(
+                workspace, target="polyp", **STILLS[name], **more
+            )["polyp"]
+            for features, more in FEATURES.items()
         }
 
 
 @contextmanager
-def studies():
-    with project("capsule-studies") as workspace:
+def studies(suffix=""):
+    with project(f"capsule-studies{suffix}") as workspace:
         add_recordings(workspace, [DATA / "capsule-studies"], Details(kind="capsule"))
         import_file(workspace, DATA / "capsule-studies/labels.csv", "spans")
         yield workspace
@@ -213,8 +213,7 @@ if __name__ == "__main__":
     measuring.main(
         __doc__,
         {
-            "capsule-stills": capsule_stills,
-            "colonoscopy-stills": colonoscopy_stills,
+            **{name: lambda name=name: polyps_in(name) for name in STILLS},
             "heads": lambda: heads(FEATURES),
             "heads-from-starter": lambda: heads({"from_starter": {}}),
             **{each.__name__: each for each in (starter, boxes, video, similar, retrain)},

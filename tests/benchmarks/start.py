@@ -10,6 +10,7 @@ from pathlib import Path
 import measuring
 
 from colonview.services.jobs.running import Jobs
+from colonview.services.project.demo import finish_demo
 from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.workspace import Workspace
 from tests.support.clips import write_clip
@@ -63,6 +64,7 @@ def demo():
         start = time.perf_counter()
         usable = measuring.seconds(lambda: run(scratch, UNTIL_PAINTED, "demo", f"{scratch}/demo"))
         with Workspace.open(Path(scratch, "demo")) as workspace:
+            finish_demo(workspace)  # As the window would have.
             jobs = Jobs(workspace)
             status = jobs.wait(jobs.ids()[0])
             first = time.perf_counter() - start

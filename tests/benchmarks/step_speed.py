@@ -37,6 +37,26 @@ def plain_step(examples, device):
     return step
 
 
+def unpadded_step(examples, device):
+    """The fair baseline: one video at a time, with nothing to mask."""
+    videos = [torch.from_numpy(each.sampled_features.read()).float() for each in examples]
+    videos = [each.T[None].contiguous().to(device) for each in videos]
+    targets = [torch.from_numpy(each.targets).long()[None].to(device) for each in examples]
+    network, weights = PlainColonTCN().to(device), torch.ones(9, device=device)
+    optimiser = torch.optim.AdamW(network.parameters(), fused=True)
+
+    def step():
+        optimiser.zero_grad()
+        for features, wanted in zip(videos, targets, strict=True):
+            logs = network(features, None).log_softmax(1)
+            change = (logs[..., 1:] - logs[..., :-1].detach()).square().clamp(max=16)
+            loss = functional.nll_loss(logs, wanted, weights) + 0.15 * change.mean()
+            (loss * wanted.numel() / sum(LENGTHS)).backward()
+        optimiser.step()
+
+    return step
+
+
 def measure(device):
     on_cuda = device.type == "cuda"
     count = 50 if on_cuda else 1
@@ -58,12 +78,15 @@ def measure(device):
 
         contenders = (
             repeated(plain_step(examples, device)),
+            repeated(unpadded_step(examples, device)),
             repeated(lambda: stepper(next(numbers))),
         )
-        plain, ours = measuring.medians(contenders, repeats=5 if on_cuda else 3)
+        plain, unpadded, ours = measuring.medians(contenders, repeats=5 if on_cuda else 3)
     prefix = "cuda_" * on_cuda
     return {
         f"{prefix}plain_step_s": plain / count,
         f"{prefix}step_s": ours / count,
         f"{prefix}step_speedup": plain / ours,
+        f"{prefix}unpadded_step_s": unpadded / count,
+        f"{prefix}unpadded_step_speedup": unpadded / ours,
     }

@@ -43,8 +43,25 @@ def marks(workspace, recording, track="findings"):
         "label,start,end\ninsertion,0,\ncaecum,90,210",
         "病例,盲肠,升结肠,横结肠,直肠,insertion\ncase,1:30-3:29,,,,0:00-1:29",
         "Fall,insertion,caecum\ncase,0:00-1:29,1:30-3:29",
+        "Phase,Frame,End frame\ninsertion,0,89\ncaecum,90,209",
+        "Phase,Frame in,Frame out\ninsertion,0,89\ncaecum,90,209",
+        "Phase,Frame,Duration (frames)\ninsertion,0,90\ncaecum,90,120",
+        "label,start_frame,end\ninsertion,0,89\ncaecum,90,209",
+        "Phase,First,Last\ninsertion,0:00,1:30\ncaecum,1:30,3:30",
+        "label,Start (mm:ss:ff),End "
+        "(mm:ss:ff)\ninsertion,00:00:00,01:30:00\ncaecum,1:30:00,03:30:00",
+        "Times in minutes\nlabel,start,end\ninsertion,0,1.5\ncaecum,1.5,3.5",
+        "label,start,end,unit\ninsertion,0,1.5,min\ncaecum,1.5,3.5,min",
+        "Zeit;Phase;Was\n0;insertion;Beginn\n90;insertion;Ende\n90;caecum;Beginn\n210;caecum;Ende",
+        "Time,Event\n0,insertion start\n90,insertion end\n90,caecum start\n210,caecum end",
+        "Observation id,Time offset (s),Behavior,Start (s),Stop "
+        "(s)\no,0,insertion,0,90\no,0,caecum,90,210",
+        "Observation id,Time offset (s),Behavior,Behavior "
+        "type,Time\no,0,insertion,START,0\no,0,insertion,STOP,90\n"
+        "o,0,caecum,START,90\no,0,caecum,STOP,210",
+        "start,end,segments,findings\n0,90,insertion,\n90,210,,caecum",
     ],
-    ids=range(17),
+    ids=range(30),
 )
 def test_tables_under_any_headings_give_the_same_labels(load, content):
     assert load(content, recording="case") == CLEAN
@@ -79,8 +96,43 @@ def test_tables_under_any_headings_give_the_same_labels(load, content):
             "far past the end",
             {"units": {"start": "ms"}},
         ),
+        (
+            "label,start_ms,duration\ninsertion,0,90000\ncaecum,90000,120000",
+            "what 'duration' counts",
+            {"units": {"duration": "ms"}},
+        ),
+        (
+            "label,Start (%),End (%)\ninsertion,0,90\ncaecum,90,210",
+            "not make clear",
+            {"units": {"start": "seconds", "end": "seconds"}},
+        ),
+        (
+            "label,Start (min/sec),End (min/sec)\ninsertion,0,1.30\ncaecum,1.30,3.30",
+            "not make clear",
+            {"units": {"start": "min.sec", "end": "min.sec"}},
+        ),
+        (
+            "label;start;end\ninsertion;0;90.000\ncaecum;90.000;210.000",
+            "90 or 90000",
+            {"decimal": "point"},
+        ),
+        (
+            "Time,label,On?\n0,insertion,1\n90,insertion,0\n90,caecum,1\n210,caecum,0",
+            "starts or stops",
+            {"columns": [("status", "On?")]},
+        ),
+        (
+            "label,Start (frames @ 5 fps),End (frames @ 5 fps)\ninsertion,0,449\ncaecum,450,1049",
+            "--fps 5",
+            {"fps": 5},
+        ),
+        (
+            "start,end,label,Finding\n0,90,insertion,polyp\n90,210,caecum,",
+            "for each",
+            {"columns": [("label", "label"), ("label", "Finding")]},
+        ),
     ],
-    ids=range(6),
+    ids=range(13),
 )
 def test_what_can_be_read_in_two_ways_is_asked_about(load, content, cause, choice):
     with pytest.raises(ColonviewError, match=cause) as stop:
@@ -228,3 +280,37 @@ def test_a_refusal_names_its_cause(workspace, case, tmp_path, name, content, cau
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ColonviewError, match=cause):
         import_file(workspace, tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("label,Start min,Start sec\ninsertion,0,10\ncaecum,5,30", "one time in parts"),
+        ("Phase,Hour,Minute,Second\ninsertion,0,0,10\ncaecum,0,5,30", "one time in parts"),
+        ("label,start,end\ninsertion,0,0.229166667\ncaecum,0.229166667,1.0625", "counts days"),
+        ("label,start_ms,end_ms\npolyp,500.125,900.250", "could be"),
+        ("label,start,Koniec\npolyp,1,3", "where a span ends"),
+        ("frame,label\n" + "\n".join(f"{n},caecum" for n in range(1, 5401)), "count from 1"),
+        ({"a": [("label", "start", "end"), ("polyp", 1, "=B2+2")]}, "C2 has no stored value"),
+    ],
+    ids=range(7),
+)
+def test_what_would_be_misread_is_refused_without_harmful_advice(load, content, cause):
+    with pytest.raises(ColonviewError, match=cause) as stop:
+        load(content, recording="case")
+    assert "--trim" not in str(stop.value)
+    assert "--later-wins" not in str(stop.value)
+
+
+def test_a_workbook_may_merge_cells_hide_sheets_and_pass_24_minutes(workspace, case, tmp_path):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in (("label", "start", "end"), ("polyp", 1 / 24, 2 / 24), (None, 25.5 / 24, 26 / 24)):
+        sheet.append(row)
+    for row in sheet["B2:C3"]:
+        for cell in row:
+            cell.number_format = "mm:ss"
+    sheet.merge_cells("A2:A3")
+    book.copy_worksheet(sheet).sheet_state = "hidden"
+    book.save(tmp_path / "a.xlsx")
+    import_file(workspace, tmp_path / "a.xlsx", recording="case", clock="minutes")
+    assert marks(workspace, case) == [("polyp", 60, 120), ("polyp", 1530, 1560)]

@@ -81,7 +81,7 @@ def test_runs_are_compared_side_by_side_and_stacked_on_the_timeline(two_models):
         f"{run.status.metrics.wf1:.1f}" for run in page.selected
     ]
     assert len(page.curves.loss.listDataItems()) == 2
-    assert "different recordings" in page.notes.text()
+    assert "Left out, since one of the models was trained" in page.notes.text()
     user.click(page.stack)
     assert [row.title for row in (user.timeline.predicted, *user.timeline.stacked)] == [
         "newer",

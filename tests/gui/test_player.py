@@ -67,11 +67,11 @@ def test_the_copy_shows_at_once_and_the_original_follows_at_rest(copied, origina
 
 
 def test_scrubbing_leaves_the_full_pictures_in_the_cache(copied, original, monkeypatch):
-    monkeypatch.setattr(frame_cache, "_MOST_FRAMES", 25)
+    monkeypatch.setattr(frame_cache, "_MOST_FRAMES", 70)
     copied.go_to(50)
     copied.until(lambda: copied.player.frame_cache.shot(50, sharp=True))
     original.clear()
-    for frame in range(100, 500, 10):
+    for frame in range(100, 500, 5):
         copied.player.seek(frame)
         copied.until(lambda frame=frame: copied.player.frame == frame)
     assert copied.player.frame_cache.shot(50, sharp=True)

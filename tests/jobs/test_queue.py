@@ -3,12 +3,14 @@
 import os
 import signal
 import subprocess
+import sys
 import time
+from dataclasses import replace
 
 import psutil
 import pytest
 
-from colonview.jobs import local
+from colonview.jobs import attention, local
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.specs import job_spec
 from colonview.services.recordings.adding import Details, add_recordings
@@ -29,7 +31,6 @@ def run(job, progress):
 
 sys.modules["colonview_training.tasks"] = types.SimpleNamespace(run=run)
 device_assignment.gpus = lambda: os.environ["GPUS"].split()
-worker.give_way = lambda: None
 worker.main(Path(sys.argv[1]))
 """
 posix = pytest.mark.skipif(os.name != "posix", reason="it sends POSIX signals")
@@ -47,7 +48,7 @@ def idle_workers(monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
 
-def start(workspace, kind="predict"):
+def start(workspace, kind="predict", table=""):
     spec = job_spec(
         kind,
         "m",
@@ -55,7 +56,7 @@ def start(workspace, kind="predict"):
         SegmenterSettings(),
         workspace.recordings.all(),
     )
-    return Jobs(workspace).start(spec, {})
+    return Jobs(workspace).start(replace(spec, table=table), {})
 
 
 def running(jobs, job):
@@ -155,3 +156,28 @@ def test_a_heartbeat_spoilt_by_a_power_cut_leaves_the_job_resumable(workspace, r
     assert jobs.status(job).state == "interrupted"
     jobs.resume(job)
     assert end(jobs, job).state == "finished"
+
+
+def test_a_failure_stops_the_rest_of_its_table_and_nothing_else(workspace, recording):
+    jobs = Jobs(workspace)
+    first, second, other = (start(workspace, "train", table) for table in ("4", "4", ""))
+    running(jobs, first)
+    assert end(jobs, first, "raise MemoryError").state == "failed"
+    assert jobs.wait(second).state == "cancelled"
+    assert first in jobs.status(second).notes[0]
+    assert end(jobs, other).state == "finished"
+
+
+@pytest.mark.skipif(sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="one core")
+def test_a_job_has_a_fair_share_but_leaves_a_core_to_a_window_in_use(workspace, recording):
+    jobs, job, everything = Jobs(workspace), start(workspace), os.sched_getaffinity(0)
+    running(jobs, job)
+    worker = process(jobs, job)
+
+    def cores():
+        return set.union(*(os.sched_getaffinity(each.id) for each in worker.threads()))
+
+    assert worker.nice() == psutil.Process().nice()
+    assert os.sched_getscheduler(worker.pid) == os.sched_getscheduler(0)
+    wait_until(jobs, job, lambda _: attention.note_use() or cores() < everything)
+    wait_until(jobs, job, lambda _: cores() == everything)

@@ -11,6 +11,7 @@ import pytest
 from colonview.domain.errors import ColonviewError
 from colonview.domain.spans import FrameRange
 from colonview.jobs.slurm import commands, remote
+from colonview.jobs.slurm.cluster import Cluster
 from colonview.jobs.slurm.submission import Submission
 from colonview.services.jobs.cluster import divide, save_cluster
 from colonview.services.jobs.learning import start_training
@@ -153,3 +154,29 @@ def test_a_refused_job_leaves_nothing_behind(cached, monkeypatch):
     with pytest.raises(ColonviewError, match="has no sbatch"):
         on_slurm(cached.workspace, cached.settings)
     assert Jobs(cached.workspace).ids() == []
+
+
+def test_a_site_that_refuses_mem_and_wants_a_gpu_for_each_job_runs_it_all(cached, configuration):
+    save_cluster({"partition": "strict", "gpus": "1", "memory": Cluster.memory, "at_once": 1})
+    for refused in (["--gres=gpu:1", "--mem=1G"], []):
+        asked = ["sbatch", "--partition=strict", "--wrap=true", *refused]
+        assert subprocess.run(asked, capture_output=True).returncode
+    jobs = Jobs(cached.workspace)
+    status = jobs.wait(on_slurm(cached.workspace, cached.settings | {"steps": 2})).finished()
+    assert "leave out --mem" in " ".join(status.notes)
+    assert "will not resume" not in " ".join(status.notes)
+    until_gone(jobs.folder(status.id))
+
+
+@pytest.mark.parametrize("changes", [{"options": "--mem-per-cpu=1G -H"}, {"memory": "none"}])
+def test_memory_can_be_asked_for_by_the_core_or_not_at_all(cached, changes):
+    save_cluster({"partition": "strict", "gpus": "1", "options": "-H"} | changes)
+    jobs, job_id = Jobs(cached.workspace), on_slurm(cached.workspace, cached.settings)
+    assert len(commands.tasks(jobs.folder(job_id))) == 4, "its three parts, and the resubmitter"
+    assert jobs.status(job_id).notes == []
+
+
+def test_memory_that_the_user_asked_for_is_never_dropped(cached):
+    save_cluster({"partition": "strict", "gpus": "1"})
+    with pytest.raises(ColonviewError, match="leave out --mem"):
+        on_slurm(cached.workspace, cached.settings)

@@ -83,7 +83,7 @@ def test_times_come_from_the_timestamps(tmp_path):
 def test_a_damaged_or_deleted_index_is_built_again(tmp_path):
     path = write_clip(tmp_path / "clip.mp4")
     opened(path)
-    (index,) = (tmp_path / "cache" / "index").glob("*-2.npz")
+    (index,) = (tmp_path / "cache" / "index").glob("*-[0-9].npz")
     index.write_bytes(b"rubbish")
     check_every_frame(path, range(100), (WIDTH, HEIGHT))
 

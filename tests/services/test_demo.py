@@ -4,10 +4,14 @@ from colonview.domain.errors import ColonviewError
 from colonview.services.project import demo
 
 
-def test_the_demo_is_synthetic_and_leaves_one_procedure_to_label(workspace, monkeypatch):
+@pytest.fixture
+def small(monkeypatch):
     monkeypatch.setattr(demo, "SECONDS", (4, 4, 4))
     monkeypatch.setattr(demo, "SIZE", (160, 128))
     monkeypatch.setattr(demo, "STUDIES", ((30, 1), (20, 1)))
+
+
+def test_the_demo_is_synthetic_and_leaves_one_procedure_to_label(workspace, small):
     for _ in range(2):
         demo.prepare_demo(workspace.folder, train=False)
     recordings = workspace.recordings.all()
@@ -19,3 +23,18 @@ def test_the_demo_is_synthetic_and_leaves_one_procedure_to_label(workspace, monk
 def test_the_demo_never_mixes_with_real_recordings(workspace, recording):
     with pytest.raises(ColonviewError, match="real recordings"):
         demo.prepare_demo(workspace.folder)
+
+
+def test_the_demo_can_open_after_one_recording_and_is_finished_later(workspace, small):
+    demo.begin_demo(workspace.folder)
+    assert (len(workspace.recordings.all()), demo.is_unfinished(workspace)) == (1, True)
+
+    def interrupt(*_):
+        if len(workspace.recordings.all()) == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        demo.finish_demo(workspace, interrupt, train=False)
+    demo.begin_demo(workspace.folder)
+    demo.finish_demo(workspace, train=False)
+    assert (len(workspace.recordings.all()), demo.is_unfinished(workspace)) == (5, False)

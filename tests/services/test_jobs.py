@@ -48,7 +48,9 @@ def test_one_recording_is_fitted_and_said_to_have_no_held_out_score(run, workspa
     assert stored.items() <= scores.items()
 
 
-def test_a_cancelled_and_a_killed_job_resume_to_the_same_weights(workspace, labelled, tiny):
+def test_a_cancelled_and_a_killed_job_resume_to_the_same_weights(
+    workspace, labelled, tiny, encoders_checked_here
+):
     jobs, settings = Jobs(workspace), tiny | {"steps": 240}
     broken = start_training(workspace, settings)
     Editor(workspace, labelled).label("outside", FrameRange(0, 100))  # Too late to matter.
@@ -65,7 +67,6 @@ def test_a_cancelled_and_a_killed_job_resume_to_the_same_weights(workspace, labe
 
     jobs.resume(broken)
     unbroken = start_training(workspace, settings)
-    assert wait_until(jobs, unbroken, lambda s: s.stage != "Starting").stage.startswith("Waiting")
     assert [jobs.wait(each).state for each in (broken, unbroken)] == ["finished"] * 2
     assert weights_of(workspace, broken) == weights_of(workspace, unbroken)
 

@@ -168,7 +168,7 @@ def test_a_released_scheme_is_migrated_and_its_labels_get_their_roles(workspace,
 
 
 def test_only_importers_the_demo_and_the_papers_name_a_kind():
-    allowed = re.compile("real_colon|galar|kvasir|demo|synthetic|papers|model_import")
+    allowed = re.compile("real_colon|galar|rare_vision|kvasir|demo|synthetic|papers|model_import")
     root = Path(colonview.__file__).parents[1]
     files = [*root.glob("colonview/**/*.py"), *root.glob("training/colonview_training/**/*.py")]
     naming = re.compile(rf"[\"']({'|'.join(SHIPPED)})[\"']|COLONOSCOPY|CAPSULE")

@@ -51,7 +51,7 @@ def encoded(monkeypatch):
     sizes, encode = [], Encoder.__call__
 
     def counted(encoder, pictures):
-        if hasattr(encoder, "width"):
+        if (pictures != 128).any():  # The grey one only tries a new encoder.
             sizes.append(len(pictures))
         return encode(encoder, pictures)
 
@@ -344,8 +344,10 @@ def test_a_model_that_cannot_run_is_not_replaced_unasked(cached, random_weights,
     )
 
 
-def test_a_stopped_job_cannot_be_resumed_under_a_name_that_has_since_been_used(cached):
-    stopped = start_training(cached.workspace, {"encoder": "no-such-encoder"}, name="mine")
+def test_a_stopped_job_cannot_be_resumed_under_a_name_that_has_since_been_used(cached, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Stepper, "__call__", lambda *_: torch.tensor(torch.nan))
+        stopped = start_training(cached.workspace, cached.settings, name="mine")
     cached.train("mine", steps=1)
     with pytest.raises(ColonviewError, match="since been called 'mine'"):
         Jobs(cached.workspace).resume(stopped)

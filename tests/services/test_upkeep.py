@@ -5,6 +5,7 @@ import json
 import pytest
 
 from colonview.services.project import doctor
+from colonview_training import gpu_check
 from colonview_training.inventory import inventory
 
 
@@ -21,10 +22,10 @@ def examined(run, monkeypatch):
     return examined
 
 
-def test_doctor_names_versions_devices_and_weights(run, workspace, recording):
+def test_doctor_names_versions_devices_and_weights(run, workspace, recording, real_starters):
     status, out, _ = run("doctor", workspace.folder)
     assert status == 0
-    for word in ("torch", "GPU", "resnet50.a1_in1k", "whole, format", "Backups"):
+    for word in ("torch", "GPU", "dinov2", "whole, format", "Backups"):
         assert word in out
 
 
@@ -68,3 +69,20 @@ def test_a_damaged_job_is_shown_as_failed_and_blocks_nothing(workspace, recordin
     (listed,) = json.loads(out)
     assert (status, listed["state"], "is damaged" in listed["error"]) == (0, "failed", True)
     assert "is damaged" in run("jobs", workspace.folder, "--resume", job.name)[2]
+
+
+def test_doctor_times_the_fast_paths_or_says_why_one_is_not_used(run, monkeypatch, real_starters):
+    fault = {}
+
+    def ask(module, asked):
+        return inventory(**asked) if module == "inventory" else measured | fault
+
+    monkeypatch.setattr(gpu_check, "_SECONDS", 0.01)
+    monkeypatch.setattr(gpu_check, "_SAMPLES", 200)
+    measured = gpu_check.answer({"encoder": "vit_tiny_patch16_224"})
+    assert min(measured["encoding_rate"], measured["plain_rate"]) > 0
+    monkeypatch.setattr(doctor, "ask_training_stack", ask)
+    assert "frames a second, on " in run("doctor", "--gpu", "--json")[1]
+    fault |= {"cuda": True, "fault": "no C compiler"}
+    status, out, _ = run("doctor", "--gpu", "--json")
+    assert (status, "failed its check: no C compiler" in out) == (0, True)

@@ -20,10 +20,13 @@ class PlainColonTCN(nn.Module):
         self.last = nn.Conv1d(64, classes, 1)
 
     def forward(self, features, mask):
-        x = self.first(features).relu() * mask
+        def masked(x):
+            return x if mask is None else x * mask
+
+        x = masked(self.first(features).relu())
         for one, two in zip(self.convolutions[::2], self.convolutions[1::2], strict=True):
-            y = self.dropout(one(x).relu()) * mask
-            x = (x + self.dropout(two(y).relu()) * mask).relu()
+            y = masked(self.dropout(one(x).relu()))
+            x = (x + masked(self.dropout(two(y).relu()))).relu()
         return self.last(x)
 
     def in_our_order(self):

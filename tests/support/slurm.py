@@ -37,9 +37,27 @@ SlurmdParameters=config_overrides
 ReturnToService=2
 PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
-NodeName=node NodeHostname={host} NodeAddr={address} CPUs=2 RealMemory=64000
+JobSubmitPlugins=lua
+GresTypes=gpu
+NodeName=node NodeHostname={host} NodeAddr={address} CPUs=2 RealMemory=64000 Gres=gpu:1
 PartitionName=usual Nodes=node Default=YES PriorityTier=1
 PartitionName=urgent Nodes=node PriorityTier=2 PreemptMode=OFF
+PartitionName=strict Nodes=node PriorityTier=1
+"""
+SITE_RULES = """\
+function slurm_job_submit(job)
+    if job.partition ~= "strict" then
+        return slurm.SUCCESS
+    elseif job.min_mem_per_node then
+        slurm.log_user("Memory comes with the cores here; leave out --mem")
+    elseif not job.tres_per_node then
+        slurm.log_user("This partition is for jobs with at least one GPU")
+    else
+        return slurm.SUCCESS
+    end
+    return slurm.ERROR
+end
+function slurm_job_modify() return slurm.SUCCESS end
 """
 
 
@@ -70,6 +88,8 @@ def one_node():
             (folder / name).mkdir()
         (folder / "key").write_bytes(secrets.token_bytes(128))
         (folder / "key").chmod(0o400)
+        (folder / "job_submit.lua").write_text(SITE_RULES)
+        (folder / "gres.conf").write_text("Name=gpu File=/dev/null\n")
         host, conf = socket.gethostname().partition(".")[0], folder / "slurm.conf"
         # Slurm binds either to every address, or to the one that the host's name stands for.
         own = next((a for a in addresses(host) if a.startswith("127.")), None)

@@ -14,13 +14,12 @@ from colonview.tasks.detecting.settings import DetectorSettings
 from colonview.tasks.detecting.task import DETECTING
 from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview_training.detecting.windows import scan
-from colonview_training.devices import has_kernels
 from colonview_training.features.encoder import Encoder
 from colonview_training.fitting import Fitting
 from colonview_training.networks.catalogue import build_network
 from colonview_training.networks.convolution import activated_convolution
 from colonview_training.networks.layout import Layout, Taps
-from colonview_training.segmenting import cuda_gradients, gpu_feature_cache
+from colonview_training.segmenting import cuda_gradients, gpu_feature_cache, step_check
 from colonview_training.segmenting.batches import draw_batch
 from colonview_training.segmenting.cpu_gradients import CpuGradients
 from colonview_training.segmenting.objective import Objective
@@ -35,8 +34,8 @@ CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 
 @pytest.fixture
 def kernels():
-    if not has_kernels():
-        pytest.skip("this GPU lacks bfloat16, or Triton does not run")
+    if not torch.cuda.is_bf16_supported(including_emulation=False):
+        pytest.skip("this GPU lacks bfloat16")
 
 
 @pytest.fixture
@@ -65,6 +64,11 @@ def test_the_kernels_agree_with_the_cpu(kernels, taps, inputs, outputs):
     assert max(map(error, *results)) < 0.01
 
 
+def test_the_fast_step_passes_its_check_in_another_process(kernels):
+    step_check.known_fault.cache_clear()
+    assert step_check.known_fault() == ""
+
+
 def test_the_kernels_dropout_is_even_and_fresh(kernels):
     x, eye = torch.ones(4000, 64, device=CUDA, requires_grad=True), torch.eye(64, device=CUDA)
     arguments = eye[None], 0 * eye[0], Taps.of(1, 1), Layout([4000], CUDA), 0.5
@@ -78,8 +82,8 @@ def test_the_kernels_dropout_is_even_and_fresh(kernels):
 
 @pytest.mark.parametrize("variant", [*VARIANTS, "without kernels", "not resident"])
 def test_a_step_and_a_prediction_agree_with_the_cpu(examples, variant, monkeypatch):
-    if variant == "without kernels":
-        monkeypatch.setattr(cuda_gradients, "has_kernels", lambda: False)
+    plain = variant == "without kernels" or step_check.step_fault(CUDA)
+    make = cuda_gradients.plain_gradients if plain else cuda_gradients.fast_gradients
     if variant == "not resident":
         monkeypatch.setattr(
             gpu_feature_cache, "_MEMORY_SHARE", 1000 * 192 / torch.cuda.mem_get_info()[0]
@@ -88,9 +92,7 @@ def test_a_step_and_a_prediction_agree_with_the_cpu(examples, variant, monkeypat
     here = build_network(96, 9, settings)
     there = copy.deepcopy(here).cuda()
     on_cpu = CpuGradients(Objective(here, torch.ones(9), settings))
-    on_cuda = cuda_gradients.cuda_gradients(
-        Objective(there, torch.ones(9).cuda(), settings), examples
-    )
+    on_cuda = make(Objective(there, torch.ones(9).cuda(), settings), examples)
     for step in range(4):
         draws = draw_batch(examples, step, settings)
         assert on_cuda(draws).item() == pytest.approx(on_cpu(draws).item(), rel=0.02)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import timm
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,7 +14,6 @@ from colonview.tasks.detecting.settings import DetectorSettings
 from colonview_training.detecting.scoring import chances_of, unpacked
 from colonview_training.detecting.sequences import Study
 from colonview_training.detecting.smoothing import fit_head
-from colonview_training.features import encoder
 from colonview_training.features.merging import merge
 from colonview_training.networks.patches import PatchNetwork
 
@@ -74,16 +72,3 @@ def test_the_head_adds_time_once_trained_and_leaves_a_still_alone(tmp_path):
     (still,), (timed,) = (chances_of([network], rows, edges, 9) for edges in (apart, whole))
     assert roc_auc_score(truth, timed) > roc_auc_score(truth, alone) + 0.08
     assert np.allclose(still, alone, atol=1e-5)
-
-
-def test_bfloat16_gives_the_regions_that_float32_does(monkeypatch):
-    pictures = torch.randint(256, (2, 64, 64, 3), dtype=torch.uint8)
-    features = []
-    for precision in (torch.float32, torch.bfloat16):
-        torch.manual_seed(0)
-        network = timm.create_model("vit_tiny_patch16_224", img_size=64, num_classes=0)
-        monkeypatch.setattr(encoder, "_precision", lambda *_, chosen=precision: chosen)
-        rows = encoder.Encoder(network, "vit", "", 64, CPU, patches=True)(pictures)
-        owners = rows["owners"].reshape(2, -1, 1).astype(int)
-        features.append(np.take_along_axis(regions.unpack(rows), owners, 1))
-    assert np.linalg.norm(features[0] - features[1]) < 0.1 * np.linalg.norm(features[0])

@@ -14,16 +14,19 @@ import psutil
 
 from colonview.domain.errors import ColonviewError, MissingWeightsError
 from colonview.domain.job_status import CANCELLED, FAILED, FINISHED, IMPORT, INTERRUPTED, RUNNING
-from colonview.domain.priority import give_way
+from colonview.domain.priority import Cores
 from colonview.domain.records import Json
+from colonview.jobs.attention import window_in_use
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.slurm import remote
 from colonview.jobs.slurm.submission import GATHERING, Submission
+from colonview.jobs.tables import stop_the_rest
 from colonview_training.device_assignment import assigned_device
 from colonview_training.progress import Progress
 
 _BEAT_SECONDS = 0.3
 _CLUSTER_BEAT_SECONDS = 1
+_GIVING_WAY_SECONDS = 0.1
 _TOLD_TO_STOP = {
     "state": INTERRUPTED,
     "error": "The job was told to stop, as happens at a shutdown or a logout.",
@@ -35,7 +38,6 @@ def main(folder: Path, part: str = "") -> int:
     whole, progress, ending = JobFolder(folder), Progress(), threading.RLock()
     job = JobFolder(folder, part, Submission.load(whole).cluster.path_map()) if part else whole
     if not part:
-        give_way()
         signal.signal(signal.SIGTERM, lambda *_: _end(job, ending, _TOLD_TO_STOP))
     threading.Thread(target=_keep_watch, args=(job, progress, ending), daemon=True).start()
     outcome: Json
@@ -44,6 +46,8 @@ def main(folder: Path, part: str = "") -> int:
             progress.stage = "Starting"
             from colonview_training.tasks import run
 
+            if not part:  # Only now, since torch counts the cores as it loads.
+                threading.Thread(target=_give_way, daemon=True).start()
             outcome = {"state": FINISHED, "metrics": run(job, progress)}
     except Exception as error:
         traceback.print_exc()
@@ -54,13 +58,16 @@ def main(folder: Path, part: str = "") -> int:
         }
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # It would report over the outcome.
     ending.acquire()
-    failed = outcome["state"] == FAILED
+    if failed := outcome["state"] == FAILED:
+        stop_the_rest(whole)
     if failed or not part or part.startswith(GATHERING):
         whole.report(**outcome)
     else:
         job.done_mark.touch()
     if failed and part:
         remote.stop(whole)
+    elif part.startswith(GATHERING):
+        remote.release(whole)
     return int(failed)
 
 
@@ -94,6 +101,13 @@ def _end(job: JobFolder, ending: "threading.RLock", outcome: Json) -> None:
         if not job.part:
             job.report(**outcome)
         os._exit(1)
+
+
+def _give_way() -> None:
+    cores = Cores()
+    while True:
+        cores.leave_some(window_in_use())
+        time.sleep(_GIVING_WAY_SECONDS)
 
 
 def _keep_watch(job: JobFolder, progress: Progress, ending: "threading.RLock") -> None:

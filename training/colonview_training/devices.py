@@ -1,13 +1,8 @@
 """Where to compute."""
 
-import traceback
-from functools import cache
-
 import torch
 
 from colonview.domain.errors import ColonviewError
-from colonview_training.networks.convolution import activated_convolution
-from colonview_training.networks.layout import Layout, Taps
 
 
 def choose_device(wanted: str) -> torch.device:
@@ -22,16 +17,12 @@ def describe_device(device: torch.device) -> str:
     return f"CUDA ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else "CPU"
 
 
-@cache
-def has_kernels() -> bool:
-    """Whether the fast path runs here: it needs bfloat16, Triton, and a C compiler for Triton."""
-    if not torch.cuda.is_bf16_supported(including_emulation=False):
-        return False
-    x = torch.ones(16, 16, device="cuda", requires_grad=True)
-    taps, layout = Taps.of(1, 1), Layout([16], x.device)
-    try:  # With dropout, and backwards too, so that every kernel is tried.
-        activated_convolution(x.bfloat16(), x[None], x[0], taps, layout, 0.5).sum().backward()
-    except Exception:  # Triton passes on whatever its compilers raise.
-        traceback.print_exc()
-        return False
-    return True
+def encoding_device(wanted: str) -> torch.device:
+    """Apple's GPU only encodes. The networks are small, and their step is made for a processor."""
+    device = choose_device(wanted)
+    apple = wanted == "auto" and device.type == "cpu" and torch.backends.mps.is_available()
+    return torch.device("mps") if apple else device
+
+
+def first_line(error: Exception) -> str:
+    return next(iter(str(error).strip().splitlines()), repr(error))[:200].rstrip(".")

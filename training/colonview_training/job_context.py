@@ -1,7 +1,9 @@
 """What every kind of job starts from: a device, an encoder, and features for its recordings."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from colonview.media.kept_features import KeptFeatures
 from colonview.tasks.cases import Case
 from colonview.tasks.model_card import ModelCard
 from colonview.tasks.settings import Settings
-from colonview_training.devices import choose_device, describe_device
+from colonview_training.devices import choose_device, describe_device, encoding_device
 from colonview_training.features import encoder_weights
 from colonview_training.features.encoder import Encoder
 from colonview_training.features.extraction import Extractor
@@ -65,8 +67,11 @@ class JobContext:
     def _load_encoder(self) -> Extractor:
         job, settings = self.job, self._settings
         self.progress.stage = "Loading the encoder"
-        encoder = Encoder.of(settings, job.encoder_source(settings), self.device)
-        if remark := encoder_weights.remark(settings.encoder):
+        device = encoding_device(job.spec.settings.device)
+        encoder = Encoder.of(settings, job.encoder_source(settings), device)
+        if encoder.device.type == "mps":
+            job.report(device="CPU, with MPS to encode")
+        for remark in filter(None, [encoder_weights.remark(settings.encoder), *encoder.remarks]):
             self.note(remark)
         return Extractor(
             encoder,
@@ -75,6 +80,7 @@ class JobContext:
             strong=self._task.by_frame,
             field_only=settings.field_only,
             keeping=bool(job.spec.keep),
+            averaged=settings.patches and not self._task.by_frame,
         )
 
     def note(self, text: str) -> None:
@@ -113,6 +119,21 @@ class JobContext:
         finally:
             self._encoding.pause()
 
+    def encoding(self, recording: Recording, playhead: Callable[[], int]) -> Generator[None]:
+        """A step for each batch of its samples. Whatever goes wrong, `features` will tell."""
+        if not isinstance(self._extractor, Extractor):
+            return
+        self.progress.stage = f"Encoding {recording.name}"
+        self._encoding.pause()
+        batches = self._extractor.encoding(recording, self.samples[recording], playhead)
+        with suppress(ColonviewError), closing(batches):
+            for frames in batches:
+                self._encoding.advance(len(frames))
+                yield
+
+    def encoded(self, recording: Recording) -> tuple[Mask, FeatureRows]:
+        return cast(Extractor, self._extractor).encoded(recording, self.samples[recording])
+
     def unreadable(self, recording: Recording) -> Mask:
         """Known once it has been encoded. A neighbour's features stand in for each such frame."""
         return np.isin(np.arange(recording.frame_count), self._extractor.damaged(recording))
@@ -123,14 +144,14 @@ class JobContext:
         Each coarse sample stands in for those after it, so time passes as the network expects.
         """
         every = round(self._settings.sample_rate / _COARSE_RATE)
-        for recording in recordings if every > 1 and not self._task.by_frame else ():
+        for recording in recordings if every > 1 else ():
             samples = self.samples[recording]
             if self._missing(recording) < len(samples) / 2:
                 continue
             for features in self.features(recording, samples[::every]):
                 held = features.take(np.arange(len(samples)) // every)
                 prediction = model.predict(self.job, recording, samples, held)
-                self._publish(recording, replace(prediction, coarse=True))
+                self.publish(recording, replace(prediction, coarse=True))
 
     def predict(
         self,
@@ -155,7 +176,7 @@ class JobContext:
                     if self._task.by_frame:
                         prediction.probabilities[self.unreadable(recording)[samples]] = np.nan
                     if publish:
-                        self._publish(recording, prediction)
+                        self.publish(recording, prediction)
                     prediction.save(kept)
                 self._predicting.done += len(features)
             for target in targets:
@@ -170,6 +191,7 @@ class JobContext:
     def _missing(self, recording: Recording) -> int:
         return self._extractor.missing(recording, self.samples[recording])
 
-    def _publish(self, recording: Recording, prediction: Prediction) -> None:
-        suffix = ".coarse.npz" if prediction.coarse else ".npz"
-        prediction.save(self.job.predictions / f"{recording.id}{suffix}")
+    def publish(self, recording: Recording, prediction: Prediction) -> None:
+        early = self.job.predictions / f"{recording.id}.coarse.npz"
+        early.unlink(missing_ok=True)
+        prediction.save(early if prediction.coarse else early.with_name(f"{recording.id}.npz"))

@@ -8,6 +8,7 @@ from colonview.domain.scores import Evaluation
 from colonview.jobs.folder import JobFolder
 from colonview.jobs.slurm.submission import ENCODING, FOLD, Submission
 from colonview.tasks.model_card import CARD_FILE
+from colonview_training.detecting.streaming import stream
 from colonview_training.features.export import export_features
 from colonview_training.job_context import JobContext
 from colonview_training.model_import import import_model
@@ -19,6 +20,8 @@ from colonview_training.training_run import TrainingRun
 def run(job: JobFolder, progress: Progress) -> Evaluation | None:
     """Do the job, and give its metrics if it has any."""
     stage, _, number = job.part.partition("-")
+    if job.spec.kind == TRAIN and stage != ENCODING:
+        _trainer(job).check_device(job)
     if stage in (ENCODING, FOLD):
         _run_part(job, progress, stage, int(number))
         return None
@@ -68,9 +71,12 @@ def _run_whole(job: JobFolder, progress: Progress) -> Evaluation | None:
     folder = job.made_model if spec.kind == TRAIN else job.given_model(spec.model_id)
     model = training.model.load(folder, context.device, spec.scheme)
     context.check_encoder(model.card)
-    if spec.kind != EVALUATE:
+    cases = context.predict(model, remaining, spec.targets) if spec.kind == EVALUATE else {}
+    if spec.kind != EVALUATE and spec.task.by_frame:
+        stream(context, model, remaining)
+    elif spec.kind != EVALUATE:
         context.preview(model, remaining)
-    cases = context.predict(model, remaining, spec.targets if spec.kind == EVALUATE else ())
+        context.predict(model, remaining)
     if spec.kind == TRAIN:
         return model.card.metrics
     if len(context.obstacles) == len(remaining):

@@ -5,17 +5,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cache
-from importlib import metadata
 from itertools import product
 from typing import NamedTuple
 
 import torch
 
+import colonview
 from colonview.domain.coverage import Mask
 from colonview.domain.files import replacing
 from colonview.domain.recording import Recording
 from colonview.domain.scores import CurvePoint, Evaluation
 from colonview.domain.splits import SPLITS, TEST, TRAINING
+from colonview.jobs.folder import JobFolder
 from colonview.tasks.cases import training_outcome
 from colonview.tasks.model_card import LABELS_FILE, Fold, ModelCard
 from colonview.tasks.settings import HOLDOUT, Settings
@@ -62,6 +63,10 @@ class TrainingRun(ABC):
         )
         self.rivals = {target: self.load(name) for target, name in self.spec.rivals.items()}
 
+    @classmethod  # noqa: B027
+    def check_device(cls, job: JobFolder) -> None:
+        """Before this process has used it."""
+
     @abstractmethod
     def teaches(self, recording: Recording) -> Mask:
         """The frames at which there is something to learn."""
@@ -101,7 +106,7 @@ class TrainingRun(ABC):
             parent=self.started_from,
             synthetic=any(each.synthetic for assignment in assignments for each in assignment),
             signature=spec.signature,
-            versions={"colonview": metadata.version("colonview"), "torch": str(torch.__version__)},
+            versions={"colonview": colonview.__version__, "torch": str(torch.__version__)},
         )
         cases, task = (
             context.predict(self.model(card, networks), self._labelled, spec.targets),

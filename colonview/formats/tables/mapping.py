@@ -3,9 +3,18 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.import_options import FRAMES, SECONDS, SKIP, TIMED_ROLES, ImportOptions
+from colonview.domain.import_options import (
+    FRAMES,
+    MILLISECONDS,
+    MINUTES,
+    SECONDS,
+    SKIP,
+    TIMED_ROLES,
+    ImportOptions,
+)
 from colonview.domain.records import Json
 from colonview.domain.words import folded, listed
 from colonview.formats.tables.delimited import (
@@ -19,11 +28,12 @@ from colonview.formats.tables.delimited import (
 )
 from colonview.formats.tables.headings import Meaning, meaning_of, unit_in
 from colonview.formats.tables.layout import find_layout, rough_time, sample_of
+from colonview.formats.tables.statuses import STARTS, STOPS, alternates, is_status
+from colonview.formats.tables.units import SECONDS_IN, are_parts, stated_apart
 
 UNKNOWN = "?"
 """The unit of numbers under no heading that tells it."""
-STARTS, STOPS = ("start", "begin", "on", "onset"), ("stop", "end", "off", "offset")
-_STATUSES = {*STARTS, *STOPS, "point", "state", ""}
+_RATE = re.compile(r"(?i)(\d[\d.]*) ?fps")
 _NUMBERED = re.compile(r"#([1-9]\d{0,2})")
 _AS_TIMES = {"start": "start_s", "end": "end_s"}
 _AS_FRAMES = {"start": "first_frame", "end": "last_frame", "duration": "frame_count"}
@@ -67,7 +77,7 @@ def map_columns(source: TableFile, hints: Hints, guessing: bool) -> Header | Non
         return None
     if len(header.titles) > MAX_COLUMNS:
         raise ColonviewError(f"{source.path.name} is over the limit of {MAX_COLUMNS} columns.")
-    return _Mapper(header, sample_of(header, lines), hints).mapped()
+    return _Mapper(header, lines, hints).mapped()
 
 
 def _by_headings(source: TableFile, lines: Sequence[str], hints: Hints) -> Header | None:
@@ -88,7 +98,8 @@ def _by_headings(source: TableFile, lines: Sequence[str], hints: Hints) -> Heade
 
 
 class _Mapper:
-    def __init__(self, header: Header, rows: list[list[str]], hints: Hints) -> None:
+    def __init__(self, header: Header, lines: Sequence[str], hints: Hints) -> None:
+        rows, self._notes = sample_of(header, lines), lines[: max(0, header.line)]
         self._header, self._hints, self._titles = header, hints, header.titles
         self._options = hints.for_titles(header.titles)
         self._cells = [[row[n] for row in rows] for n in range(len(header.titles))]
@@ -103,9 +114,10 @@ class _Mapper:
         self._take_status()
         self._take_labels()
         self._take_times()
+        self._check_pairs()
+        self._share_units()
         columns, units = dict[str, int](), dict[str, str]()
         for position, (role, unit, _) in sorted(self._roles.items()):
-            unit = self._options.units.get("start" if role == "time" else role, unit)
             key = (_AS_FRAMES if unit == FRAMES else _AS_TIMES).get(role, role)
             key = "first_frame" if (role, unit) == ("time", FRAMES) else key
             if key in columns and role in ("label", SKIP):
@@ -164,17 +176,29 @@ class _Mapper:
             same = [n for n, each in known.items() if _alike(each, meaning)]
             units = [known[n].unit for n in same]
             if same[1:] and len(set(units)) == len(units):
-                first = min(same, key=lambda n: not known[n].unit)
+                finest = {unit: rank for rank, unit in enumerate(SECONDS_IN, 1)} | {"": 9}
+                first = min(same, key=lambda n: finest.get(known[n].unit, 0))
                 meaning = meaning if position == first else Meaning(SKIP)
-            if meaning.role == "frame" and cells and all(":" in each for each in cells):
-                meaning = Meaning("time")
+                if are_parts({known[n].unit: self._cells[n] for n in same}):
+                    self._doubt = (
+                        f"{listed([self._titles[n] for n in same])} give one time in parts; join "
+                        "them into one column, with times such as 5:30."
+                    )
+            if (
+                (meaning.role == "frame" or meaning.unit == FRAMES)
+                and cells
+                and all(":" in each for each in cells)
+            ):
+                meaning = Meaning("time" if meaning.role == "frame" else meaning.role)
             if meaning.sure or not same[1:]:
                 self._roles[position] = meaning
 
     def _take_status(self) -> None:
         for position in () if self._has("status", "end", "duration") else self._free():
             words = set(map(folded, self._cells[position]))
-            if words <= _STATUSES and not words.isdisjoint({*STARTS, *STOPS}):
+            if is_status(self._cells[position]) or (
+                words & STARTS and words & STOPS and len(words) < 5
+            ):
                 self._roles[position] = Meaning("status")
                 return
 
@@ -197,6 +221,9 @@ class _Mapper:
         )
         guess = holding or ([] if wide else likely)
         found = (exact and [n for n in sure if headed[n].sure]) or sure or guess
+        if not self._has("frame"):  # There, another column is often a model's or a reader's.
+            known = (n for n in words if all(map(self._hints.is_label, self._distinct(n))))
+            found += [n for n in known if all(self._cells[n] != self._cells[m] for m in found)]
         if found[1:] and any(
             sum(map(bool, row)) > 1 for row in zip(*(self._cells[n] for n in found), strict=True)
         ):
@@ -234,6 +261,50 @@ class _Mapper:
             later = (n for n in times if n > start and _is_later(times[n], times[start]))
             self._guess(end if lasts else next(later, end), "duration" if lasts else "end")
 
+    def _check_pairs(self) -> None:
+        """Or a status in words that we do not know would turn each span into two moments."""
+        labels = [self._cells[n] for n, each in self._roles.items() if each.role == "label"]
+        for position in () if self._has("status", "end", "duration") else self._free():
+            cells, title = self._cells[position], self._titles[position]
+            counted = len(cells) > 2 or not any(map(rough_time, cells)) or cells == ["1", "0"]
+            if labels and counted and alternates(cells, labels[0]):
+                self._doubt = self._doubt or (
+                    f"'{title}' may say whether a row starts or stops a span; say so with --column "
+                    f"'status={title}', or else give --column 'skip={title}'."
+                )
+
+    def _share_units(self) -> None:
+        """The user's go first. A start and an end count alike, but a duration need not."""
+        roles, chosen = self._roles, self._options.units
+        apart = stated_apart(self._notes, {self._titles[n]: self._cells[n] for n in self._free()})
+        ends = [each for each in roles.values() if each.role in ("end", "duration")]
+        ended = any(n.unit == FRAMES or n == Meaning("end") for n in ends)
+        for position, (role, unit, _) in roles.items():
+            if role == "frame" and ended and not self._has("start", "time"):
+                role, unit = "start", FRAMES
+            if role in (*TIMED_ROLES, "time"):
+                unit = apart if apart and unit in ("", UNKNOWN) else unit
+                roles[position] = Meaning(
+                    role, chosen.get("start" if role == "time" else role, unit)
+                )
+            if (rate := _RATE.search(self._titles[position])) and not self._options.fps:
+                self._doubt = (
+                    self._doubt or f"'{self._titles[position]}' names a rate; give --fps {rate[1]}."
+                )
+        timed = {n: each for n, each in roles.items() if each.role in (*TIMED_ROLES, "time")}
+        for (own, (role, unit, _)), (_, other) in permutations(
+            timed.items() if len(timed) == 2 else (), 2
+        ):
+            if unit or ":" in "".join(self._cells[own]):
+                continue
+            if role != "duration" and other.unit == FRAMES:
+                roles[own] = Meaning(role, FRAMES)
+            elif role == "duration" and other.unit in (FRAMES, MILLISECONDS, MINUTES, "hours"):
+                self._doubt = self._doubt or (
+                    f"Nothing says what '{self._titles[own]}' counts; say so, as with --unit "
+                    f"duration={other.unit}."
+                )
+
     def _times(self, position: int) -> list[float | None]:
         """Empty unless all its cells are times, and not the names of recordings."""
         cells = self._cells[position]
@@ -249,7 +320,7 @@ class _Mapper:
         first, second = (self._titles[n] for n in positions[:2])
         self._doubt = self._doubt or (
             f"both '{first}' and '{second}' could be the {role} column; choose one, as with "
-            f"--column '{role}={second}'."
+            f"--column '{role}={second}'" + (", or give that for each." if role == "label" else ".")
         )
 
 

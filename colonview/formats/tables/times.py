@@ -39,7 +39,8 @@ _SECONDS_IN = {
     "hours": Fraction(3600),
     DAYS: Fraction(86_400),
 }
-_CLOCKS = (headings.CLOCK, headings.MINUTES_SECONDS, headings.HOURS_MINUTES)
+_CLOCKS = (headings.CLOCK, headings.MINUTES_SECONDS)
+_NO_NUMBERS = (headings.HOURS_MINUTES, headings.SHORT_TIMECODE, headings.UNCLEAR)
 _NUMBER = re.compile(r"(?:\d{1,12}(?:[.,]\d{0,20})?|[.,]\d{1,20})(?:[eE][+-]?\d\d?)?")
 _GROUPED = {mark: re.compile(rf"[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
 _BOTH_MARKS = re.compile(r"[1-9]\d{0,2}(?:([,. ])\d{3})+(?!\1)([,.])\d+")
@@ -78,7 +79,9 @@ class Times:
     def read(self, text: str, column: str, recording: str) -> int:
         """Nanoseconds."""
         unit = self._units[column]
-        if match := TIMECODE.fullmatch(text):
+        if match := TIMECODE.fullmatch(
+            f"0:{text:0>8}" if unit == headings.SHORT_TIMECODE else text
+        ):
             return self._timecode(match, recording)
         if not _NUMBER.fullmatch(text):
             hourly = unit == headings.HOURS_MINUTES and text.count(":") == 1
@@ -115,10 +118,13 @@ class Times:
         decimal = chosen or (evident.pop() if len(evident) == 1 else "")
         for row, name, text in cells:
             for mark in (each for each in ",." if _GROUPED[each].fullmatch(text)):
-                sure = text.count(mark) > 1 or (self._units[name] == MILLISECONDS and not decimal)
+                in_ms = self._units[name] == MILLISECONDS
+                sure = text.count(mark) > 1 or (in_ms and not decimal and text.endswith("00"))
                 if sure or (chosen and chosen != mark):
                     self._cells.at[row, name] = text.replace(mark, "")
-                elif decimal != mark and (decimal or mark == ","):
+                elif decimal != mark and (
+                    decimal or mark == "," or in_ms or self._table.header.separator == ";"
+                ):
                     whole, part = text.replace(mark, ""), float(_value(text))
                     self._ask(DECIMAL, row, f"{text} could be {part:g} or {whole}.")
 
@@ -142,13 +148,21 @@ class Times:
     def _check_plain_numbers(self) -> None:
         """With no unit they are seconds, unless something speaks against that."""
         numbers = [
-            n for n in self._numbers() if self._units[n[1]] in ("", *_CLOCKS) and _value(n[2])
+            n
+            for n in self._numbers()
+            if self._units[n[1]] in ("", *_NO_NUMBERS, *_CLOCKS) and _value(n[2])
         ]
         clocks = any(":" in text and name != "duration" for _, name, text in self._filled())
         slight = all(_value(text) < 1 for *_, text in numbers)
         tiny = all(_value(text) <= 0.1 for *_, text in numbers)
+        all_small = all(_value(text) < 3 or not _value(text) % 1 for *_, text in numbers)
         for row, name, text in numbers:
-            if (slight or clocks) and _value(text) < 1 and (tiny or _value(text) * 1000 % 1):
+            if self._units[name] in _NO_NUMBERS:
+                self._ask(UNITS, row, f"The table does not make clear what {text} counts.")
+            pasted = all_small and _value(text) * 10**5 % 1
+            if pasted or (
+                (slight or clocks) and _value(text) < 1 and (tiny or _value(text) * 1000 % 1)
+            ):
                 self._ask(UNITS, row, f"{text} may be a spreadsheet's time, which counts days.")
             if self._units[name] in _CLOCKS and re.search(r"[.,]\d", text):
                 title = self._table.header.titles[self._position(name)]
@@ -174,7 +188,14 @@ class Times:
 
     def _settle_clock(self) -> None:
         """Excel turns a typed 1:23 into 1:23:00, so times whose seconds are all 00 are in doubt."""
-        state, cells = self._state, (n for n in self._filled() if not TIMECODE.fullmatch(n[2]))
+        state, cells = (
+            self._state,
+            (
+                n
+                for n in self._filled()
+                if not TIMECODE.fullmatch(n[2]) and self._units[n[1]] != headings.SHORT_TIMECODE
+            ),
+        )
         clocks = [(*cell, match) for cell in cells if (match := _THREE_PARTS.match(cell[2]))]
         round_ = [
             n for n in clocks if n[2].removesuffix(TYPED_SHORT) == n[3][0] and n[3][3] == "00"

@@ -106,10 +106,15 @@ class Gallery(QListView):
 
     def _reset(self) -> None:
         self._hover(None)
+        scrolled = self.verticalScrollBar().value()
         self._rows.beginResetModel()
         self._rows.count, self.current = len(self.tiles.states), None
         self._states = self.tiles.states
         self._rows.endResetModel()
+        if self.tiles is self.review.candidates and self.review.candidates.to_come.any():
+            self.current = self.tiles.at(self.review.player.frame)  # More keep coming.
+            self.doItemsLayout()
+            self.verticalScrollBar().setValue(scrolled)
         self._follow_playhead()
 
     def _follow_playhead(self) -> None:

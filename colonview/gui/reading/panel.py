@@ -180,11 +180,12 @@ class ReadingPanel(QWidget):
     def _show_progress(self) -> None:
         review, states = self._review, self._candidates.states
         waiting, confirmed = (int((states == state).sum()) for state in (OPEN, CONFIRMED))
-        self.tally.setText(
-            f"{waiting:,} of {len(states):,} left to judge, {confirmed:,} confirmed"
-            if len(states)
-            else "No frame reaches the threshold."
-        )
+        tally = f"{waiting:,} of {len(states):,} left to judge, {confirmed:,} confirmed"
+        if left := int(np.count_nonzero(to_come := self._candidates.to_come)):
+            searched = share_of(len(to_come) - left, len(to_come))
+            self.tally.setText(f"{searched} searched; {tally if len(states) else 'none so far'}")
+        else:
+            self.tally.setText(tally if len(states) else "No frame reaches the threshold.")
         read, viewed = review.tracks[READ].read_frames(), review.viewing.frames
         cleared, seen = (share_of(int(np.count_nonzero(m)), len(m)) for m in (read, viewed))
         self.coverage.setText(f"Not a full read: {cleared} is read.")

@@ -50,7 +50,9 @@ class CandidateList(Tiles):
         super().__init__(project)
         self._workspace, self._predictions, self._tracks = project.workspace, predictions, tracks
         self.above: Mask | None = None
-        """The frames at which any curve reaches its threshold."""
+        """The frames at which any curve reaches its threshold, or still may."""
+        self.to_come: Mask = np.zeros(1, bool)
+        """Those that a detector has not yet reached."""
         self.choices: list[Choice] = []
         self.choice = self.wanted = TOGETHER
         self.shown: list[Shown] = []
@@ -184,7 +186,9 @@ class CandidateList(Tiles):
         ]
         self.candidates, self._order, self._owners = ranked_together(self._apart)
         above = [each.curve >= each.threshold for each in self.shown]
-        self.above = np.any(above, 0) if above else None
+        waiting = [each.prediction.to_come for each in self.shown if each.prediction.coarse]
+        self.to_come = np.asarray(np.any(waiting, 0)) if waiting else np.zeros(1, bool)
+        self.above = np.any(above, 0) | self.to_come if above else None
         self.states, self.brought = np.zeros(len(self.candidates), np.int8), None
         self.changed.emit()
         self.follow_labels()

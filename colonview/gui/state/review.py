@@ -21,6 +21,7 @@ from colonview.domain.spans import Entries, FrameRange, Span
 from colonview.domain.timestamps import Timestamps
 from colonview.gui.player.player import Player
 from colonview.gui.player.stills import Stills
+from colonview.gui.state.attention import Attention
 from colonview.gui.state.candidates import CandidateList
 from colonview.gui.state.clear_view import ClearView
 from colonview.gui.state.mean_colours import MeanColours
@@ -73,6 +74,9 @@ class Review(QObject):
         self.player.frame_cache.proxy.changed.connect(self.stills.retry)
         self.colours = MeanColours(project.workspace, self.player.frame_cache, self)
         self.clear_view = ClearView(project, self.player)
+        self._attention = Attention(project.workspace, self.player)
+        for signal in (self.edited, self.selection_changed):
+            signal.connect(self._attention.note)
         self._suggestions: list[FrameRange] | None = None
         self._course: Course | None = None
         self.differences: list[FrameRange] = []
@@ -189,7 +193,7 @@ class Review(QObject):
     def close(self) -> None:
         self._note_place()
         self.viewing.open(None)
-        for each in (self.player, self.stills, self.colours, self.clear_view):
+        for each in (self.player, self.stills, self.colours, self.clear_view, self._attention):
             each.close()
 
     def show_tab(self, tab: str) -> None:

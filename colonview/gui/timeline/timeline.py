@@ -6,9 +6,10 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QWheelEvent
 
+from colonview.domain.coverage import true_runs
 from colonview.domain.prediction import RAW, Prediction
 from colonview.domain.scheme import EVENTS, FINDINGS, READ
-from colonview.domain.spans import Span
+from colonview.domain.spans import FrameRange, Span
 from colonview.gui.state.candidates import Shown
 from colonview.gui.state.review import Review
 from colonview.gui.theme import colour
@@ -226,6 +227,8 @@ class Timeline(Strip):
             height = min(56, _ROOM_FOR_CURVES // len(shown))
             row = Probability(title, height, colour(each.label.colour), each.threshold)
             row.show_values(each.curve)
+            if each.prediction.coarse:
+                row.to_come = [FrameRange(*run) for run in true_runs(each.prediction.to_come)]
             self.probabilities[row] = each
         self._show_labels()
 

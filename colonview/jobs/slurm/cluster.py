@@ -1,11 +1,21 @@
 """How to run jobs on a Slurm cluster, as plain data."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from colonview.domain.records import described
+
+NO_MEMORY = "none"
+_SAME_RESOURCE = {
+    "--gres": ("--gres", "--gpus", "--gpus-per-node", "--gpus-per-task", "-G"),
+    "--cpus-per-task": ("--cpus-per-task", "--cpus-per-gpu", "-c"),
+    "--mem": ("--mem", "--mem-per-cpu", "--mem-per-gpu"),
+    "--time": ("--time", "-t"),
+}
+"""sbatch refuses most pairs of these."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +24,11 @@ class Cluster:
     account: str = described("", "The account to charge, if one is needed.")
     gpus: str = described("1", "For each task: 0, 1, or such as a100:1.", pattern=r"^(\S+:)?\d+$")
     cpus: int = described(4, "Cores for each task.", ge=1, le=1024)
-    memory: str = described("16G", "For each task, such as 16G.", pattern=r"(?i)^\d+[KMGT]?$")
+    memory: str = described(
+        "16G",
+        "For each task, such as 16G; none leaves it to the cluster.",
+        pattern=r"(?i)^(\d+[KMGT]?|none)$",
+    )
     time: str = described(
         "4:00:00", "A task's limit; it then resumes.", pattern=r"^(\d+-)?\d+(:\d+){0,2}$"
     )
@@ -37,9 +51,20 @@ class Cluster:
         return [f"--{key}={v}" for key, v in named.items() if v] + shlex.split(self.options)
 
     def resources(self) -> list[str]:
-        gpus = [f"--gres=gpu:{self.gpus}"] if int(self.gpus.rpartition(":")[2]) else []
-        memory = self.memory.upper()
-        return [*gpus, f"--cpus-per-task={self.cpus}", f"--mem={memory}", f"--time={self.time}"]
+        """What a task asks for, less whatever `options` or sbatch's own variables ask for."""
+        wanted = {
+            "--gres": f"gpu:{self.gpus}" if int(self.gpus.rpartition(":")[2]) else "",
+            "--cpus-per-task": self.cpus,
+            "--mem": "" if self.memory.lower() == NO_MEMORY else self.memory.upper(),
+            "--time": self.time,
+        }
+        given = {
+            word.partition("=")[0] if word.startswith("--") else word[:2]
+            for word in shlex.split(self.options)
+        }
+        if os.environ.keys() & {"SBATCH_MEM_PER_CPU", "SBATCH_MEM_PER_GPU"}:
+            given.add("--mem")
+        return [f"{k}={v}" for k, v in wanted.items() if v and given.isdisjoint(_SAME_RESOURCE[k])]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import shlex
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from colonview.domain.errors import ColonviewError
 from colonview.jobs.folder import JobFolder
@@ -10,7 +10,11 @@ from colonview.jobs.processes import module_command
 from colonview.jobs.slurm.submission import Submission
 
 _PATIENCE = 90
-_RESUBMITTER = ("--cpus-per-task=1", "--mem=500M", "--time=10", "--dependency=singleton")
+_RESUBMITTER_MINUTES = "10"
+
+
+class RefusedError(ColonviewError):
+    """Slurm has answered, and said no."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,13 @@ def submit_round(job: JobFolder, submission: Submission) -> None:
         array = _submit(job, submission, options, command)
         after = [f"--dependency=afterok:{array}", "--kill-on-invalid-dep=yes"]
     resubmitter = _command(submission, "colonview.jobs.slurm.resubmitter")
-    _submit(job, submission, [*_RESUBMITTER, f"--output={folder}/{job.log.name}"], resubmitter)
+    # It needs next to nothing, but a partition that takes the parts may take nothing smaller.
+    resources = replace(cluster, time=_RESUBMITTER_MINUTES).resources()
+    options = [*resources, "--dependency=singleton", f"--output={folder}/{job.log.name}"]
+    try:
+        _submit(job, submission, options, resubmitter)
+    except RefusedError as error:
+        job.report(note=f"If Slurm cuts this job short, it will not resume by itself. {error}")
 
 
 def tasks(job: JobFolder) -> list[Task]:
@@ -54,6 +64,10 @@ def tasks(job: JobFolder) -> list[Task]:
 
 def cancel(job: JobFolder) -> None:
     _run("scancel", _name(job))
+
+
+def cancel_waiting(job: JobFolder) -> None:
+    _run("scancel", "--state=PENDING", _name(job))
 
 
 def _name(job: JobFolder) -> str:
@@ -90,5 +104,5 @@ def _run(*command: str, script: str = "") -> str:
         raise ColonviewError(f"Slurm did not answer {command[0]} in {_PATIENCE} s.") from error
     if done.returncode:
         said = "; ".join(line.split("error: ")[-1] for line in done.stderr.strip().splitlines())
-        raise ColonviewError(f"Slurm's {command[0]} failed: {said.rstrip('.')}.")
+        raise RefusedError(f"Slurm's {command[0]} failed: {said.rstrip('.')}.")
     return done.stdout

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from colonview.domain.errors import ColonviewError
 from colonview.domain.job_status import (
@@ -19,6 +19,7 @@ from colonview.domain.job_status import (
 from colonview.domain.timecode import format_wait
 from colonview.jobs.folder import SILENT_SECONDS, JobFolder
 from colonview.jobs.slurm import commands
+from colonview.jobs.slurm.cluster import NO_MEMORY, Cluster
 from colonview.jobs.slurm.submission import ENCODING, FOLD, GATHERING, Submission
 
 _ASKING_SECONDS = 10
@@ -36,12 +37,32 @@ def launch(job: JobFolder, submission: Submission) -> None:
     job.cancel_request.unlink(missing_ok=True)
     job.report(state=QUEUED, on=SLURM, error="", needs_weights=False)
     try:
-        commands.submit_round(job, submission)
+        _submit_first_round(job, submission)
     except ColonviewError as error:
         job.report(state=FAILED, error=str(error))
         stop(job)
         raise
     job.beat()
+
+
+def _submit_first_round(job: JobFolder, submission: Submission) -> None:
+    """Some sites refuse any request for memory, so one that the user did not make is dropped."""
+    try:
+        commands.submit_round(job, submission)
+    except commands.RefusedError as refusal:
+        if f"--mem={Cluster.memory}" not in submission.cluster.resources():
+            raise
+        stop(job)
+        submission = replace(submission, cluster=replace(submission.cluster, memory=NO_MEMORY))
+        submission.save(job)
+        commands.submit_round(job, submission)
+        job.report(note=f"The job has the cluster's own amount of memory. {refusal}")
+
+
+def release(job: JobFolder) -> None:
+    """Once it has finished, its resubmitter would wait for a GPU for nothing."""
+    with suppress(ColonviewError):
+        commands.cancel_waiting(job)
 
 
 def stop(job: JobFolder) -> None:

@@ -227,7 +227,7 @@ class Export:
             yield f"At {self.rate:g} rows a second, transitions are only that exact."
         coarse = (each for each in everything if each.prediction and each.prediction.coarse)
         if names := [each.info.recording.name for each in coarse]:
-            yield f"The prediction is still only a coarse one for {listed(names)}."
+            yield f"The prediction is not yet finished for {listed(names)}."
         yield from form.notes(everything)
 
 

@@ -81,7 +81,9 @@ def start_plan(
     return Jobs(workspace).start(replace(plan.spec, model_name=name, created=now()), plan.labels)
 
 
-def start_missing(workspace: Workspace, plans: Sequence[tuple[str, TrainingPlan]]) -> list[str]:
+def start_missing(
+    workspace: Workspace, table: str, plans: Sequence[tuple[str, TrainingPlan]]
+) -> list[str]:
     """Start or resume the trainings that have not been done, each under its name's stem."""
     jobs, needed = Jobs(workspace), []
     known = {spec.signature: job_id for job_id, spec in jobs.specs().items()}
@@ -94,7 +96,8 @@ def start_missing(workspace: Workspace, plans: Sequence[tuple[str, TrainingPlan]
         # A stopped job would go on with its old device and paths.
         stale = (spec.settings, spec.recordings) != (plan.spec.settings, plan.spec.recordings)
         if not job or job.state == FINISHED or (stale and not job.active):
-            known[signature] = start_plan(workspace, plan, stem=stem)
+            of_table = replace(plan, spec=replace(plan.spec, table=table))
+            known[signature] = start_plan(workspace, of_table, stem=stem)
         elif not job.active:
             jobs.resume(known[signature], workspace.jobs_on)
         needed.append(known[signature])

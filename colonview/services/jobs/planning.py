@@ -109,7 +109,9 @@ def _settings(
         rate = asked.sample_rate if "sample_rate" in overrides else _sample_rate(task, data)
         return replace(asked, sample_rate=rate), open_settings
     shape = current.settings.shape()
-    encoding: Json = {key: shape.pop(key) for key in _ENCODING}
+    # A segment model reads patches only of one encoder, so that setting goes with it.
+    keys = _ENCODING if task.by_frame else (*_ENCODING, "patches")
+    encoding: Json = {key: shape.pop(key) for key in keys}
 
     def agrees(inherited: Overrides) -> bool:
         return all(getattr(asked, k) == inherited[k] for k in inherited.keys() & overrides.keys())

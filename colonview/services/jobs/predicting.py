@@ -61,8 +61,10 @@ def predict_current(
         current = current_for(workspace, each, cards).values()
         for name in dict.fromkeys(c.name for c in current if can_predict(workspace, c, each)):
             work.setdefault((name, each.kind), []).append(each)
-    for (name, _), own in work.items():
-        card = next(card for card in cards if card.name == name)
+    named = {card.name: card for card in reversed(cards)}
+    # Detectors go first: their results stream in, and they leave features for the others.
+    for (name, _), own in sorted(work.items(), key=lambda n: not named[n[0][0]].task.by_frame):
+        card = named[name]
         if asked or not card.starter or workspace.jobs_on != LOCAL or can_run(card):
             started.jobs.append(Jobs(workspace).start(_using(workspace, PREDICT, card, own), {}))
         elif not workspace.database.setting(_TOLD_OFFLINE):
@@ -83,12 +85,12 @@ def predict_first_time(workspace: Workspace, recording: Recording) -> Started:
 
 
 def feature_settings(workspace: Workspace, recording: Recording, encoder: str = "") -> Settings:
-    """How a segment model here would encode a recording's pictures."""
+    """As the current segment model encodes a recording's pictures; or else one pooled vector."""
     card = None if encoder else current_for(workspace, recording).get(SEGMENTS)
     saved = saved_settings(workspace, SEGMENTING) | ({"encoder": encoder} if encoder else {})
     if str(saved.get("encoder")).removeprefix(OWN_FEATURES) in workspace.features.widths():
         del saved["encoder"]
-    usual, _ = resolve_settings(saved, SEGMENTING)
+    usual, _ = resolve_settings({"patches": False} | saved, SEGMENTING)
     if card and not card.settings.own_features:
         return replace(card.settings, device=usual.device)
     return located(own_encoders(workspace), usual)

@@ -236,7 +236,7 @@ class Jobs:
         for file in files:
             identity, *kinds = file.stem.split(".")
             recording = int(identity)
-            outdone = kinds and recording in workspace.predictions.recordings(name)
+            outdone = kinds and workspace.predictions.is_finished(name, recording)
             if outdone or recording not in present:
                 file.unlink(missing_ok=True)
             else:

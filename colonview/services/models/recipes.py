@@ -102,6 +102,10 @@ def _resolve(
         | book["models"].get(chosen.model, {})
         | recipe.get("models", {}).get(chosen.model, {})
     )
+    if (shared := recipe.get("patches_of")) and given.get("encoder", shared) == shared:
+        values |= (
+            {"patches": True, "encoder": shared} if chosen.patches or "patches" not in given else {}
+        )
     if chosen.patches if "patches" in given else values.get("patches"):
         values |= recipe.get("patches", {})
     return from_json(kind, values | given), [k for k in recipe["fitted"] if k not in overrides]

@@ -42,7 +42,7 @@ class HeadComparison:
 
     def start(self) -> list[str]:
         plans = [(f"{plan.spec.settings.model}-folds", plan) for plan in self._plans()]
-        return start_missing(self.workspace, plans)
+        return start_missing(self.workspace, "heads", plans)
 
     def sheet(self) -> Sheet:
         cards = {card.signature: card for card in self.workspace.models.all()}

@@ -66,7 +66,7 @@ class Reproduction:
         stems = [
             f"table{self.number}-{p.spec.settings.protocol}-{p.spec.settings.model}" for p in plans
         ]
-        return start_missing(self.workspace, list(zip(stems, plans, strict=True)))
+        return start_missing(self.workspace, str(self.number), list(zip(stems, plans, strict=True)))
 
     def sheet(self) -> Sheet:
         sheet = Sheet(f"Table {self.number}: {table_titles()[self.number]}")

@@ -1,11 +1,14 @@
 """A project of synthetic procedures and capsule studies, to try everything without patient data."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import count
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.recording import Recording
+from colonview.domain.spans import Span
 from colonview.media.synthetic.procedure import plan_procedure
 from colonview.services.jobs.learning import start_retraining
 from colonview.services.jobs.running import Jobs
@@ -23,64 +26,82 @@ SIZE = (480, 384)
 STUDIES = ((130, 4), (120, 3), (120, 4), (130, 3), (120, 4), (120, 0), (400, 4))
 """The capsule studies' frames and polyps. Again, the last is left for the user to read."""
 CAPSULE_SIZE = 256
-_RENDERING = 0.8
-"""Its share of the wait."""
+_MADE = "demo.made"
+"""How many of its recordings there are, while some are still to come."""
 
 
-def prepare_demo(folder: Path, progress: Progress = no_progress, *, train: bool = True) -> None:
-    """Make the demo, or finish or keep one that is there, and see that it gets its models."""
+def begin_demo(folder: Path, progress: Progress = no_progress) -> None:
+    """Make its first recording, which is enough to look at. One that is there is kept."""
     with Workspace.open_or_create(folder) as workspace:
         recordings = workspace.recordings.all()
         if recordings and not any(each.synthetic for each in recordings):
             raise ColonviewError(f"{folder} is a project of real recordings; name another folder.")
         if not recordings:
-            _populate(workspace, progress)
-        jobs = Jobs(workspace)
-        busy = [job_id for job_id in jobs.ids() if jobs.status(job_id).active]
-        for kind in () if busy or not train else (COLONOSCOPY, CAPSULE):
-            if not any(card.kind == kind and not card.starter for card in workspace.models.all()):
-                start_retraining(workspace, kind)
+            progress("Rendering a synthetic recording", 0)
+            first = _add(workspace, 0, _render(workspace.folder, 0, lambda: None))
+            bookmark = Bookmark.load(workspace)  # A first frame shows only the room.
+            bookmark.place(first, first.frame_count * 3 // 5)
+            bookmark.save(workspace)
+        elif not is_unfinished(workspace):  # It may still lack its models.
+            workspace.database.set_setting(_MADE, len(SECONDS) + len(STUDIES))
 
 
-def _populate(workspace: Workspace, progress: Progress) -> None:
+def is_unfinished(workspace: Workspace) -> bool:
+    return bool(workspace.database.setting(_MADE, 0))
+
+
+def finish_demo(
+    workspace: Workspace, progress: Progress = no_progress, *, train: bool = True
+) -> None:
+    """Make the recordings that it still lacks, and see that it gets its models."""
+    made, total = workspace.database.setting(_MADE, 0), len(SECONDS) + len(STUDIES)
+    for number in range(made or total, total):
+        advance = partial(progress, "Rendering synthetic recordings", number / total)
+        _add(workspace, number, _render(workspace.folder, number, advance))
+    jobs = Jobs(workspace)
+    busy = [job_id for job_id in jobs.ids() if jobs.status(job_id).active]
+    for kind in () if busy or not train else (COLONOSCOPY, CAPSULE):
+        if not any(card.kind == kind and not card.starter for card in workspace.models.all()):
+            start_retraining(workspace, kind)
+    workspace.database.set_setting(_MADE, 0)
+
+
+def prepare_demo(folder: Path, progress: Progress = no_progress, *, train: bool = True) -> None:
+    begin_demo(folder, progress)
+    with Workspace.open(folder) as workspace:
+        finish_demo(workspace, progress, train=train)
+
+
+class _Rendered(NamedTuple):
+    kind: str
+    path: Path
+    spans: Sequence[Span]
+
+
+def _render(folder: Path, number: int, advance: Callable[[], None]) -> _Rendered:
+    """The procedures come first, and then the studies."""
     from colonview.media.synthetic.capsule import plan_study, render_study
     from colonview.media.synthetic.rendering import render_procedure
 
-    plans = [plan_procedure(seconds * RATE, seed) for seed, seconds in enumerate(SECONDS)]
-    videos = [workspace.folder / "videos" / f"synthetic-{n + 1}.mp4" for n in range(len(plans))]
-    studies = [plan_study(*study, seed) for seed, study in enumerate(STUDIES)]
-    folders = [
-        workspace.folder / "capsules" / f"synthetic-capsule-{n + 1}" for n in range(len(studies))
-    ]
-    drawn, total = count(1), RATE * sum(SECONDS) + sum(frames for frames, _ in STUDIES)
+    if number < len(SECONDS):
+        plan = plan_procedure(SECONDS[number] * RATE, number)
+        path = folder / "videos" / f"synthetic-{number + 1}.mp4"
+        render_procedure(path, plan, number, size=SIZE, rate=RATE, advance=advance)
+        return _Rendered(COLONOSCOPY, path, plan.spans if SECONDS[number + 1 :] else ())
+    seed = number - len(SECONDS)
+    study, path = (
+        plan_study(*STUDIES[seed], seed),
+        folder / f"capsules/synthetic-capsule-{seed + 1}",
+    )
+    render_study(path, study, seed, CAPSULE_SIZE, advance)
+    return _Rendered(CAPSULE, path, study if STUDIES[seed + 1 :] else ())
 
-    def advance() -> None:
-        progress("Rendering synthetic recordings", _RENDERING * next(drawn) / total)
 
-    def index(_name: str, _share: float) -> None:
-        done = len(workspace.recordings.all()) / (len(videos) + len(folders))
-        progress("Adding them", _RENDERING + (1 - _RENDERING) * done)
-
-    def render(seed: int) -> None:
-        render_procedure(videos[seed], plans[seed], seed, size=SIZE, rate=RATE, advance=advance)
-
-    def render_capsule(seed: int) -> None:
-        render_study(folders[seed], studies[seed], seed, CAPSULE_SIZE, advance)
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(render, range(len(plans))))
-        list(pool.map(render_capsule, range(len(studies))))
-    labels = {}
+def _add(workspace: Workspace, number: int, rendered: _Rendered) -> Recording:
     with workspace.database.transaction():
-        for kind, paths, truths in (
-            (COLONOSCOPY, videos, [plan.spans for plan in plans]),
-            (CAPSULE, folders, studies),
-        ):
-            details = Details(kind=kind, centre="synthetic", synthetic=True)
-            added = add_recordings(workspace, paths, details, progress=index).added
-            for recording, spans in zip(added[:-1], truths, strict=False):
-                labels[recording] = [replace(span, author="synthetic") for span in spans]
-        lay_over(workspace, labels, "Label the synthetic recordings")
-    bookmark = Bookmark.load(workspace)  # A first frame shows only the room.
-    bookmark.place(next(iter(labels)), plans[0].frame_count * 3 // 5)
-    bookmark.save(workspace)
+        details = Details(kind=rendered.kind, centre="synthetic", synthetic=True)
+        (recording,) = add_recordings(workspace, [rendered.path], details).added
+        if spans := [replace(span, author="synthetic") for span in rendered.spans]:
+            lay_over(workspace, {recording: spans}, "Label the synthetic recording")
+        workspace.database.set_setting(_MADE, number + 1)
+    return recording

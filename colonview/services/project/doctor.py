@@ -30,7 +30,7 @@ from colonview.services.project.backups import backups, is_sound
 from colonview.services.recordings.proxies import GIGABYTE
 from colonview.services.workspace import Workspace
 from colonview.tasks.model_card import WEIGHTS_FILE
-from colonview.tasks.settings import Settings, encoder_file
+from colonview.tasks.settings import encoder_file
 
 OK, NOTE, PROBLEM = "ok", "note", "problem"
 _PACKAGES = (
@@ -47,13 +47,14 @@ class Check:
     verdict: str = OK
 
 
-def examine(project: Path | None = None) -> list[Check]:
+def examine(project: Path | None = None, *, gpu: bool = False) -> list[Check]:
     """One check's failure is its result, and never stops the others."""
-    encoders = {Settings.encoder, *(card.settings.encoder for card in starters())}
+    encoders = {card.settings.encoder for card in starters()}
     of_project = _attempt("Project", partial(_project, project, encoders)) if project else []
     return [
         *_versions(),
         *_attempt("Training", lambda: _training_stack(sorted(encoders))),
+        *(_attempt("GPU check", _fast_paths) if gpu else ()),
         *_attempt("Slurm", _slurm),
         Check("Error log", str(log_file()) if log_file().exists() else "none"),
         *of_project,
@@ -106,14 +107,29 @@ def _training_stack(encoders: list[str]) -> Iterator[Check]:
             yield Check("Encoder", f"{name} will be downloaded when it is first needed", NOTE)
 
 
+def _fast_paths() -> Iterator[Check]:
+    """A path that fails is no problem for the results, since jobs then take a plainer one."""
+    found = ask_training_stack("gpu_check", {"encoder": starters()[0].settings.encoder})
+    yield Check("Encoding", f"{found['encoding_rate']:,.0f} frames a second, on {found['backend']}")
+    yield from (Check("Encoding", remark, NOTE) for remark in found["remarks"])
+    where = "in plain PyTorch" if found["cuda"] else "on the CPU"
+    yield Check("Training step", f"{found['plain_rate']:,.0f} samples a second {where}")
+    if found["fault"]:
+        yield Check("Fast step", f"not used, since it failed its check: {found['fault']}", NOTE)
+    elif found["cuda"]:
+        yield Check("Fast step", f"{found['fast_rate']:,.0f} samples a second, and it agrees")
+    else:
+        yield Check("Fast step", "not checked, since it needs CUDA", NOTE)
+
+
 def _slurm() -> Iterator[Check]:
     checked_cluster(saved_cluster())
     yield Check("Slurm", shutil.which("sbatch") or "not on this machine")
 
 
 def _encoders_in_use(workspace: Workspace) -> Iterator[str]:
-    saved = str(saved_settings(workspace).get("encoder", Settings.encoder))
-    for name in (saved, *(card.settings.encoder for card in workspace.models.all())):
+    saved = [str(value) for key, value in saved_settings(workspace).items() if key == "encoder"]
+    for name in (*saved, *(card.settings.encoder for card in workspace.models.all())):
         name = own_encoders(workspace).get(name, name)
         yield str(encoder_file(name, workspace.folder) or name)
 

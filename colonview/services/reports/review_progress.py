@@ -110,6 +110,9 @@ def loose_ends(workspace: Workspace, recording: Recording) -> list[str]:
         "Disagreements not settled": need.disagreements,
     }
     ends += [f"{what}: {count:,}." for what, count in counts.items() if count]
+    names = {} if are_hidden(workspace, recording) else preferred_predictions(workspace, recording)
+    if not all(workspace.predictions.is_finished(name, recording.id) for name in names.values()):
+        ends.append("A model has not yet gone through all of the recording.")
     parts = by_source(workspace, recording, workspace.segments(recording).spans)
     if unseen := sum(part.stop - part.start for part in parts if not part.source.checked):
         ends.append(f"{share_of(unseen, recording.frame_count)} was labelled without being seen.")

@@ -13,6 +13,7 @@ class SegmenterSettings(Settings):
     """The defaults are the ColonTCN paper's."""
 
     model: str = shaping("colontcn", "The network.")
+    patches: bool = shaping(False, "Use the mean of the patch features that detectors read.")
 
     levels: int = described(13, "Temporal blocks; with 0, each frame stands alone.", ge=0, le=20)
     channels: int = shaping(64, "Width of the temporal blocks.", ge=1, le=1024)

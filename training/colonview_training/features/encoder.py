@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -20,8 +21,11 @@ from colonview.media.feature_cache import Features
 from colonview.media.view import View
 from colonview.tasks.model_card import EncoderIdentity
 from colonview.tasks.settings import Settings
-from colonview_training.features import encoder_weights
+from colonview_training.features import backends, encoder_weights
 from colonview_training.features.merging import PatchTokens, merge
+
+_BATCHES = {"cuda": 128, "mps": 32}
+_AT_ONCE_A_CORE = 2
 
 
 def circle(size: int) -> Tensor:
@@ -46,20 +50,24 @@ class Encoder:
         named = "." in architecture
         mean = config["mean"] if named else timm.data.IMAGENET_DEFAULT_MEAN
         std = config["std"] if named else timm.data.IMAGENET_DEFAULT_STD
-        self.size, self.device = size, device
-        self.batch = 128 if device.type == "cuda" else 8
-        self.patches, self._dtype = patches, _precision(device, patches)
+        self.size, self.patches = size, patches
         network = network.eval().requires_grad_(False)
         if patches:
             network = PatchTokens(network)
         elif isinstance(network, timm.models.ResNet):
             with suppress(ValueError):  # Some kinds cannot be traced.
                 network = fuse(network)  # Batch norm folds into the convolutions.
-        self.network = network.to(device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(memory_format=torch.channels_last)
+        self.remarks: list[str] = []
+        self.backend, self.network = backends.choose(network, device, size, self.remarks.append)
+        self.device = device = self.backend.device
+        self._cores = torch.get_num_threads()
+        self.batch = _BATCHES.get(device.type, max(8, _AT_ONCE_A_CORE * self._cores))
+        self._threads = ThreadPoolExecutor(self._cores)
         self._mean = 255 * torch.tensor(mean, device=device).view(3, 1, 1)
         self._std = 255 * torch.tensor(std, device=device).view(3, 1, 1)
         self._field = circle(size).to(device) if circular else None
-        (sample,) = rows = self(self.blank_batch(1).zero_())
+        (sample,) = rows = self._encode(self.blank_batch(1).zero_())
         self.row = np.dtype((rows.dtype, sample.shape))
         self.width = regions.WIDTH if patches else len(sample)
         self.identity = EncoderIdentity(
@@ -89,8 +97,6 @@ class Encoder:
         try:
             return cls(*loaded, size, device, circular, patches)
         except (AssertionError, RuntimeError, ValueError) as error:
-            if device.type != "cpu":
-                raise
             raise ColonviewError(
                 f"{loaded[1].rstrip('.')} cannot encode pictures of {size} pixels; set "
                 "picture_size."
@@ -129,6 +135,10 @@ class Encoder:
 
     def __call__(self, pictures: Tensor) -> Features:
         """Where the device's memory is short, the batch is halved until it fits, and stays so."""
+        if self.patches and self.device.type == "cpu":
+            rows = list(self._threads.map(self._on_one_core, pictures.split(_AT_ONCE_A_CORE)))
+            torch.set_num_threads(self._cores)
+            return np.concatenate(rows)
         while True:
             try:
                 return np.concatenate([self._encode(part) for part in pictures.split(self.batch)])
@@ -137,22 +147,22 @@ class Encoder:
                     raise
                 self.batch = failed // 2
 
+    def _on_one_core(self, pictures: Tensor) -> Features:
+        """It then works within its own cache, and never waits for a core that is busy."""
+        if torch.get_num_threads() > 1:
+            torch.set_num_threads(1)
+        return self._encode(pictures)
+
     @torch.inference_mode()
     def _encode(self, pictures: Tensor) -> Features:
-        batch = pictures.to(self.device, non_blocking=True).permute(0, 3, 1, 2)
+        batch = pictures.to(self.device, non_blocking=self.device.type == "cuda").permute(
+            0, 3, 1, 2
+        )
         if self._field is not None:
             batch = batch * self._field
-        features: Tensor = self.network(((batch - self._mean) / self._std).to(self._dtype))
+        features = self.backend.run(self.network, (batch - self._mean) / self._std)
         if not self.patches:
             return features.half().cpu().numpy()
         count = regions.row_type(features.shape[1])["codes"].shape[0]
         means, owners = merge(features.flatten(1, 2), count)
         return regions.pack(means.cpu().numpy(), owners.view(features.shape[:3]).cpu().numpy())
-
-
-def _precision(device: torch.device, patches: bool) -> torch.dtype:
-    """Regions are stored far more coarsely than bfloat16, which some processors do much faster."""
-    if device.type == "cuda":
-        return torch.float16
-    native = patches and torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if native else torch.float32

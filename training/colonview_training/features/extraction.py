@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -13,13 +13,15 @@ import torch
 from filelock import FileLock
 from torch import Tensor
 
+from colonview.domain import regions
+from colonview.domain.coverage import Mask
 from colonview.domain.errors import ColonviewError, MissingPicturesError
 from colonview.domain.files import FEATURE_CACHE, write_json
 from colonview.domain.recording import Recording
 from colonview.domain.records import to_json
 from colonview.domain.regions import Values
 from colonview.domain.timestamps import Frames
-from colonview.media.feature_cache import ENCODER_FILE, FeatureFile, FeatureRows
+from colonview.media.feature_cache import ENCODER_FILE, FeatureFile, FeatureRows, pooled_row
 from colonview.media.kept_features import KeptFeatures
 from colonview.media.source import DamagedFrameError
 from colonview.media.view import View
@@ -29,8 +31,10 @@ from colonview_training.features.augmentation import (
     as_another_device,
 )
 from colonview_training.features.encoder import Encoder
+from colonview_training.features.ordering import nearest_first
 
 _MOST_DECODERS = 16
+_AVERAGED_AT_ONCE = 256
 
 
 class _Batch(NamedTuple):
@@ -52,14 +56,16 @@ class Extractor:
         strong: bool = False,
         field_only: bool = False,
         keeping: bool = False,
+        averaged: bool = False,
     ) -> None:
         """`strong` takes the capsule paper's augmentations, and not the ColonTCN paper's.
 
         With `keeping`, features go to the project's kept ones, since the pictures will be deleted.
+        With `averaged`, a frame's regions are given as their mean.
         """
         self._kept, self._keeping = KeptFeatures(cache.parent), keeping
         self.identity = encoder.identity
-        self._strong, self._field_only = strong, field_only
+        self._strong, self._field_only, self._averaged = strong, field_only, averaged
         self.encoder, self._cache, self._note = encoder, cache, note
         self._folder = cache / FEATURE_CACHE / encoder.key
         self._retried: set[tuple[Recording, int]] = set()
@@ -89,10 +95,10 @@ class Extractor:
             self._note("Features that were not kept of a fetched video come from its small copy.")
         if untried or not again <= self._retried:
             self._retried |= again
-            # Jobs on other GPUs or nodes may want the same frames.
-            with FileLock(self._folder / f"{recording.digest}.lock"):
+            with self._lock(recording):
                 try:
-                    self._fill(files, recording, frames, advance, variants)
+                    for done in self._fill(files, recording, frames, variants):
+                        advance(len(done))
                 except MissingPicturesError:
                     if untried:
                         raise
@@ -100,7 +106,29 @@ class Extractor:
             raise ColonviewError("None of its frames can be read.")
         if count := len(np.intersect1d(frames, self.damaged(recording))):
             self._note(f"Frames of {recording.name} that cannot be read were left out: {count:,}.")
+        if self._averaged:
+            with self._lock(recording):
+                files = list(map(_means_of, files))
         return [file.select(frames) for file in files]
+
+    def encoding(
+        self, recording: Recording, frames: Frames, playhead: Callable[[], int]
+    ) -> Generator[Frames]:
+        """Encode those that the cache lacks, nearest the playhead first, and give each batch."""
+        if self.missing(recording, frames):
+            with self._lock(recording):
+                files = self._files(recording, frames, (0,))
+                yield from self._fill(files, recording, frames, (0,), playhead)
+                self._retried.add((recording, 0))
+
+    def encoded(self, recording: Recording, frames: Frames) -> tuple[Mask, FeatureRows]:
+        """Which of some frames have features by now, and rows that hold for those."""
+        (file,) = self._files(recording, frames, (0,))
+        return np.isin(frames, file.frames()), file.select(frames)
+
+    def _lock(self, recording: Recording) -> FileLock:
+        """Jobs on other GPUs or nodes may want the same frames."""
+        return FileLock(self._folder / f"{recording.digest}.lock")
 
     def damaged(self, recording: Recording) -> Frames:
         return np.union1d(*(self._file(recording, 0, kept).damaged() for kept in (False, True)))
@@ -110,15 +138,14 @@ class Extractor:
         files: Sequence[FeatureFile],
         recording: Recording,
         frames: Frames,
-        advance: Callable[[int], None],
         variants: Sequence[int],
-    ) -> None:
+        playhead: Callable[[], int] = lambda: 0,
+    ) -> Iterator[Frames]:
         lacking = np.array([~np.isin(frames, file.frames()) for file in files])
         wanted, step = np.flatnonzero(lacking.any(0)), self.encoder.batch
-        batches = [
-            (frames[wanted[start : start + step]], lacking[:, wanted[start : start + step]])
-            for start in range(0, len(wanted), step)
-        ]
+        order = nearest_first(frames[wanted[::step]], playhead, step)
+        places = (wanted[number * step : (number + 1) * step] for number in order)
+        batches = ((frames[each], lacking[:, each]) for each in places)
         write_json(self._folder / ENCODER_FILE, to_json(self.encoder.identity), durable=False)
         damaged: list[int] = []
         for variant, numbers, pictures, areas in self._decoded(
@@ -128,7 +155,7 @@ class Extractor:
             if self.encoder.patches:
                 rows["area"] = areas
             files[variants.index(variant)].append(numbers, rows)
-            advance(len(numbers))
+            yield numbers
         for file in files if damaged else ():
             file.note_damaged(damaged)
 
@@ -154,7 +181,7 @@ class Extractor:
         self,
         recording: Recording,
         variants: Sequence[int],
-        batches: Sequence[tuple[Frames, np.ndarray]],
+        batches: Iterable[tuple[Frames, np.ndarray]],
         damaged: list[int],
     ) -> Iterator[_Batch]:
         """Each frame is decoded once, however many variants lack it; or else joins `damaged`."""
@@ -198,9 +225,20 @@ class Extractor:
         )
         batch, originals = self.encoder.blank_batch(len(frames)), plain.pictures.numpy()[needed]
         for picture, original, frame in zip(batch.numpy(), originals, frames, strict=True):
-            if self.encoder.patches:
+            if self.encoder.patches and self._strong:
                 random = np.random.default_rng([int(recording.digest, 16), variant, frame])
                 picture[:] = as_another_device(original, random)
             else:
                 picture[:] = augment(original)
         return _Batch(variant, frames, batch, areas)
+
+
+def _means_of(file: FeatureFile) -> FeatureFile:
+    """They are kept beside it, since each step of a training reads thousands."""
+    means = FeatureFile(file.folder, f"{file.name}-mean", pooled_row(regions.WIDTH))
+    if len(frames := means.missing(file.frames())):
+        rows = file.select(frames)
+        for start in range(0, len(frames), _AVERAGED_AT_ONCE):
+            some = slice(start, start + _AVERAGED_AT_ONCE)
+            means.append(frames[some], regions.mean(rows.read(some)).astype(np.float16))
+    return means

@@ -1,14 +1,16 @@
 """A batch's loss and gradients on a GPU, in mixed precision and without waiting for it."""
 
 import math
+import traceback
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from colonview.domain.segments import NO_CLASS
-from colonview_training.devices import has_kernels
+from colonview_training.devices import first_line
 from colonview_training.networks.layout import Layout, room_of, send
 from colonview_training.segmenting.batches import Draw, Example
 from colonview_training.segmenting.gpu_feature_cache import GpuFeatureCache
@@ -18,17 +20,60 @@ _GROWTH = 1.08
 _FEWEST_ROWS = 4_096
 
 
-def cuda_gradients(
-    objective: Objective, examples: Sequence[Example]
-) -> Callable[[Sequence[Draw]], Tensor]:
-    device, dtype = objective.weights.device, torch.bfloat16 if has_kernels() else torch.float16
-    cache = GpuFeatureCache(examples, objective.settings, device, dtype)
-    if has_kernels() and objective.network.replayable:
-        return Replayed(objective, cache)
+Gradients = Callable[[Sequence[Draw]], Tensor]
+"""It gives the loss, and leaves the gradients on the network."""
 
-    def directly(draws: Sequence[Draw]) -> Tensor:
+
+def plain_gradients(objective: Objective, examples: Sequence[Example]) -> Gradients:
+    """In float32, by PyTorch's own operations."""
+    return _directly(objective, _cache(objective, examples, torch.float16))
+
+
+def fast_gradients(objective: Objective, examples: Sequence[Example]) -> Gradients:
+    """By our kernels, which need bfloat16, Triton, and a C compiler for Triton."""
+    features = _cache(objective, examples, torch.bfloat16)
+    return (Replayed if objective.network.replayable else _directly)(objective, features)
+
+
+class Guarded:
+    """The fast step; and the plain one for good, once a kernel or a graph cannot be made."""
+
+    def __init__(
+        self, objective: Objective, examples: Sequence[Example], say: Callable[[str], None]
+    ) -> None:
+        self._given, self._say = (objective, examples), say
+        self._fast: Gradients | None = fast_gradients(objective, examples)
+        self._plain = cache(lambda: plain_gradients(*self._given))
+
+    def __call__(self, draws: Sequence[Draw]) -> Tensor:
+        if self._fast:
+            try:
+                return self._fast(draws)
+            except torch.OutOfMemoryError:
+                raise
+            except Exception as error:  # Triton passes on whatever its compilers raise.
+                traceback.print_exc()
+                self._say(using_plain_step(first_line(error)))
+                self._fast = None
+        return self._plain()(draws)
+
+
+def using_plain_step(cause: str) -> str:
+    return f"Training uses plain PyTorch, which is slower, since the fast step failed: {cause}."
+
+
+def _cache(
+    objective: Objective, examples: Sequence[Example], dtype: torch.dtype
+) -> GpuFeatureCache:
+    return GpuFeatureCache(examples, objective.settings, objective.weights.device, dtype)
+
+
+def _directly(objective: Objective, features: GpuFeatureCache) -> Gradients:
+    device = features.table.device
+
+    def gradients(draws: Sequence[Draw]) -> Tensor:
         loss = objective.loss(
-            cache.table[send(cache.rows(draws), device)],
+            features.table[send(features.rows(draws), device)],
             send(np.concatenate([draw.targets for draw in draws]), device),
             Layout([len(draw.targets) for draw in draws], device),
         )
@@ -36,7 +81,7 @@ def cuda_gradients(
         loss.backward()
         return loss.detach()
 
-    return directly
+    return gradients
 
 
 class Replayed:

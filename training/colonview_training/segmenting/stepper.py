@@ -1,6 +1,6 @@
 """A segmenting network's training step (ColonTCN paper, section 3.1), and its checks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -15,9 +15,9 @@ from colonview.tasks.segmenting.settings import SegmenterSettings
 from colonview_training.fitting import set_learning_rate
 from colonview_training.networks.base import Network
 from colonview_training.networks.layout import Layout
+from colonview_training.segmenting import cuda_gradients, step_check
 from colonview_training.segmenting.batches import Example, draw_batch
 from colonview_training.segmenting.cpu_gradients import CpuGradients
-from colonview_training.segmenting.cuda_gradients import cuda_gradients
 from colonview_training.segmenting.losses import median_frequency_weights
 from colonview_training.segmenting.objective import Objective
 
@@ -32,6 +32,15 @@ def probabilities(network: Network, features: FeatureRows) -> Probabilities:
     return np.asarray(logits[-1].softmax(-1).cpu())
 
 
+def on_gpu(
+    objective: Objective, examples: Sequence[Example], say: Callable[[str], None]
+) -> cuda_gradients.Gradients:
+    if fault := step_check.known_fault():
+        say(cuda_gradients.using_plain_step(fault))
+        return cuda_gradients.plain_gradients(objective, examples)
+    return cuda_gradients.Guarded(objective, examples, say)
+
+
 class Stepper:
     """One optimiser step at a time. Each depends only on its number and on the state before it."""
 
@@ -41,6 +50,7 @@ class Stepper:
         examples: Sequence[Example],
         classes: int,
         settings: SegmenterSettings,
+        say: Callable[[str], None] = print,
     ) -> None:
         self.network, self._examples, self._settings = network, examples, settings
         self._classes = classes
@@ -49,7 +59,7 @@ class Stepper:
         objective = Objective(network, weights.to(network.mean.device), settings)
         self._on_cuda = network.mean.is_cuda
         self._gradients = (
-            cuda_gradients(objective, examples) if self._on_cuda else CpuGradients(objective)
+            on_gpu(objective, examples, say) if self._on_cuda else CpuGradients(objective)
         )
         self.optimiser: torch.optim.Optimizer = torch.optim.AdamW(
             network.parameters(), weight_decay=settings.weight_decay, fused=True

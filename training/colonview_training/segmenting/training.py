@@ -12,14 +12,17 @@ from colonview.domain.recording import Recording
 from colonview.domain.scheme import SEGMENTS
 from colonview.domain.segments import NO_CLASS, Classes, Segments
 from colonview.domain.splits import TRAINING, VALIDATION
+from colonview.jobs.folder import JobFolder
 from colonview.tasks.segmenting.decoding import Costs, fitted_costs
 from colonview.tasks.segmenting.settings import SegmenterSettings
+from colonview_training.devices import choose_device
 from colonview_training.job_context import JobContext, Order
 from colonview_training.networks.base import Network
 from colonview_training.networks.catalogue import build_network
 from colonview_training.segmenting.batches import Example
 from colonview_training.segmenting.segmenter import Segmenter
 from colonview_training.segmenting.sizing import fit_settings
+from colonview_training.segmenting.step_check import known_fault
 from colonview_training.segmenting.stepper import MOST_CHECKED, Stepper, probabilities
 from colonview_training.segmenting.warm_start import WarmStart, find_warm_start
 from colonview_training.training_run import Fitted, SplitOfRecording, TrainingRun, on
@@ -44,6 +47,11 @@ class SegmenterTraining(TrainingRun):
         self.started_from = self._warm_start.name if self._warm_start else ""
         self.settings = self._sized()
         self._examples: dict[Recording, Example] = {}
+
+    @classmethod
+    def check_device(cls, job: JobFolder) -> None:
+        if choose_device(job.spec.settings.device).type == "cuda":
+            known_fault()  # Some clusters let only one process at a time use a GPU.
 
     def teaches(self, recording: Recording) -> Mask:
         return np.asarray(self._targets(recording) != NO_CLASS)
@@ -102,7 +110,7 @@ class SegmenterTraining(TrainingRun):
             self._warm_start.copy_into(network)
         elif settings.standardise:
             network.standardise_for([each.sampled_features for each in training])
-        stepper = Stepper(network.to(context.device), training, classes, settings)
+        stepper = Stepper(network.to(context.device), training, classes, settings, context.note)
         curves = self.fitting(number, stepper, lambda: stepper.check(validation)).run()
         costs = self._costs(network, training, validation)
         fold = self.fold_of(assignment, [self._warm_start.fold] if self._warm_start else [])
