@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from colonview.domain.errors import ColonviewError
+from colonview.domain.version import VERSION
 
 if TYPE_CHECKING:
     from colonview.api.job import Job
@@ -20,7 +21,7 @@ __all__ = [
     "new_project",
     "open_project",
 ]
-__version__ = "0.1.0"
+__version__ = VERSION
 
 
 def __getattr__(name: str) -> Any:

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-import colonview
 from colonview.cli import (
     comparing,
     exchange,
@@ -27,6 +26,7 @@ from colonview.cli import (
 )
 from colonview.cli.console import say
 from colonview.domain.errors import ColonviewError
+from colonview.domain.version import VERSION
 
 app = typer.Typer(
     add_completion=False,
@@ -48,7 +48,7 @@ def start(
 ) -> None:
     """Play, label and segment endoscopy video. With no command, open the start screen."""
     if version:
-        print(colonview.__version__)
+        print(VERSION)
         raise typer.Exit
     if context.invoked_subcommand is None:
         projects.show_window()

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
+from colonview.domain.heap import share_one_heap
 from colonview.gui.error_handler import ErrorHandler
 from colonview.gui.garbage import Collector
-from colonview.gui.heap import share_one_heap
 from colonview.gui.main_window import MainWindow
 from colonview.gui.theme import apply_theme
 from colonview.services.places import log_file

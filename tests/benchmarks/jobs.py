@@ -1,6 +1,8 @@
-"""How soon a job stops when it is cancelled, and whether one outlasts a real Slurm time limit."""
+"""A job that is cancelled, one on a busy machine, and one under a real Slurm time limit."""
 
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -61,6 +63,25 @@ def cancel():
     return figures
 
 
+def busy():
+    """A short training from its start, alone and beside one busy program a core."""
+    with project(3000) as made:
+        jobs, settings = Jobs(made.workspace), made.settings | {"steps": 60, "warm_start": False}
+
+        def train(others=0):
+            spin = [sys.executable, "-c", "while True: pass"]
+            programs = [subprocess.Popen(spin, start_new_session=True) for _ in range(others)]
+            try:
+                jobs.wait(start_training(made.workspace, settings)).finished()
+            finally:
+                for each in programs:
+                    each.kill()
+
+        train()  # A project's first training also tries its encoder.
+        alone, beside = measuring.medians([train, lambda: train(os.cpu_count())], repeats=3)
+    return {"alone_s": alone, "busy_s": beside, "busy_slowdown": beside / alone}
+
+
 def time_limit():
     """A training of some minutes, under a limit of one, against an unbroken one."""
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -81,4 +102,4 @@ def time_limit():
 
 
 if __name__ == "__main__":
-    measuring.main(__doc__, {"cancel": cancel, "time-limit": time_limit})
+    measuring.main(__doc__, {"cancel": cancel, "busy": busy, "time-limit": time_limit})

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import torch
 
-import colonview
 from colonview.domain.coverage import Mask
 from colonview.domain.files import replacing
 from colonview.domain.recording import Recording
 from colonview.domain.scores import CurvePoint, Evaluation
 from colonview.domain.splits import SPLITS, TEST, TRAINING
+from colonview.domain.version import VERSION
 from colonview.jobs.folder import JobFolder
 from colonview.tasks.cases import training_outcome
 from colonview.tasks.model_card import LABELS_FILE, Fold, ModelCard
@@ -106,7 +106,7 @@ class TrainingRun(ABC):
             parent=self.started_from,
             synthetic=any(each.synthetic for assignment in assignments for each in assignment),
             signature=spec.signature,
-            versions={"colonview": colonview.__version__, "torch": str(torch.__version__)},
+            versions={"colonview": VERSION, "torch": str(torch.__version__)},
         )
         cases, task = (
             context.predict(self.model(card, networks), self._labelled, spec.targets),

@@ -15,6 +15,7 @@ from torch.fx.experimental.optimization import fuse
 
 from colonview.domain import regions
 from colonview.domain.errors import ColonviewError
+from colonview.domain.heap import reuse_free_memory
 from colonview.domain.pictures import Picture
 from colonview.domain.records import to_json
 from colonview.media.feature_cache import Features
@@ -50,6 +51,7 @@ class Encoder:
         named = "." in architecture
         mean = config["mean"] if named else timm.data.IMAGENET_DEFAULT_MEAN
         std = config["std"] if named else timm.data.IMAGENET_DEFAULT_STD
+        reuse_free_memory()
         self.size, self.patches = size, patches
         network = network.eval().requires_grad_(False)
         if patches:

@@ -14,8 +14,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-import colonview
 from colonview.domain.errors import ColonviewError
+from colonview.domain.version import VERSION
 from colonview.jobs.queue import machine_folder
 from colonview.jobs.worker_query import ask_training_stack
 from colonview.media.feature_cache import FeatureFile, pooled_row
@@ -106,5 +106,5 @@ def _error(found: Tensor, expected: Tensor) -> float:
 
 def _circumstances() -> str:
     """The GPU's model, and the versions of what makes its kernels. torch pins Triton's."""
-    facts = torch.cuda.get_device_name(), torch.__version__, colonview.__version__
+    facts = torch.cuda.get_device_name(), torch.__version__, VERSION
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
