@@ -82,7 +82,7 @@ def letterboxed(read: Callable[[Size], Picture], own: Size, whole: Size, size: S
 def is_named_dicom(path: Path) -> bool:
     """DICOM files often have no suffix, or a name that is all numbers and dots."""
     suffix = path.suffix.lower()
-    likely = suffix in ("", ".dcm", ".dicom") or suffix[1:].isdigit()
+    likely = suffix in ("", ".dcm", ".dicom", ".ima") or suffix[1:].isdigit()
     with suppress(OSError):
         return likely and path.name.upper() != "DICOMDIR" and path.is_file() and is_dicom(path)
     return False

@@ -59,6 +59,12 @@ def test_a_stream_cut_anywhere_joins_whole(workspace, tmp_path, name):
         ["img", "img (2)", "img (10)"],
         ["1.2", "1.10", "2.1"],
         ["a_1", "a_2", "b_1"],
+        ["t_0,04", "t_0,2", "t_1,16"],
+        ["t0p04", "t0p2", "t1p16"],
+        ["normal_1", "polyp2_4", "caecum_10"],
+        ["at_59s", "at_1m00s", "at_1m01s"],
+        ["11.59.58 AM", "12.00.01 PM", "1.00.00 PM"],
+        ["31-12-2025 23-59", "01-01-2026 00-01"],
     ],
 )
 def test_pictures_run_in_order_of_time(workspace, tmp_path, stems):
@@ -124,7 +130,7 @@ def test_a_palette_is_red(workspace, tmp_path, order, scale):
 
 def test_a_folder_of_dicom_pictures_goes_by_their_headers(workspace, tmp_path):
     (folder := tmp_path / "series").mkdir()
-    for number, name in enumerate(("IM9", "IM1", "IM5")):
+    for number, name in enumerate(("IM9", "IM1.IMA", "IM5.dcm")):
         write_dicom(folder / name, [numbered_picture(number)], InstanceNumber=number, PatientID="a")
     assert list(map(number_on, pictures(workspace, folder))) == [0, 1, 2]
     write_dicom(folder / "IM7", [numbered_picture(3)], PatientID="b")
@@ -145,6 +151,26 @@ def test_tiffs_of_12_bits_or_tagged_as_grey(workspace, tmp_path, capfd):
     ]
     is_red(workspace, tmp_path / "grey", 0)
     assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("samples", "layout", "colour"),
+    [
+        (np.moveaxis(FLAT, 2, 0), {"photometric": "rgb", "planarconfig": "separate"}, RED),
+        (FLAT[..., 0], {"photometric": "miniswhite"}, (55, 55, 55)),
+    ],
+)
+def test_tiffs_of_16_bits_in_planes_or_inverted(workspace, tmp_path, samples, layout, colour):
+    (folder := tmp_path / "deep").mkdir()
+    tifffile.imwrite(folder / "1.tif", samples.astype(np.uint16) * 257, **layout)
+    assert tuple(pictures(workspace, folder)[0][0, 0]) == colour
+
+
+def test_dicom_that_is_deflated_or_has_12_bits_in_16(workspace, tmp_path):
+    deflated = uid.DeflatedExplicitVRLittleEndian
+    is_red(workspace, write_dicom(tmp_path / "a.dcm", [FLAT] * 2, syntax=deflated), 0)
+    deep = {"BitsAllocated": 16, "BitsStored": 16, "HighBit": 15}
+    is_red(workspace, write_dicom(tmp_path / "b.dcm", [FLAT.astype("<u2") * 16] * 2, **deep), 0)
 
 
 @pytest.mark.parametrize("transfer", ["smpte2084", "arib-std-b67", None])

@@ -31,12 +31,15 @@ class Int8Linear(nn.Module):
         self._packed = torch.ops.onednn.qlinear_prepack(levels, None)
         self._zeros = torch.zeros(len(levels), dtype=torch.int64)
         self._bias = torch.zeros(len(levels)) if linear.bias is None else linear.bias.detach()
+        self._sums = levels.sum(1) * self._scales
 
     def forward(self, x: Tensor) -> Tensor:
-        steps = x.abs().amax(-1, keepdim=True).clamp_(min=1e-12).div_(127)
-        levels = torch.addcdiv(torch.tensor(128.5), x, steps).to(torch.uint8)
+        least = x.amin(-1, keepdim=True)
+        steps = (x.amax(-1, keepdim=True) - least).clamp_(min=1e-12).div_(255)
+        # torch is four times as quick by way of int16 as straight to uint8.
+        levels = (x * steps.reciprocal()).add_(0.5 - least / steps).to(torch.int16).to(torch.uint8)
         products: Tensor = torch.ops.onednn.qlinear_pointwise(
-            *(levels, 1.0, 128, self._packed, self._scales, self._zeros),
+            *(levels, 1.0, 0, self._packed, self._scales, self._zeros),
             *(None, 1.0, 0, torch.float32, "none", [], ""),
         )
-        return torch.addcmul(self._bias, products, steps, out=products)
+        return torch.addcmul(self._bias, products, steps, out=products).addcmul_(least, self._sums)
