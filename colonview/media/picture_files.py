@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from colonview.domain.pictures import Picture
-from colonview.media.sample_depth import bits_used, in_8_bits
+from colonview.media.sample_depth import in_8_bits
 from colonview.media.source import DamagedFrameError
 
 _TIFF = (b"II*\0", b"MM\0*")
@@ -64,6 +64,5 @@ def _misread_by_opencv(content: bytes) -> NDArray[Any] | None:
                 np.moveaxis(page.asarray(), page.axes.index("S"), -1)[..., :3]
             )
         if deep and page.photometric == kinds.MINISWHITE:
-            grey = page.asarray()
-            return np.dstack([(1 << bits_used(grey)) - 1 - grey] * 3)
+            return np.dstack([255 - in_8_bits(page.asarray())] * 3)
     return None
