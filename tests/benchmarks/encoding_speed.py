@@ -102,6 +102,24 @@ def rates(path, device, repeats):
     return np.array([len(frames), batches * len(batch), len(few)]) / times
 
 
+def whole_video(device, seconds=30 * 60):
+    """Adding 1080p, and encoding it as the starters do. Random weights need no network."""
+    name = "vit_small_patch14_dinov2"
+    network = timm.create_model(name, num_classes=0, img_size=224)
+    encoder = Encoder(network, name, "", 224, device, patches=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        path = synthetic_video(Path(scratch, "long.mp4"), (1920, 1080), seconds)
+
+        def ours():
+            with Workspace.create(Path(tempfile.mkdtemp(dir=scratch))) as workspace:
+                (added,) = add_recordings(workspace, [path], Details()).added
+                frames = workspace.recordings.timestamps(added).sample(5)
+                extractor = Extractor(encoder, workspace.cache, print, field_only=True)
+                extractor.features(added, frames, bool)
+
+        return {"whole_video_s": measuring.medians([ours], 3)[0], "backend": str(encoder.backend)}
+
+
 def measure(device):
     on_cuda, figures = device.type == "cuda", {}
     seconds = 1200 if on_cuda else 50

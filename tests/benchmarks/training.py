@@ -15,6 +15,7 @@ PARTS = {
     "memory": training_memory.measure,
     "cuda-step": lambda: step_speed.measure(CUDA) | {"gpu": torch.cuda.get_device_name()},
     "cuda-encoding": lambda: encoding_speed.measure(CUDA),
+    "cuda-video": lambda: encoding_speed.whole_video(CUDA),
 }
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ MAKING = (
     "label project a rectum --first 90 --last 99",
     "undo project a",
     "sign project a --by synthetic",
-    f"train project --name segments {SMALL} --set channels=8 --set levels=3",
+    f"train project --name segments {SMALL} --set channels=8 --set levels=3 --set patches=true",
     f"train project --name polyps --model blstm {SMALL} --set units=4",
     "use-model project polyps",
     "export-model project --model segments --out segments.cvmodel",
