@@ -41,3 +41,7 @@ def percent(value: float | None) -> str:
 def share_of(part: int, whole: int) -> str:
     """Rounded down, so that only everything reads as 100 %."""
     return "<1 %" if 0 < 100 * part < whole else f"{100 * part // whole} %"
+
+
+def not_searched(left: int, frames: int) -> str:
+    return f"The model has not searched {share_of(left, frames)} of the recording."

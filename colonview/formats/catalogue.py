@@ -54,6 +54,9 @@ def recognise(path: Path, name: str | None, hints: Hints) -> tuple[Format, Readi
     candidates = [format_named(name, readable(), "imported")] if name else readable()
     if not path.exists():
         raise ColonviewError(f"{path} does not exist.")
+    claiming = [each for each in all_formats() if path.suffix.lower() in each.suffixes]
+    if claiming and not name and not any(each.recognise for each in claiming):
+        format_named(claiming[0].name, candidates, "imported")
     _check_kind_of_file(path)
     given = Given(path, bool(name), hints)
     chosen = [each for each in candidates if each.mapped] if hints.options.columns else candidates

@@ -21,6 +21,7 @@ from colonview.jobs import local
 from colonview.jobs.folder import JobFolder
 
 _POLL_SECONDS = 0.3
+_PROCESSOR, _BESIDE = "processor", "predicting"
 
 
 def machine_folder() -> Path:
@@ -41,15 +42,23 @@ def launch(job: JobFolder) -> None:
 
 @contextmanager
 def turn(
-    job: JobFolder, slots: Callable[[], Sequence[str]], say: Callable[[str], object]
+    job: JobFolder, gpus: Callable[[], Sequence[str]], say: Callable[[str], object]
 ) -> Iterator[str]:
-    """Wait behind earlier jobs, then for any of the slots, which only the first in line lists."""
+    """Wait behind earlier jobs, then for any of the GPUs, which only the first in line lists.
+
+    Without any, a prediction runs beside a job that has begun, since someone waits for it.
+    """
     while _is_behind(job):
         say(_waiting_for(job))
         time.sleep(_POLL_SECONDS)
-    locks = {name: FileLock(machine_folder() / f"{name}.lock", blocking=False) for name in slots()}
+    slots = gpus() or [_BESIDE if job.spec.kind == PREDICT else _PROCESSOR]
+    locks = {name: FileLock(machine_folder() / f"{name}.lock", blocking=False) for name in slots}
     with ExitStack() as held:
-        while _is_behind(job) or not (taken := _first_free(locks, held)):
+        while (
+            _is_behind(job)
+            or (_PROCESSOR in locks and any(status.kind == PREDICT for *_, status in _line()))
+            or not (taken := _first_free(locks, held))
+        ):
             say(_waiting_for(job))
             time.sleep(_POLL_SECONDS)
         yield taken

@@ -80,8 +80,6 @@ def provenance(cases: Sequence[Case]) -> Provenance:
     if 0 < (patients := len({each.recording.person for each in unseen})) < FEWEST_PATIENTS:
         few = counted(patients, "held-out recording" if by_recording else "held-out patient")
         notes.append(f"With {few}, expect the score to vary widely on the next.")
-    if coarse := [each.recording.name for each in cases if each.coarse]:
-        notes.append(f"Only an unfinished prediction was at hand for {listed(coarse)}.")
     synthetic = any(each.recording.synthetic for each in cases)
     if synthetic:
         notes.append("A score on synthetic recordings says nothing about real procedures.")
@@ -132,3 +130,8 @@ def notes_on_assistance(cases: Sequence[Case]) -> list[str]:
     if unchecked := sum(each.unchecked for each in cases):
         notes.append(f"Accepted frames that nobody has seen are not scored: {unchecked:,}.")
     return notes
+
+
+def notes_on_unfinished(cases: Sequence[Case]) -> list[str]:
+    names = [each.recording.name for each in cases if each.coarse]
+    return [f"Only an unfinished prediction was at hand for {listed(names)}."] if names else []

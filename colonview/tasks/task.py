@@ -13,7 +13,13 @@ from colonview.domain.scores import Evaluation
 from colonview.domain.spans import Span
 from colonview.domain.splits import Assignment
 from colonview.tasks.bootstrap import Draws, Resampled
-from colonview.tasks.cases import Case, Truth, notes_on_assistance, with_coverage
+from colonview.tasks.cases import (
+    Case,
+    Truth,
+    notes_on_assistance,
+    notes_on_unfinished,
+    with_coverage,
+)
 from colonview.tasks.settings import Settings
 
 Tracks = Mapping[str, Sequence[Span]]
@@ -95,12 +101,13 @@ class Task:
             )
             for flag in (False, True)
         )
+        cases = [each for fold in folds for each in fold]
         return replace(
             independent,
             assisted=replace(assisted, held_out=False, on_assisted=True)
             if assisted.frames
             else None,
-            notes=[*independent.notes, *notes_on_assistance([c for fold in folds for c in fold])],
+            notes=[*independent.notes, *notes_on_assistance(cases), *notes_on_unfinished(cases)],
         )
 
     def _score(

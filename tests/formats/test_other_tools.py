@@ -299,3 +299,8 @@ def test_ms_tcn_lines_at_a_given_rate_are_converted_once(workspace, labelled, tm
     import_file(workspace, file, as_prediction="back", fps=5)
     back = workspace.predictions.load("back", labelled.id).segments
     assert written(back) == "insertion 35, - 5, caecum 60"
+
+
+def test_a_format_that_is_only_exported_is_named_as_such(workspace, recording, run, tmp_path):
+    (file := tmp_path / "clip.vtt").write_text("WEBVTT\n\n00:00:00.000 --> 00:00:01.000\nCaecum\n")
+    assert "'webvtt' cannot be imported" in run("import", workspace.folder, file)[2]

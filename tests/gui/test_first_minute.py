@@ -1,5 +1,7 @@
 """A starter's candidates, heat maps, like frames and stills, with real keys and mouse."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
@@ -119,3 +121,21 @@ def test_a_dropped_folder_of_classes_becomes_stills_that_can_be_relabelled(user,
     assert user.page.transport.frame.text() == "frame 2   bleeding/2.png"
     assert stored(user, "findings") == [("polyp", 1, 1), ("polyp", 2, 2)]
     assert not user.window.commands["sign"].isEnabled()
+
+
+def test_a_search_that_was_stopped_never_looks_done_and_can_go_on(reader, qtbot, workspace):
+    reader.window.close()
+    whole = workspace.predictions.load("starter-capsule", 1)
+    half = np.where(np.arange(30)[:, None] < 15, 0 * whole.probabilities, np.nan)
+    workspace.predictions.save(
+        "starter-capsule", 1, replace(whole, probabilities=half, coarse=True)
+    )
+    user = User(qtbot, workspace.folder)
+    panel = user.page.findings
+    user.until(panel.search_on.isVisible)
+    assert "50 % searched" in panel.tally.text()
+    user.page.check.refresh()
+    assert "not searched 50 %" in user.page.check.card.question.text()
+    user.click(panel.search_on)
+    user.until(lambda: not user.review.candidates.unsearched)
+    assert not panel.search_on.isVisible()

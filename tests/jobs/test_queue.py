@@ -91,14 +91,16 @@ def test_jobs_of_all_projects_take_turns_in_the_order_asked(workspace, recording
         assert [end(theirs, second).state, end(ours, third).state] == ["finished"] * 2
 
 
-def test_a_prediction_goes_before_a_training_that_waits(workspace, recording):
+def test_a_prediction_runs_beside_a_training_and_before_one_that_waits(workspace, recording):
     jobs = Jobs(workspace)
     running(jobs, first := start(workspace, "evaluate"))
     waiting(jobs, training := start(workspace, "train"))
-    waiting(jobs, prediction := start(workspace))
+    running(jobs, prediction := start(workspace))
     end(jobs, first)
-    running(jobs, prediction)
+    time.sleep(0.7)
     assert jobs.status(training).state == "queued"
+    end(jobs, prediction)
+    running(jobs, training)
 
 
 def test_each_gpu_takes_one_job(workspace, recording, monkeypatch):

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from colonview.domain.errors import ColonviewError
@@ -38,3 +40,9 @@ def test_the_demo_can_open_after_one_recording_and_is_finished_later(workspace, 
     demo.begin_demo(workspace.folder)
     demo.finish_demo(workspace, train=False)
     assert (len(workspace.recordings.all()), demo.is_unfinished(workspace)) == (5, False)
+
+
+def test_two_windows_fill_in_one_demo(workspace, small):
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: demo.prepare_demo(workspace.folder, train=False), range(2)))
+    assert len(workspace.recordings.all()) == 5

@@ -1,23 +1,33 @@
 """Results that arrive nearest the playhead first, from one encoding for all models."""
 
+import json
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+import colonview
 from colonview.domain.prediction import Prediction
 from colonview.domain.spans import FrameRange
 from colonview.services.jobs.attention import tell_jobs
 from colonview.services.jobs.learning import start_training
-from colonview.services.jobs.predicting import predict_current
+from colonview.services.jobs.predicting import feature_settings, predict_current
 from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
 from colonview.services.models.recipes import resolve_settings
 from colonview.services.models.starters import starters
+from colonview.tasks.detecting.settings import DetectorSettings
 from colonview_training.detecting import streaming
+from colonview_training.detecting.windows import on_the_grid, scan, stretch_edges
 from colonview_training.features import ordering
 from colonview_training.features.encoder import Encoder
 from colonview_training.job_context import JobContext
+from colonview_training.networks.catalogue import build_network
+from tests.support.capsule import polyp_prediction
+from tests.support.courses import add_course
 
 
 @given(st.integers(1, 200), st.lists(st.integers(-5, 2000), min_size=1, max_size=30))
@@ -54,18 +64,59 @@ def test_the_open_recording_is_predicted_first_and_outwards_from_the_playhead(st
         assert workspace.predictions.is_finished("starter-capsule", recording.id) != stored.coarse
 
     monkeypatch.setattr(JobContext, "publish", watch)
-    monkeypatch.setattr(ordering, "_FIRST_RING", 8)
+    monkeypatch.setattr(ordering, "_FIRST_RING", 32)
     for pause in ("FIRST_SECONDS", "_LEAST_SECONDS", "_PATIENCE"):
         monkeypatch.setattr(streaming, pause, 0)
-    tell_jobs(workspace, second, 18)
+    tell_jobs(workspace, second, 21)
     Jobs(workspace).wait(predict_current(workspace, [first, second]).jobs[0]).finished()
-    assert [name for name, _ in shown] == ["b"] * 5 + ["a"] * 5
-    known = [np.flatnonzero(np.isfinite(each.curve("polyp"))).tolist() for _, each in shown]
-    assert known[:2] == [[*range(16, 24)], [*range(8, 24)]]
-    early, final = shown[0][1], shown[4][1]
-    assert (early.coarse, final.coarse) == (True, False)
-    assert early.curve("bleeding")[18:22] == pytest.approx(final.curve("bleeding")[18:22], abs=0.02)
-    assert early.heat_map("bleeding", 19).hottest == final.heat_map("bleeding", 19).hottest
+    names = [name for name, _ in shown]
+    assert (names[0], names[-1], names) == ("b", "a", sorted(names, reverse=True))
+    *early, final = (each for name, each in shown if name == "b")
+    assert ({each.coarse for each in early}, final.coarse) == ({True}, False)
+    reached = next(each for each in early if not each.to_come[21])
+    assert reached.to_come[0]
+    for each in early:
+        known = ~each.to_come
+        assert each.probabilities[known] == pytest.approx(final.probabilities[known], abs=1e-5)
+    assert reached.heat_map("bleeding", 21).hottest == final.heat_map("bleeding", 21).hottest
+
+
+@given(st.integers(1, 12), st.sets(st.integers(1, 59), max_size=4), st.data())
+def test_a_piece_with_a_windows_margin_scores_as_the_whole_does(length, breaks, data):
+    start = data.draw(st.integers(0, 59))
+    stop, breaks = data.draw(st.integers(start + 1, 60)), np.array(sorted(breaks), int)
+    torch.manual_seed(0)
+    head = build_network(2, 1, DetectorSettings(model="blstm", units=4, sequence=length))
+    rows, edges = torch.randn(60, 2).numpy(), stretch_edges(np.arange(60), breaks)
+    first = on_the_grid(max(0, start - length), edges, length)
+    places = np.arange(first, min(60, stop + length))
+    piece = scan(head, rows[places].__getitem__, stretch_edges(places, breaks), length)
+    whole = scan(head, rows.__getitem__, edges, length)
+    assert piece[start - first : stop - first] == pytest.approx(whole[start:stop], abs=1e-6)
+
+
+def test_an_unfinished_search_says_so_wherever_candidates_count(workspace, run, tmp_path):
+    study = add_course(workspace, "study", "colon 200", kind="capsule")
+    chances = np.where(np.arange(200) < 50, np.arange(200) < 5, np.nan)
+    workspace.predictions.save("m", study.id, replace(polyp_prediction(chances), coarse=True))
+    Editor(workspace, study).label("read", FrameRange(0, 50))
+    Editor(workspace, study).label("polyp", FrameRange(0, 5))
+
+    def answer(command, *more):
+        return json.loads(run(command, workspace.folder, *more, "--json")[1])
+
+    assert answer("list")[0]["unfinished_predictions"] == ["m"]
+    assert answer("next")[0]["unsearched"]
+    assert "unfinished" in "".join(run("evaluate", workspace.folder, "--prediction", "m")[1:])
+    with (
+        colonview.open_project(workspace.folder) as project,
+        pytest.warns(match="not yet finished"),
+    ):
+        project.prediction("m", "study")
+    assert "not searched 75 %" in run("sign", workspace.folder, "study")[2]
+    assert answer("report", "study")["unsearched_frames"] == 150
+    run("report", workspace.folder, "study", "--out", tmp_path / "r.html")
+    assert "not searched 75 %" in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_a_new_segment_model_encodes_as_the_starters_do(real_starters):
@@ -96,3 +147,8 @@ def test_a_frame_is_encoded_once_for_findings_and_segments(started, monkeypatch)
     job = start_training(workspace, asked | {"model": "colontcn"}, kind="capsule")
     model = Jobs(workspace).wait(job).finished().model
     assert len(workspace.predictions.load(model, study.id).frames) == 30
+
+
+def test_features_of_the_usual_encoder_by_name_are_a_new_models(workspace, recording):
+    usual = resolve_settings({})[0]
+    assert feature_settings(workspace, recording, usual.encoder) == usual

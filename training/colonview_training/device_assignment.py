@@ -12,8 +12,6 @@ from colonview.jobs.folder import JobFolder
 from colonview.jobs.worker_query import ask_training_stack
 from colonview_training.progress import Progress
 
-_PROCESSOR = "processor"
-
 
 def gpus() -> list[str]:
     """Their UUIDs. Another process asks, since one that has used CUDA can no longer hide any."""
@@ -28,7 +26,7 @@ def assigned_device(job: JobFolder, progress: Progress) -> Iterator[None]:
 
     def slots() -> list[str]:
         found.extend(() if job.spec.settings.device == "cpu" else gpus())
-        return found or [_PROCESSOR]
+        return found
 
     with queue.turn(job, slots, lambda stage: setattr(progress, "stage", stage)) as slot:
         if len(found) > 1:

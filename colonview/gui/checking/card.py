@@ -93,6 +93,9 @@ class Card(QFrame):
             hint = "A segment could be missing there. If one is, press its key where it starts."
             question = f"{share_of(unseen, count)} was labelled unseen."
             return "Guided check", question, hint, "pass exam"
+        if review.recording and (unsearched := review.candidates.unsearched):
+            going = review.project.detecting(review.recording)
+            return "Guided check", unsearched, "More may come.", "" if going else "predict"
         if not review.segments.gaps:
             return "Guided check", "Nothing is left to check.", "", "exam report"
         if review.readers.own:

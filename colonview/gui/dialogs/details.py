@@ -33,7 +33,7 @@ class DetailsDialog(FormDialog):
             )
         for part in recording.parts:
             self.form.addRow("Source", QLineEdit(str(part.path), readOnly=True))
-        self.name.setFocus()
+        (self.name if recording.patient_known else self.patient).setFocus()
 
     def submit(self) -> bool:
         patient = self.patient.text() or ("" if self._recording.patient_known else None)

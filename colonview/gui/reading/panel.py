@@ -77,7 +77,10 @@ class ReadingPanel(QWidget):
         self._activity.setAlignment(CENTRE)
         waiting = invitation("Looking for findings", "You can play and label meanwhile.")
         waiting.insertWidget(2, self._activity)
-        candidates = column(choices, source, self.gallery, self.tally, verdict, spacing=4)
+        self.search_on = button("Search the rest", actions["predict"], "small")
+        tally = row(self.tally, self.search_on)
+        tally.setStretch(0, 1)
+        candidates = column(choices, source, self.gallery, tally, verdict, spacing=4)
         self._pages = QStackedWidget()
         for page in (holder(empty), holder(candidates), self.similar, holder(waiting)):
             self._pages.addWidget(page)
@@ -127,6 +130,8 @@ class ReadingPanel(QWidget):
             page = _WAITING
             self._activity.setText(job.activity)
         self._pages.setCurrentIndex(page)
+        stopped = recording and self._candidates.unsearched and not project.detecting(recording)
+        self.search_on.setVisible(bool(stopped))
         able = (
             recording
             and not review.readers.own

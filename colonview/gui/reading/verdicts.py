@@ -107,6 +107,8 @@ class Verdicts:
     def _nothing_left(self) -> str:
         if not self._candidates.shown:
             return "There are no candidates, because no detector has scored this recording yet."
+        if unsearched := self._candidates.unsearched:
+            return f"No candidate is left so far. {unsearched}"
         unread = int((~self._review.tracks[READ].read_frames()).sum())
         caution = f" That is not a full read: {unread:,} frames are not marked as read."
         return "No candidate is left to judge." + (caution if unread else "")

@@ -92,7 +92,8 @@ class Keys:
     def _to_candidates(self) -> None:
         if self._review.candidates.next_open(None) is None:
             unseen = "Enter now plays fast what you have not seen."
-            said = unseen if self.quick_pass.ranges else "Nothing is left to check."
+            rest = self._review.candidates.unsearched or "Nothing is left to check."
+            said = unseen if self.quick_pass.ranges else rest
             self._review.project.said.emit(said)
         else:
             self.verdicts.finished = self._back_to_check

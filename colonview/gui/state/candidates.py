@@ -18,6 +18,7 @@ from colonview.domain.coverage import Mask
 from colonview.domain.prediction import SPECIFICITIES, HeatMap, Prediction
 from colonview.domain.scheme import EVENTS, FINDINGS, READ, Label
 from colonview.domain.span_track import SpanTrack
+from colonview.domain.words import not_searched
 from colonview.gui.state.open_project import OpenProject
 from colonview.gui.state.predictions import Predictions
 from colonview.gui.state.tiles import CLEARED, CONFIRMED, OPEN, Tile, Tiles
@@ -89,6 +90,12 @@ class CandidateList(Tiles):
                     self.shown.append(Shown(name, label, found, found.curve(finding), threshold))
             self._breaks = workspace.breaks(recording)
         self._find()
+
+    @property
+    def unsearched(self) -> str:
+        """A sentence, while a detector has not reached every frame."""
+        left = int(np.count_nonzero(self.to_come))
+        return not_searched(left, len(self.to_come)) if left else ""
 
     def shown_of(self, number: int) -> Shown:
         return self.shown[int(self._owners[number])]

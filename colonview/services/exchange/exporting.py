@@ -1,5 +1,6 @@
 """Labels and predictions as files, which appear together or not at all."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -54,6 +55,8 @@ class Export:
         form = format_named(self.format, [each for each in writable() if each.tables], "a table")
         assert form.tables
         everything = self._gather(workspace, form, self._recordings(workspace))
+        for note in _unfinished(everything):
+            warnings.warn(note, stacklevel=4)
         return pd.concat(form.tables(everything), ignore_index=True)
 
     def run(self, workspace: Workspace, path: Path, progress: Progress = no_progress) -> Transfer:
@@ -225,10 +228,14 @@ class Export:
             yield losses
         if self.rate is not None and not form.pictured:
             yield f"At {self.rate:g} rows a second, transitions are only that exact."
-        coarse = (each for each in everything if each.prediction and each.prediction.coarse)
-        if names := [each.info.recording.name for each in coarse]:
-            yield f"The prediction is not yet finished for {listed(names)}."
+        yield from _unfinished(everything)
         yield from form.notes(everything)
+
+
+def _unfinished(everything: Sequence[Labelled]) -> Iterator[str]:
+    coarse = (each for each in everything if each.prediction and each.prediction.coarse)
+    if names := [each.info.recording.name for each in coarse]:
+        yield f"The prediction is not yet finished for {listed(names)}."
 
 
 def _files(form: Format, path: Path, everything: Sequence[Labelled]) -> Iterator[_File]:

@@ -85,12 +85,14 @@ def predict_first_time(workspace: Workspace, recording: Recording) -> Started:
 
 
 def feature_settings(workspace: Workspace, recording: Recording, encoder: str = "") -> Settings:
-    """As the current segment model encodes a recording's pictures; or else one pooled vector."""
+    """As a segment model with that encoder would, or the current one does; or else a ResNet's."""
     card = None if encoder else current_for(workspace, recording).get(SEGMENTS)
     saved = saved_settings(workspace, SEGMENTING) | ({"encoder": encoder} if encoder else {})
     if str(saved.get("encoder")).removeprefix(OWN_FEATURES) in workspace.features.widths():
         del saved["encoder"]
-    usual, _ = resolve_settings({"patches": False} | saved, SEGMENTING)
+    usual, _ = resolve_settings(
+        ({} if "encoder" in saved else {"patches": False}) | saved, SEGMENTING
+    )
     if card and not card.settings.own_features:
         return replace(card.settings, device=usual.device)
     return located(own_encoders(workspace), usual)

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from filelock import FileLock
+
 from colonview.domain.errors import ColonviewError
 from colonview.domain.recording import Recording
 from colonview.domain.spans import Span
@@ -32,7 +34,7 @@ _MADE = "demo.made"
 
 def begin_demo(folder: Path, progress: Progress = no_progress) -> None:
     """Make its first recording, which is enough to look at. One that is there is kept."""
-    with Workspace.open_or_create(folder) as workspace:
+    with Workspace.open_or_create(folder) as workspace, _one_at_a_time(workspace):
         recordings = workspace.recordings.all()
         if recordings and not any(each.synthetic for each in recordings):
             raise ColonviewError(f"{folder} is a project of real recordings; name another folder.")
@@ -54,10 +56,22 @@ def finish_demo(
     workspace: Workspace, progress: Progress = no_progress, *, train: bool = True
 ) -> None:
     """Make the recordings that it still lacks, and see that it gets its models."""
-    made, total = workspace.database.setting(_MADE, 0), len(SECONDS) + len(STUDIES)
-    for number in range(made or total, total):
-        advance = partial(progress, "Rendering synthetic recordings", number / total)
-        _add(workspace, number, _render(workspace.folder, number, advance))
+    total = len(SECONDS) + len(STUDIES)
+    while is_unfinished(workspace):
+        with _one_at_a_time(workspace):
+            if (number := workspace.database.setting(_MADE, 0)) >= total:
+                _start_models(workspace, train)
+            elif number:
+                advance = partial(progress, "Rendering synthetic recordings", number / total)
+                _add(workspace, number, _render(workspace.folder, number, advance))
+
+
+def _one_at_a_time(workspace: Workspace) -> FileLock:
+    """It may be open in two windows."""
+    return FileLock(workspace.cache / "demo.lock")
+
+
+def _start_models(workspace: Workspace, train: bool) -> None:
     jobs = Jobs(workspace)
     busy = [job_id for job_id in jobs.ids() if jobs.status(job_id).active]
     for kind in () if busy or not train else (COLONOSCOPY, CAPSULE):

@@ -34,6 +34,7 @@ class Summary(TypedDict):
     second_readers: list[str]
     labelled_frames: int
     predictions: list[str]
+    unfinished_predictions: list[str]
     paths: list[str]
 
 
@@ -61,7 +62,10 @@ def summary(workspace: Workspace, recording: Recording) -> Summary:
         "state": workspace.status(recording),
         "second_readers": workspace.labels.readers(recording.id),
         "labelled_frames": workspace.segments(recording).labelled_frames,
-        "predictions": workspace.predictions.names(recording.id),
+        "predictions": (names := workspace.predictions.names(recording.id)),
+        "unfinished_predictions": [
+            name for name in names if not workspace.predictions.is_finished(name, recording.id)
+        ],
         "paths": [str(part.path) for part in recording.parts],
     }
 

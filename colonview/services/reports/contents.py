@@ -26,7 +26,11 @@ from colonview.services.labels.history import history
 from colonview.services.labels.viewing import seen_frames
 from colonview.services.models.predictions import are_hidden, usual_prediction
 from colonview.services.recordings.clear_view import stored_clarity
-from colonview.services.reports.review_progress import count_candidates, course_of
+from colonview.services.reports.review_progress import (
+    count_candidates,
+    course_of,
+    unsearched_frames,
+)
 from colonview.services.workspace import Workspace
 from colonview.store.history import MERGED, REOPENED
 
@@ -146,6 +150,8 @@ class Report:
     edited_by: list[str]
     models: list[str]
     printed: str
+    unsearched_frames: int = 0
+    """Those that a detector had not reached, so that the candidates are not all."""
     addenda: list[Addendum] = field(default_factory=list)
     notice: str = NOTICE
 
@@ -257,6 +263,7 @@ def compose(workspace: Workspace, recording: Recording) -> Report:
         finding_sources={str(source): count for source, count in origins.most_common()},
         candidates=candidates,
         unjudged_candidates=unjudged,
+        unsearched_frames=0 if secret else unsearched_frames(workspace, recording),
         state=status,
         signed_off=Act(since[-1].author, since[-1].time) if since and status in CLOSED else None,
         reopened=[Act(each.author, each.time) for each in happened if each.action == REOPENED],

@@ -12,7 +12,7 @@ from colonview.domain.recording import Recording
 from colonview.domain.review_status import CLOSED, REFERENCE, STATUSES
 from colonview.domain.scheme import READ, SEGMENTS
 from colonview.domain.span_track import SpanTrack
-from colonview.domain.words import share_of
+from colonview.domain.words import not_searched, share_of
 from colonview.services.labels.examining import lesions_of
 from colonview.services.labels.second_reading import SecondOpinion
 from colonview.services.labels.viewing import by_source
@@ -51,6 +51,7 @@ class Need:
     steps: int
     candidates: int
     disagreements: int
+    unsearched: bool
 
     @property
     def places(self) -> int:
@@ -77,6 +78,7 @@ def need_of(workspace: Workspace, recording: Recording) -> Need:
         steps,
         count_candidates(workspace, recording)[1] if shown else 0,
         sum(len(SecondOpinion(workspace, recording, each).unsettled) for each in readers),
+        shown and unsearched_frames(workspace, recording) > 0,
     )
 
 
@@ -91,6 +93,7 @@ def next_to_label(workspace: Workspace, person: str | None = None) -> list[dict[
             "assignee": each.assignee or None,
             "status": need.status,
             "unlabelled": need.bare,
+            "unsearched": need.unsearched,
         }
         | {"places": need.steps, "candidates": need.candidates, "disagreements": need.disagreements}
         for need, each in needs
@@ -110,9 +113,8 @@ def loose_ends(workspace: Workspace, recording: Recording) -> list[str]:
         "Disagreements not settled": need.disagreements,
     }
     ends += [f"{what}: {count:,}." for what, count in counts.items() if count]
-    names = {} if are_hidden(workspace, recording) else preferred_predictions(workspace, recording)
-    if not all(workspace.predictions.is_finished(name, recording.id) for name in names.values()):
-        ends.append("A model has not yet gone through all of the recording.")
+    if left := unsearched_frames(workspace, recording):
+        ends.append(not_searched(left, recording.frame_count))
     parts = by_source(workspace, recording, workspace.segments(recording).spans)
     if unseen := sum(part.stop - part.start for part in parts if not part.source.checked):
         ends.append(f"{share_of(unseen, recording.frame_count)} was labelled without being seen.")
@@ -123,6 +125,14 @@ def loose_ends(workspace: Workspace, recording: Recording) -> list[str]:
     if rating.regions and rating.total(workspace.entries(recording)) is None:
         ends.append(f"{rating.scale} is not recorded.")
     return ends
+
+
+def unsearched_frames(workspace: Workspace, recording: Recording) -> int:
+    """Those that a detector which has begun has not reached; of several, the most."""
+    names = set(preferred_predictions(workspace, recording).values())
+    begun = (n for n in names if not workspace.predictions.is_finished(n, recording.id))
+    found = (stored_prediction(workspace, name, recording) for name in begun)
+    return max((int(each.to_come.sum()) for each in found if each), default=0)
 
 
 def count_candidates(workspace: Workspace, recording: Recording) -> tuple[int, int]:

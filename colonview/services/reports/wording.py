@@ -13,7 +13,7 @@ from colonview.domain.questions import NOT_APPLICABLE, NOT_RECORDED, Question
 from colonview.domain.scheme import SEGMENTS
 from colonview.domain.timecode import format_time, local_time
 from colonview.domain.timestamps import SECOND
-from colonview.domain.words import share_of
+from colonview.domain.words import not_searched, share_of
 from colonview.services.reports.contents import Act, Addendum, Report, ReportedLesion
 from colonview.services.reports.finding_rows import cell_of, columns_for, listed_findings, title_of
 
@@ -125,6 +125,8 @@ def _warnings(data: Report, procedure: Procedure) -> Iterator[str]:
     if data.unjudged_candidates:
         counts = f"{data.unjudged_candidates:,} of {data.candidates:,}"
         yield f"Nobody has judged {counts} candidates that a model found."
+    if data.unsearched_frames:
+        yield not_searched(data.unsearched_frames, data.frames)
     if procedure.every_frame and data.read_frames < data.frames:
         yield "This is not a full read of the study."
     if data.fault:

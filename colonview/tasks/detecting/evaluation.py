@@ -84,7 +84,7 @@ def judge_recording(given: Truth, prediction: Prediction, target: str) -> Judged
         efforts=(100 * ahead / max(1, len(answered))).tolist(),
         found=int((tops >= threshold).sum()),
         false_alarms=int(false.sum()),
-        wholly_read=len(known) == len(answered),
+        wholly_read=len(known) == (len(curve) if prediction.coarse else len(answered)),
         sequences=contenders(
             recording.name, samples, truth, curve, threshold, prediction.stride, breaks
         ),

@@ -33,10 +33,20 @@ def windows_at(anchors: Positions, offsets: range, edges: Positions) -> tuple[Po
     return windows, windows == wanted
 
 
+def on_the_grid(sample: int, edges: Positions, length: int) -> int:
+    """The first from there on at which a `scan` of a piece has the whole one's windows."""
+    stretch = int(np.searchsorted(edges, sample, "right"))
+    return int(min(sample + (edges[stretch - 1] - sample) % _middle(length), edges[stretch]))
+
+
+def _middle(length: int) -> int:
+    return max(1, length // 3)
+
+
 @torch.inference_mode()
 def scan(head: Head, read: Callable[[slice], Features], edges: Positions, length: int) -> Chances:
     """Each sample's probability, from the middle third of a window, where errors are fewest."""
-    count = max(1, length // 3)
+    count = _middle(length)
     kept = range((length - count) // 2, (length + count) // 2)
     anchors = np.concatenate([np.arange(start, stop, count) for start, stop in pairwise(edges)])
     chances, device = np.empty(edges[-1], np.float32), head.eval().mean.device
