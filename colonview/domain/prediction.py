@@ -164,9 +164,9 @@ class Prediction:
         return np.arange(self.frame_count) if self.whole else self.frames
 
     @cached_property
-    def to_come(self) -> Mask:
-        """The frames that a detector has not yet reached."""
-        return self.coarse & np.asarray(np.isnan(self.probabilities).all(1))[self.rows]
+    def unsearched(self) -> Mask:
+        """The frames that a model has not yet reached, or could not read."""
+        return self.whole & np.asarray(np.isnan(self.probabilities).all(1))[self.rows]
 
     @cached_property
     def graded(self) -> bool:

@@ -72,7 +72,7 @@ class BottomBar(QFrame):
         jobs = self._project.active_jobs
         work = self._running or ((jobs[0].activity, jobs[0].progress) if jobs else None)
         if work:
-            waiting = f" ({len(jobs) - 1} waiting)" if len(jobs) > 1 else ""
+            waiting = f" ({len(jobs) - 1} more)" if len(jobs) > 1 else ""
             self.activity.setText(work[0] + waiting)
             self.progress.setValue(int(1000 * work[1]))
         self.activity.setVisible(work is not None)

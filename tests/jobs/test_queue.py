@@ -13,9 +13,12 @@ import pytest
 from colonview.jobs import attention, local
 from colonview.services.jobs.running import Jobs
 from colonview.services.jobs.specs import job_spec
+from colonview.services.project.backups import open_checked
 from colonview.services.recordings.adding import Details, add_recordings
+from colonview.services.recordings.removing import remove_recordings
 from colonview.services.workspace import Workspace
 from colonview.tasks.segmenting.settings import SegmenterSettings
+from tests.support.footage import footage, write_video
 from tests.support.jobs import wait_until
 
 WORKER = """
@@ -183,3 +186,23 @@ def test_a_job_has_a_fair_share_but_leaves_a_core_to_a_window_in_use(workspace, 
     assert os.sched_getscheduler(worker.pid) == os.sched_getscheduler(0)
     wait_until(jobs, job, lambda _: attention.note_use() or cores() < everything)
     wait_until(jobs, job, lambda _: cores() == everything)
+
+
+@pytest.mark.parametrize("kind", ["predict", "evaluate"])
+def test_a_recording_that_is_removed_during_a_job_leaves_no_features(
+    workspace, recording, tmp_path, kind
+):
+    (other,) = add_recordings(
+        workspace, [write_video(tmp_path / "b.mp4", footage(1, 20))], Details()
+    ).added
+    jobs, job = Jobs(workspace), start(workspace, kind)
+    running(jobs, job)
+    (features := workspace.cache / f"features/any/{other.digest}.features").parent.mkdir(
+        parents=True
+    )
+    features.touch()
+    remove_recordings(workspace, [other])
+    assert features.exists() == (other in jobs.folder(job).spec.recordings) == (kind != "predict")
+    assert end(jobs, job).state == "finished"
+    open_checked(workspace.folder).close()
+    assert not features.exists()

@@ -19,10 +19,11 @@ from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
 from colonview.services.models.recipes import resolve_settings
 from colonview.services.models.starters import starters
+from colonview.services.reports.signing import report
 from colonview.tasks.detecting.settings import DetectorSettings
 from colonview_training.detecting import streaming
 from colonview_training.detecting.windows import on_the_grid, scan, stretch_edges
-from colonview_training.features import ordering
+from colonview_training.features import extraction, ordering
 from colonview_training.features.encoder import Encoder
 from colonview_training.job_context import JobContext
 from colonview_training.networks.catalogue import build_network
@@ -73,10 +74,10 @@ def test_the_open_recording_is_predicted_first_and_outwards_from_the_playhead(st
     assert (names[0], names[-1], names) == ("b", "a", sorted(names, reverse=True))
     *early, final = (each for name, each in shown if name == "b")
     assert ({each.coarse for each in early}, final.coarse) == ({True}, False)
-    reached = next(each for each in early if not each.to_come[21])
-    assert reached.to_come[0]
+    reached = next(each for each in early if not each.unsearched[21])
+    assert reached.unsearched[0]
     for each in early:
-        known = ~each.to_come
+        known = ~each.unsearched
         assert each.probabilities[known] == pytest.approx(final.probabilities[known], abs=1e-5)
     assert reached.heat_map("bleeding", 21).hottest == final.heat_map("bleeding", 21).hottest
 
@@ -152,3 +153,27 @@ def test_a_frame_is_encoded_once_for_findings_and_segments(started, monkeypatch)
 def test_features_of_the_usual_encoder_by_name_are_a_new_models(workspace, recording):
     usual = resolve_settings({})[0]
     assert feature_settings(workspace, recording, usual.encoder) == usual
+
+
+def test_unreadable_pictures_and_a_study_never_reached_are_not_searched(started, run):
+    workspace, study = started.workspace, started.add_study("a", labelled=False)
+    never = started.add_study("b", labelled=False)
+    for number in range(10, 16):
+        (started.scratch / f"a/{number}.png").write_bytes(b"")
+    Jobs(workspace).wait(predict_current(workspace, [study]).jobs[0]).finished()
+    assert [report(workspace, each).unsearched_frames for each in (study, never)] == [6, None]
+    rows = json.loads(run("next", workspace.folder, "--json")[1])
+    assert [(n["recording"], n["unsearched"]) for n in rows] == [("b", True), ("a", True)]
+
+
+def test_a_search_waits_for_another_jobs_encoding_without_standing_still(started, monkeypatch):
+    workspace, study = started.workspace, started.add_study("a", labelled=False)
+    monkeypatch.setattr(extraction, "_WAITING_SECONDS", 0.01)
+    encoder = Encoder.load(started.settings["encoder"], 96, torch.device("cpu"), patches=True)
+    theirs, ours = (
+        extraction.Extractor(encoder, workspace.cache, print).encoding(study, np.arange(30), int)
+        for _ in range(2)
+    )
+    assert (len(next(theirs)), len(next(ours))) == (encoder.batch, 0)
+    theirs.close()
+    assert sum(map(len, ours)) == 30 - encoder.batch

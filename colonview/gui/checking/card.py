@@ -85,7 +85,7 @@ class Card(QFrame):
             return (
                 "Guided check",
                 ". ".join(f"{k}: {n:,}" for k, n in counts.items() if n),
-                hint,
+                review.candidates.unsearched or hint,
                 "start",
             )
         count = review.segments.frame_count
@@ -93,11 +93,12 @@ class Card(QFrame):
             hint = "A segment could be missing there. If one is, press its key where it starts."
             question = f"{share_of(unseen, count)} was labelled unseen."
             return "Guided check", question, hint, "pass exam"
-        if review.recording and (unsearched := review.candidates.unsearched):
+        unsearched = review.candidates.unsearched
+        if review.recording and any(each.prediction.coarse for each in review.candidates.shown):
             going = review.project.detecting(review.recording)
             return "Guided check", unsearched, "More may come.", "" if going else "predict"
         if not review.segments.gaps:
-            return "Guided check", "Nothing is left to check.", "", "exam report"
+            return "Guided check", "Nothing is left to check.", unsearched, "exam report"
         if review.readers.own:
             return "Guided check", "", "A second reader labels without it, under Segments.", ""
         if review.predictions.hidden:

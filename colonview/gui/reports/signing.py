@@ -60,7 +60,8 @@ def _mark_reviewed(review: Review) -> None:
     assert review.recording
     sign_off(review.project.workspace, review.recording, REVIEWED)
     review.project.reload()
-    review.project.said.emit(f"{review.recording.name} is reviewed. An edit would reopen it.")
+    after = review.candidates.unsearched or "An edit would reopen it."
+    review.project.said.emit(f"{review.recording.name} is reviewed. {after}")
 
 
 class SignDialog(FormDialog):

@@ -48,5 +48,5 @@ class Skipping:
             if (
                 len(kept) == len(clarity) == (len(kept) if above is None else len(above))
             ):  # Not halfway through opening.
-                kept = kept if above is None else kept | above
+                kept = kept if above is None else kept | above | review.candidates.to_come
                 player.skipped = stretches_to_skip(clarity, kept, player.timestamps)

@@ -51,9 +51,9 @@ class CandidateList(Tiles):
         super().__init__(project)
         self._workspace, self._predictions, self._tracks = project.workspace, predictions, tracks
         self.above: Mask | None = None
-        """The frames at which any curve reaches its threshold, or still may."""
+        """The frames at which any curve reaches its threshold."""
         self.to_come: Mask = np.zeros(1, bool)
-        """Those that a detector has not yet reached."""
+        """Those that a detector has not yet reached, or could not read."""
         self.choices: list[Choice] = []
         self.choice = self.wanted = TOGETHER
         self.shown: list[Shown] = []
@@ -93,7 +93,7 @@ class CandidateList(Tiles):
 
     @property
     def unsearched(self) -> str:
-        """A sentence, while a detector has not reached every frame."""
+        """A sentence, unless every frame has an answer."""
         left = int(np.count_nonzero(self.to_come))
         return not_searched(left, len(self.to_come)) if left else ""
 
@@ -193,9 +193,9 @@ class CandidateList(Tiles):
         ]
         self.candidates, self._order, self._owners = ranked_together(self._apart)
         above = [each.curve >= each.threshold for each in self.shown]
-        waiting = [each.prediction.to_come for each in self.shown if each.prediction.coarse]
+        waiting = [each.prediction.unsearched for each in self.shown]
         self.to_come = np.asarray(np.any(waiting, 0)) if waiting else np.zeros(1, bool)
-        self.above = np.any(above, 0) | self.to_come if above else None
+        self.above = np.asarray(np.any(above, 0)) if above else None
         self.states, self.brought = np.zeros(len(self.candidates), np.int8), None
         self.changed.emit()
         self.follow_labels()

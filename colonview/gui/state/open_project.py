@@ -7,7 +7,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from colonview.domain.errors import ColonviewError
-from colonview.domain.job_status import PREDICT, TRAIN, JobStatus
+from colonview.domain.job_status import PREDICT, RUNNING, TRAIN, JobStatus
 from colonview.domain.recording import Recording
 from colonview.gui.state.background import BackgroundTasks
 from colonview.services.jobs.cluster import chosen_site
@@ -73,7 +73,9 @@ class OpenProject(QObject):
 
     @property
     def active_jobs(self) -> list[JobStatus]:
-        return [status for status in self.statuses.values() if status.active]
+        """Those that run first, and of them a prediction, which is what a reader watches."""
+        active = (status for status in self.statuses.values() if status.active)
+        return sorted(active, key=lambda n: (n.state != RUNNING, n.kind != PREDICT))
 
     def model(self, name: str | None) -> ModelCard | None:
         return next((card for card in self.models if card.name == name), None)

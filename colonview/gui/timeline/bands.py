@@ -19,7 +19,7 @@ from colonview.gui.widgets import CENTRE
 
 _NARROWEST_TITLE = 24
 _LINE = 1.5
-_TO_COME = "Not searched yet"
+_TO_COME = "Not searched"
 _SOURCE_COLOURS = {PERSON: "line", IMPORT: "raised", SEEN: "read", TRACKED: "faint"}
 _UNCLEAR_COLOURS = ("well", "quiet", "faint", "text", "#c4664f", "line")
 _BRIEFLY = {RUN_ON: "unseen"}
@@ -210,7 +210,7 @@ class Probability(Curve):
     def __init__(self, title: str, height: int, fill: QColor, threshold: float) -> None:
         super().__init__(title, height, fill, np.fmax)
         self.threshold = threshold
-        self.to_come: list[FrameRange] = []
+        self.unsearched: list[FrameRange] = []
 
     def level_at(self, y: float) -> float:
         return min(max(1 - (y - self.top) / (self.height - _LINE), 0.001), 1)
@@ -221,7 +221,7 @@ class Probability(Curve):
     def draw(self, painter: QPainter, area: QRectF, left: float, right: float) -> None:
         super().draw(painter, area, left, right)
         scale = area.width() / (right - left)
-        for start, stop in self.to_come:
+        for start, stop in self.unsearched:
             gap = QRectF(
                 area.left() + scale * (start - left),
                 area.top(),

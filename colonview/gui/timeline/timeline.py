@@ -227,8 +227,7 @@ class Timeline(Strip):
             height = min(56, _ROOM_FOR_CURVES // len(shown))
             row = Probability(title, height, colour(each.label.colour), each.threshold)
             row.show_values(each.curve)
-            if each.prediction.coarse:
-                row.to_come = [FrameRange(*run) for run in true_runs(each.prediction.to_come)]
+            row.unsearched = [FrameRange(*run) for run in true_runs(each.prediction.unsearched)]
             self.probabilities[row] = each
         self._show_labels()
 

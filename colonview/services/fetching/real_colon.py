@@ -20,8 +20,8 @@ from colonview.services.fetching.keeping import encodings, keep_features, swap_f
 from colonview.services.fetching.request import ChangedListingError, Request
 from colonview.services.models.encoders import check_encoder
 from colonview.services.progress import Progress
+from colonview.services.project.sweeping import sweep_cache
 from colonview.services.recordings.recognising import recognise_all
-from colonview.services.recordings.removing import sweep_cache
 from colonview.services.workspace import Workspace
 
 VIDEOS_ARTICLE, SEGMENTS_ARTICLE = 22202866, 26472913

@@ -156,6 +156,15 @@ class Jobs:
             if each == job_id or self.status(each).state == CANCELLED:
                 self._resume(each, on)
 
+    def leave_out(self, job_id: str, recordings: Sequence[Recording]) -> None:
+        """A prediction that is under way here goes on without them."""
+        job, status = self.folder(job_id), self.status(job_id)
+        rest = [each for each in job.spec.recordings if not any(map(each.is_same, recordings))]
+        if status.on != SLURM and rest != job.spec.recordings:
+            self._stop(status)
+            job.write_spec(replace(job.spec, recordings=rest))
+            self._launch(job, status.on)
+
     def delete(self, job_id: str) -> None:
         """One that is still going is stopped first. What it has made is taken in."""
         status = self.status(job_id)

@@ -11,6 +11,7 @@ from colonview.domain.errors import ColonviewError, DamagedProjectError
 from colonview.domain.files import replacing
 from colonview.domain.timecode import local_time
 from colonview.services.labels.scheme_editing import follow_procedures
+from colonview.services.project.sweeping import finish_sweeping
 from colonview.services.project.upgrading import finish_upgrade
 from colonview.services.workspace import Workspace, database_of
 from colonview.store.database import BACKUPS, Database
@@ -71,6 +72,8 @@ def open_checked(path: Path) -> Workspace:
         with suppress(ColonviewError):  # Such as a mistake in a procedure; it is tried again.
             finish_upgrade(workspace)
         follow_procedures(workspace)
+        with suppress(OSError):
+            finish_sweeping(workspace)
     except ColonviewError:
         workspace.close()
         raise

@@ -15,7 +15,8 @@ from colonview.domain.splits import TEST
 from colonview.domain.words import listed
 from colonview.services.jobs.running import Jobs
 from colonview.services.models.encoders import own_encoders, pretrained_on
-from colonview.services.recordings.removing import delete_fetched, sweep_cache
+from colonview.services.project.sweeping import sweep_cache
+from colonview.services.recordings.removing import delete_fetched
 from colonview.services.workspace import OWN_FILES, Workspace
 from colonview.store import packs
 from colonview.store.database import BACKUPS

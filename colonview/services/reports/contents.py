@@ -27,9 +27,9 @@ from colonview.services.labels.viewing import seen_frames
 from colonview.services.models.predictions import are_hidden, usual_prediction
 from colonview.services.recordings.clear_view import stored_clarity
 from colonview.services.reports.review_progress import (
-    count_candidates,
+    Search,
     course_of,
-    unsearched_frames,
+    search_of,
 )
 from colonview.services.workspace import Workspace
 from colonview.store.history import MERGED, REOPENED
@@ -150,8 +150,8 @@ class Report:
     edited_by: list[str]
     models: list[str]
     printed: str
-    unsearched_frames: int = 0
-    """Those that a detector had not reached, so that the candidates are not all."""
+    unsearched_frames: int | None = None
+    """Those that a detector had not reached or could not read. None where none had begun."""
     addenda: list[Addendum] = field(default_factory=list)
     notice: str = NOTICE
 
@@ -189,7 +189,7 @@ def compose(workspace: Workspace, recording: Recording) -> Report:
     for part in parts:
         shares[part.source] += part.stop - part.start
     secret = unaided and status not in CLOSED
-    candidates, unjudged = (0, 0) if secret else count_candidates(workspace, recording)
+    search = Search() if secret else search_of(workspace, recording)
     origins = Counter(overall_source(as_seen([s], len(seen), lambda: seen)) for s in findings)
     leaning = [guess[0]] if guess and course.basis in (PREDICTION, BOTH) else []
     rating = procedure.preparation
@@ -261,9 +261,9 @@ def compose(workspace: Workspace, recording: Recording) -> Report:
         unchecked_frames=sum(count for source, count in shares.items() if not source.checked),
         sources=[SourceShare(str(source), count) for source, count in shares.most_common()],
         finding_sources={str(source): count for source, count in origins.most_common()},
-        candidates=candidates,
-        unjudged_candidates=unjudged,
-        unsearched_frames=0 if secret else unsearched_frames(workspace, recording),
+        candidates=search.candidates,
+        unjudged_candidates=search.unjudged,
+        unsearched_frames=search.unsearched,
         state=status,
         signed_off=Act(since[-1].author, since[-1].time) if since and status in CLOSED else None,
         reopened=[Act(each.author, each.time) for each in happened if each.action == REOPENED],

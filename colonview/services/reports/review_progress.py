@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import NamedTuple
 
 from colonview.domain.candidates import find_candidates
 from colonview.domain.checking import Checklist
@@ -72,13 +73,17 @@ def need_of(workspace: Workspace, recording: Recording) -> Need:
         checklist = Checklist(labels, found[1], procedure.scheme, workspace.timestamps(recording))
         labels, steps = checklist.draft, len(checklist.steps)
     readers = workspace.labels.readers(recording.id)
+    search = search_of(workspace, recording) if shown else Search()
+    bare = bool(labels.gaps)
+    if procedure.every_frame:
+        bare = search.unsearched is None and not workspace.spans(recording, READ)
     return Need(
         workspace.status(recording),
-        bool(labels.gaps) and not (procedure.every_frame or recording.stills),
+        bare and not recording.stills,
         steps,
-        count_candidates(workspace, recording)[1] if shown else 0,
+        search.unjudged,
         sum(len(SecondOpinion(workspace, recording, each).unsettled) for each in readers),
-        shown and unsearched_frames(workspace, recording) > 0,
+        search.unsearched != 0,
     )
 
 
@@ -103,17 +108,17 @@ def next_to_label(workspace: Workspace, person: str | None = None) -> list[dict[
 
 def loose_ends(workspace: Workspace, recording: Recording) -> list[str]:
     """What someone who signs should know, a sentence each."""
-    need, ends = need_of(workspace, recording), []
+    need, search, ends = need_of(workspace, recording), search_of(workspace, recording), []
     if workspace.segments(recording).gaps:
         ends.append("Some frames have no label, and a signed report uses no prediction.")
     counts = {
         "Places not checked": need.steps,
-        "Candidates not judged": count_candidates(workspace, recording)[1],
+        "Candidates not judged": search.unjudged,
         "Lesions with no sighting": sum(not n.sightings for n in lesions_of(workspace, recording)),
         "Disagreements not settled": need.disagreements,
     }
     ends += [f"{what}: {count:,}." for what, count in counts.items() if count]
-    if left := unsearched_frames(workspace, recording):
+    if left := search.unsearched:
         ends.append(not_searched(left, recording.frame_count))
     parts = by_source(workspace, recording, workspace.segments(recording).spans)
     if unseen := sum(part.stop - part.start for part in parts if not part.source.checked):
@@ -127,17 +132,15 @@ def loose_ends(workspace: Workspace, recording: Recording) -> list[str]:
     return ends
 
 
-def unsearched_frames(workspace: Workspace, recording: Recording) -> int:
-    """Those that a detector which has begun has not reached; of several, the most."""
-    names = set(preferred_predictions(workspace, recording).values())
-    begun = (n for n in names if not workspace.predictions.is_finished(n, recording.id))
-    found = (stored_prediction(workspace, name, recording) for name in begun)
-    return max((int(each.to_come.sum()) for each in found if each), default=0)
+class Search(NamedTuple):
+    candidates: int = 0
+    unjudged: int = 0
+    unsearched: int | None = None
+    """Frames with no answer; of several findings, the most. None where no detector has begun."""
 
 
-def count_candidates(workspace: Workspace, recording: Recording) -> tuple[int, int]:
-    """All of them, and those that nobody has judged."""
-    total = unjudged = 0
+def search_of(workspace: Workspace, recording: Recording) -> Search:
+    total, unjudged, unsearched = 0, 0, list[int]()
     count, load = recording.frame_count, cache(partial(stored_prediction, workspace))
     read = workspace.spans(recording, READ)
     for finding, name in preferred_predictions(workspace, recording).items():
@@ -153,4 +156,5 @@ def count_candidates(workspace: Workspace, recording: Recording) -> tuple[int, i
         cleared = read_frames(read, count, finding)[candidates.peaks]
         total += len(candidates)
         unjudged += int((~candidates.touching(marked) & ~cleared).sum())
-    return total, unjudged
+        unsearched.append(int(found.unsearched.sum()))
+    return Search(total, unjudged, max(unsearched, default=None))

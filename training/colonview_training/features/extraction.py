@@ -4,13 +4,13 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from torch import Tensor
 
 from colonview.domain import regions
@@ -34,6 +34,7 @@ from colonview_training.features.encoder import Encoder
 from colonview_training.features.ordering import nearest_first
 
 _MOST_DECODERS = 16
+_WAITING_SECONDS = 1
 _AVERAGED_AT_ONCE = 256
 
 
@@ -114,12 +115,17 @@ class Extractor:
     def encoding(
         self, recording: Recording, frames: Frames, playhead: Callable[[], int]
     ) -> Generator[Frames]:
-        """Encode those that the cache lacks, nearest the playhead first, and give each batch."""
-        if self.missing(recording, frames):
-            with self._lock(recording):
+        """Encode those that the cache lacks, nearest the playhead first, and give each batch.
+
+        While another job encodes the recording, it gives an empty one now and then.
+        """
+        while self.missing(recording, frames):
+            with suppress(Timeout), self._lock(recording).acquire(_WAITING_SECONDS):
                 files = self._files(recording, frames, (0,))
                 yield from self._fill(files, recording, frames, (0,), playhead)
                 self._retried.add((recording, 0))
+                return
+            yield frames[:0]
 
     def encoded(self, recording: Recording, frames: Frames) -> tuple[Mask, FeatureRows]:
         """Which of some frames have features by now, and rows that hold for those."""
