@@ -202,7 +202,11 @@ def test_a_recording_that_is_removed_during_a_job_leaves_no_features(
     )
     features.touch()
     remove_recordings(workspace, [other])
-    assert features.exists() == (other in jobs.folder(job).spec.recordings) == (kind != "predict")
+    assert (
+        features.exists()
+        == (other in Jobs(workspace).folder(job).spec.recordings)
+        == (kind != "predict")
+    )
     assert end(jobs, job).state == "finished"
     open_checked(workspace.folder).close()
     assert not features.exists()

@@ -19,6 +19,7 @@ from colonview.services.jobs.running import Jobs
 from colonview.services.labels.editing import Editor
 from colonview.services.models.recipes import resolve_settings
 from colonview.services.models.starters import starters
+from colonview.services.recordings.adding import Details, add_recordings
 from colonview.services.reports.signing import report
 from colonview.tasks.detecting.settings import DetectorSettings
 from colonview_training.detecting import streaming
@@ -156,10 +157,11 @@ def test_features_of_the_usual_encoder_by_name_are_a_new_models(workspace, recor
 
 
 def test_unreadable_pictures_and_a_study_never_reached_are_not_searched(started, run):
-    workspace, study = started.workspace, started.add_study("a", labelled=False)
-    never = started.add_study("b", labelled=False)
+    workspace, folder = started.workspace, started.write_study("a")
     for number in range(10, 16):
-        (started.scratch / f"a/{number}.png").write_bytes(b"")
+        (folder / f"{number}.png").write_bytes(b"")
+    (study,) = add_recordings(workspace, [folder], Details(kind="capsule")).added
+    never = started.add_study("b", labelled=False)
     Jobs(workspace).wait(predict_current(workspace, [study]).jobs[0]).finished()
     assert [report(workspace, each).unsearched_frames for each in (study, never)] == [6, None]
     rows = json.loads(run("next", workspace.folder, "--json")[1])

@@ -72,8 +72,9 @@ class _SoFar:
             given = self.recording, self._samples[places], features.take(places)
             self._add(self._model.predict(context.job, *given), first, start, stop)
         self._scored, begun = ready, time.monotonic()
-        if self._prediction:
-            context.publish(self.recording, self._prediction)
+        if not self._prediction:
+            return begun
+        context.publish(self.recording, self._prediction)
         return begun + max(_LEAST_SECONDS, _PATIENCE * (time.monotonic() - begun))
 
     def _add(self, piece: Prediction, first: int, start: int, stop: int) -> None:
