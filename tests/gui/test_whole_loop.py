@@ -28,6 +28,7 @@ def guesses_without_pictures(training, length):
     return majority, np.array([np.bincount(column).argmax() for column in at.T])
 
 
+@pytest.mark.usefixtures("encoders_checked_here")
 def test_the_whole_loop_in_the_window(qtbot, workspace, tmp_path, monkeypatch):
     try:
         hub_file(ENCODER)

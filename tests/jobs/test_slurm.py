@@ -54,7 +54,7 @@ def until_gone(job):
         time.sleep(0.2)
 
 
-def test_recordings_and_folds_fan_out_and_are_gathered(run, tiny, tmp_path):
+def test_recordings_and_folds_fan_out_and_are_gathered(run, tiny, tmp_path, encoders_checked_here):
     folder, here, there = (tmp_path / name for name in ("it's 100%a $HOME", "here", "there"))
     here.mkdir()
     with Workspace.create(folder) as workspace:

@@ -81,7 +81,7 @@ def test_without_the_encoders_weights_a_job_says_what_to_do(
     assert "--set encoder=FILE" in status.error
 
 
-def test_the_python_api_runs_the_loop(tmp_path, clip, tiny):
+def test_the_python_api_runs_the_loop(tmp_path, clip, tiny, encoders_checked_here):
     with colonview.new_project(tmp_path / "api") as project:
         assert project.add(clip) == ["clip"]
         project.label("clip", "insertion", first=0, last=49)

@@ -19,7 +19,7 @@ from colonview.gui.widgets import CENTRE
 
 _NARROWEST_TITLE = 24
 _LINE = 1.5
-_TO_COME = "Not searched"
+_UNSEARCHED = "Not searched"
 _SOURCE_COLOURS = {PERSON: "line", IMPORT: "raised", SEEN: "read", TRACKED: "faint"}
 _UNCLEAR_COLOURS = ("well", "quiet", "faint", "text", "#c4664f", "line")
 _BRIEFLY = {RUN_ON: "unseen"}
@@ -229,9 +229,9 @@ class Probability(Curve):
                 area.height(),
             )
             painter.fillRect(gap := gap & area, QBrush(colour("line"), Qt.BrushStyle.BDiagPattern))
-            if gap.width() > painter.fontMetrics().horizontalAdvance(_TO_COME) + 8:
+            if gap.width() > painter.fontMetrics().horizontalAdvance(_UNSEARCHED) + 8:
                 painter.setPen(colour("quiet"))
-                painter.drawText(gap, CENTRE, _TO_COME)
+                painter.drawText(gap, Qt.AlignmentFlag.AlignHCenter, _UNSEARCHED)
         y = area.top() + self.y_of(self.threshold) - self.top
         painter.setPen(QPen(colour("warning"), 1, Qt.PenStyle.DashLine))
         painter.drawLine(QLineF(area.left(), y, area.right(), y))
